@@ -1,0 +1,264 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/diag"
+)
+
+const (
+	defaultPodSubnet     = "10.244.0.0/16"
+	defaultServiceSubnet = "10.96.0.0/12"
+	defaultDNSDomain     = "cluster.local"
+	kubernetesPort       = "6443"
+)
+
+func (r *resolver) network(s *v1alpha1.TalosClusterSpec) {
+	c := r.cluster
+	c.Endpoint = r.endpoint(spec.Child("clusterEndpoint"), s.ClusterEndpoint)
+	c.CNI = oneOf(r, spec.Child("cni"), s.CNI, v1alpha1.CNIFlannel, v1alpha1.CNICilium, v1alpha1.CNINone)
+	c.APIServerCertSANs = r.sans(spec.Child("apiServerCertSANs"), s.APIServerCertSANs)
+	c.DNSDomain = cmp.Or(s.DNSDomain, defaultDNSDomain)
+	r.dnsName(spec.Child("dnsDomain"), c.DNSDomain)
+
+	c.PodSubnets = r.subnets(spec.Child("podSubnets"), s.PodSubnets, defaultPodSubnet)
+	c.ServiceSubnets = r.subnets(spec.Child("serviceSubnets"), s.ServiceSubnets, defaultServiceSubnet)
+	declared := spec.Child("serviceSubnets")
+	if s.ServiceSubnets == nil {
+		declared = spec.Child("podSubnets")
+	}
+	for _, services := range c.ServiceSubnets {
+		if i := slices.IndexFunc(c.PodSubnets, services.Overlaps); i >= 0 {
+			r.Add(diag.Errorf(declared, "the service subnet %s overlaps the pod subnet %s", services, c.PodSubnets[i]).
+				WithFix("Give podSubnets and serviceSubnets ranges that do not overlap."))
+		}
+	}
+
+	for i, e := range s.TalosEndpoints {
+		c.TalosEndpoints = append(c.TalosEndpoints, r.talosEndpoint(spec.Child("talosEndpoints").Index(i), e))
+	}
+}
+
+// endpoint reads the URL of the Kubernetes API. A bare host gets the API
+// server's port, while a URL without a port keeps its meaning of 443.
+func (r *resolver) endpoint(field diag.Path, s string) *url.URL {
+	const example = "https://192.0.2.10:6443"
+	if s == "" {
+		r.missing(field, example)
+		return nil
+	}
+	if !strings.Contains(s, "://") {
+		host, port := splitHostPort(s)
+		s = "https://" + net.JoinHostPort(host, cmp.Or(port, kubernetesPort))
+	}
+
+	// The value is not quoted back, since a URL can hold a password.
+	u, err := url.Parse(s)
+	switch {
+	case err != nil || !isHost(u.Hostname()) || !isPort(u.Port()):
+		r.Add(diag.Errorf(field, "not a URL with a valid host and port").
+			WithFix("Write one such as %s. An IPv6 address goes in brackets.", example))
+	case u.Scheme != "https" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
+		r.Add(diag.Errorf(field, "the endpoint must be https, a host and a port").WithFix("Write https://%s.", u.Host))
+	default:
+		if u.Port() == "" {
+			r.Add(diag.Warnf(field, "a URL without a port means 443, but control planes listen on %s", kubernetesPort).
+				WithFix("Add :%s, or :443 if a load balancer listens there.", kubernetesPort))
+		}
+		return &url.URL{Scheme: u.Scheme, Host: u.Host}
+	}
+	return nil
+}
+
+func (r *resolver) talosEndpoint(field diag.Path, s string) string {
+	host, port := splitHostPort(s)
+	if !isHost(host) || !isPort(port) {
+		r.Add(diag.Errorf(field, "%q is not a host with an optional port", s).
+			WithFix("Write one such as talos.example.com or 192.0.2.11:50000."))
+	}
+	if addr, err := netip.ParseAddr(host); err == nil {
+		host = addr.Unmap().String()
+	}
+	if port == "" {
+		return host
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func splitHostPort(s string) (host, port string) {
+	if host, port, err := net.SplitHostPort(s); err == nil {
+		return host, port
+	}
+	return unbracket(s), ""
+}
+
+func isPort(s string) bool {
+	n, err := strconv.ParseUint(s, 10, 16)
+	return s == "" || err == nil && n > 0
+}
+
+func (r *resolver) subnets(field diag.Path, in []string, fallback string) []netip.Prefix {
+	if in == nil {
+		return []netip.Prefix{netip.MustParsePrefix(fallback)}
+	}
+	if len(in) == 0 {
+		r.Add(diag.Errorf(field, "the list is empty").WithFix("Add a subnet, or remove the field to get %s.", fallback))
+	}
+	var out []netip.Prefix
+	for i, s := range in {
+		p := r.prefix(field.Index(i), s, fallback)
+		switch {
+		case !p.IsValid():
+		case p != p.Masked():
+			r.Add(diag.Errorf(field.Index(i), "%s is not the start of its subnet", p).WithFix("Write %s.", p.Masked()))
+		case slices.ContainsFunc(out, func(o netip.Prefix) bool { return o.Addr().Is4() == p.Addr().Is4() }):
+			r.Add(diag.Errorf(field.Index(i), "%s is a second subnet of its IP family", p).
+				WithFix("List at most one IPv4 and one IPv6 subnet."))
+		default:
+			out = append(out, p)
+		}
+	}
+	return out
+}
+
+// checkNodesOutsideSubnets refuses machine addresses that Kubernetes could
+// also give to a pod or a Service.
+func (r *resolver) checkNodesOutsideSubnets() {
+	c := r.cluster
+	check := func(field diag.Path, addr netip.Addr) {
+		for _, subnets := range []struct {
+			name     string
+			prefixes []netip.Prefix
+		}{{"podSubnets", c.PodSubnets}, {"serviceSubnets", c.ServiceSubnets}} {
+			if i := slices.IndexFunc(subnets.prefixes, func(p netip.Prefix) bool { return p.Contains(addr) }); i >= 0 {
+				r.Add(diag.Errorf(field, "%s overlaps %s of spec.%s", addr, subnets.prefixes[i], subnets.name).
+					WithFix("Set %s to a range outside the machines' network.", subnets.name))
+			}
+		}
+	}
+	check("spec.controlPlane.vip", c.VIP)
+	for i := range c.Nodes {
+		check(c.Nodes[i].Field.Child("address"), c.Nodes[i].Address)
+	}
+}
+
+// CheckVIP reports each place where the cluster takes a VIP for the address of
+// a machine. Origin names what declares the VIP.
+func (c *Cluster) CheckVIP(vip netip.Addr, origin diag.Path) diag.List {
+	var problems diag.List
+	refuse := func(field diag.Path) {
+		problems.Add(diag.Errorf(field, "%s is the VIP set by %s", vip, origin).
+			WithFix("Use the machine's own address. A VIP moves between machines, and is gone when etcd is down."))
+	}
+	for i := range c.Nodes {
+		n := &c.Nodes[i]
+		switch {
+		case n.Address == vip:
+			refuse(n.Field.Child("address"))
+		case n.InitialAddress == vip:
+			refuse(n.Field.Child("initialAddress"))
+		case slices.Contains(n.Settings.staticAddresses(), vip):
+			refuse(n.Field.Child("network").Child("interfaces"))
+		}
+	}
+	for i, e := range c.TalosEndpoints {
+		if host, _ := splitHostPort(e); host == vip.String() {
+			refuse(spec.Child("talosEndpoints").Index(i))
+		}
+	}
+	return problems
+}
+
+func (r *resolver) vipLink(field diag.Path, s string, role Role) Link {
+	if s == "" {
+		return Link{}
+	}
+	if role != ControlPlane {
+		r.Add(diag.Errorf(field, "only control planes carry the VIP").WithFix("Remove the field."))
+	} else if !r.cluster.VIP.IsValid() {
+		r.Add(diag.Warnf(field, "has no effect without a VIP").WithFix("Set spec.controlPlane.vip, or remove the field."))
+	}
+	if mac, ok := parseMAC(s); ok {
+		return Link{MAC: mac}
+	}
+	return Link{Name: s}
+}
+
+func (r *resolver) interfaces(field diag.Path, in []v1alpha1.Interface) []Interface {
+	out := make([]Interface, 0, len(in))
+	for i := range in {
+		iface := r.iface(field.Index(i), &in[i])
+		if iface.Link != (Link{}) && slices.ContainsFunc(out, func(o Interface) bool { return o.Link == iface.Link }) {
+			r.Add(diag.Errorf(field.Index(i), "link %s is listed twice", cmp.Or(iface.Name, iface.MAC)).
+				WithFix("Join the two entries."))
+		}
+		out = append(out, iface)
+	}
+	return out
+}
+
+func (r *resolver) iface(field diag.Path, in *v1alpha1.Interface) Interface {
+	if (in.Name == "") == (in.MAC == "") {
+		r.Add(diag.Errorf(field, "a link is picked by either name or mac").WithFix("Set exactly one of them."))
+	}
+	out := Interface{
+		Link:    Link{Name: in.Name, MAC: r.mac(field.Child("mac"), in.MAC)},
+		Gateway: r.hostAddress(field.Child("gateway"), in.Gateway),
+		DHCP:    len(in.Addresses) == 0,
+	}
+	if in.DHCP != nil {
+		out.DHCP = *in.DHCP
+	}
+	if in.MTU != 0 && r.inRange(field.Child("mtu"), in.MTU, 68, 65535) {
+		out.MTU = int(in.MTU)
+	}
+	for i, s := range in.Addresses {
+		if p := r.prefix(field.Child("addresses").Index(i), s, "192.0.2.11/24"); p.IsValid() {
+			out.Addresses = append(out.Addresses, p)
+		}
+	}
+	return out
+}
+
+func (s *Settings) staticAddresses() []netip.Addr {
+	var out []netip.Addr
+	for _, iface := range s.Interfaces {
+		for _, p := range iface.Addresses {
+			out = append(out, p.Addr())
+		}
+	}
+	return out
+}
+
+// claimStaticAddresses checks the addresses that the interfaces declared at
+// field assign to n. Declared on a pool, they would go to each of its nodes.
+func (r *resolver) claimStaticAddresses(n *Node, field diag.Path) {
+	static := n.Settings.staticAddresses()
+	for _, addr := range static {
+		key := claim{"static address", addr.String()}
+		if owner, taken := r.claimed[key]; taken && owner != n.Field {
+			r.Add(diag.Errorf(field, "%s is assigned to more than one node, first to %s", addr, owner).
+				WithFix("Give each node its own network.interfaces, with its own addresses."))
+			continue
+		}
+		r.claimed[key] = n.Field
+	}
+
+	dynamic := slices.ContainsFunc(n.Settings.Interfaces, func(i Interface) bool { return i.DHCP })
+	if len(static) > 0 && !dynamic && n.Address.IsValid() && !slices.Contains(static, n.Address) {
+		r.Add(diag.Diagnostic{
+			Severity: diag.Warning,
+			Field:    n.Field.Child("address"),
+			Message:  fmt.Sprintf("%s is not among the node's static addresses", n.Address),
+			Fix:      "Unless another link or NAT provides it, write the address that the node has once configured, and put the one before in initialAddress.",
+		})
+	}
+}
