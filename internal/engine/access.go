@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/talos"
+)
+
+// credentialTTL is the life of the certificates that the engine issues itself.
+// It stores none, so none can expire on a shelf.
+const credentialTTL = time.Hour
+
+// Access holds ready-made credentials, used instead of ones issued from the
+// secrets. Either may be nil.
+type Access struct {
+	Talos      *TalosAccess
+	Kubernetes *rest.Config
+}
+
+// TalosAccess is what a talosconfig grants.
+type TalosAccess struct {
+	// CA is PEM.
+	CA     []byte
+	Client tls.Certificate
+}
+
+func (a *TalosAccess) certificate() (*tls.Certificate, error) { return &a.Client, nil }
+
+// renewing returns a source of certificates that issues a new one at half life.
+func renewing(clock run.Clock, issue func(now time.Time) (secrets.Credential, error)) func() (*tls.Certificate, error) {
+	var (
+		mu      sync.Mutex
+		current *tls.Certificate
+		renewAt time.Time
+	)
+	return func() (*tls.Certificate, error) {
+		mu.Lock()
+		defer mu.Unlock()
+
+		// Wall time, because the monotonic clock stands still while a laptop sleeps.
+		now := clock.Now().Round(0)
+		if now.Before(renewAt) {
+			return current, nil
+		}
+		credential, err := issue(now)
+		if err != nil {
+			return nil, err
+		}
+		pair, err := tls.X509KeyPair(credential.Cert, credential.Key)
+		if err != nil {
+			return nil, fmt.Errorf("load the issued certificate: %w", err)
+		}
+		current, renewAt = &pair, now.Add(credentialTTL/2)
+		return current, nil
+	}
+}
+
+// liveSecrets reads the secrets from the config of a control plane, into
+// memory only. It returns nil if no control plane shows its config.
+func liveSecrets(ctx context.Context, machines *talos.Client, c *cluster.Cluster) (*secrets.Bundle, error) {
+	for _, n := range c.ControlPlanes() {
+		m := machines.Look(ctx, n.Address)
+		if m.Config == nil || !m.ControlPlane {
+			continue
+		}
+		bundle, err := secrets.Parse(m.Config.SecretsBundle())
+		if err != nil {
+			return nil, fmt.Errorf("read the cluster's secrets from %s: %w", n.Name, err)
+		}
+		if c.CAFingerprint != "" && c.CAFingerprint != bundle.Fingerprint() {
+			return nil, fmt.Errorf("%s has the CA %s, but the spec pins %s: the credentials are for another cluster", n.Name, bundle.Fingerprint(), c.CAFingerprint)
+		}
+		return bundle, nil
+	}
+	return nil, nil //nolint:nilnil // having no secrets is a mode of the engine
+}

@@ -1,0 +1,189 @@
+// Package engine puts render, observe, plan and run together for one cluster.
+// It is all that a front end needs, and knows no files, flags or reconcilers.
+//
+//	spec ─ render ─▶ configs ─┐
+//	                          ├─ plan ─▶ steps and blockers ─ run ─▶ machines
+//	machines ─ observe ─▶ facts ─┘
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+	"lemnos.dev/lemnos/internal/engine/observe"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/kube"
+	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/talos"
+)
+
+// Config is what a front end supplies.
+type Config struct {
+	Cluster *cluster.Cluster
+	// Secrets may be nil if Access has Talos credentials.
+	Secrets *secrets.Bundle
+	Access  Access
+	Options plan.Options
+
+	// Journal keeps the front end's copy of the journal.
+	Journal journal.Local
+	// Holder names this run in the cluster's lock. DeadHolder, if set, names a
+	// run that is known to have ended.
+	Holder, DeadHolder string
+
+	// Dial and Clock default to the real ones.
+	Dial  kube.Dialer
+	Clock run.Clock
+}
+
+// Engine works on one cluster.
+type Engine struct {
+	run.Runner
+
+	kubernetes *kube.Client
+}
+
+// New returns an engine. It connects only if it has no secrets, to read them
+// from a control plane where its credentials allow that.
+func New(ctx context.Context, c Config) (*Engine, error) {
+	if c.Dial == nil {
+		c.Dial = new(net.Dialer).DialContext
+	}
+	if c.Clock == nil {
+		c.Clock = wallClock{}
+	}
+
+	scrubber := &machineconfig.Scrubber{}
+	machines, err := c.talosClient(scrubber)
+	if err != nil {
+		return nil, err
+	}
+	if c.Secrets == nil {
+		if c.Secrets, err = liveSecrets(ctx, machines, c.Cluster); err != nil {
+			return nil, err
+		}
+	}
+	spec, err := c.spec(scrubber)
+	if err != nil {
+		return nil, err
+	}
+	kubernetes, err := c.kubeClient(spec.Configs)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Engine{kubernetes: kubernetes, Runner: run.Runner{
+		Planner:  plan.New(spec, c.Options),
+		Observer: observe.New(machines, kubernetes, c.Clock.Now),
+		Caller:   caller{machines},
+		Journal:  journal.NewBook(c.Journal, kubernetes.Journal()),
+		Lock:     kubernetes.Lease(c.Holder, c.DeadHolder),
+		Clock:    c.Clock,
+	}}, nil
+}
+
+// Close drops the engine's connections.
+func (e *Engine) Close() { e.kubernetes.Close() }
+
+// Plan says what Apply would do. It writes nothing.
+func (e *Engine) Plan(ctx context.Context) (*plan.Plan, error) {
+	f, j, err := e.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.Planner.Make(f, j), nil
+}
+
+// Status judges the cluster's health. It writes nothing.
+func (e *Engine) Status(ctx context.Context) (*plan.Status, error) {
+	f, j, err := e.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.Planner.Status(f, j), nil
+}
+
+func (c Config) spec(scrubber *machineconfig.Scrubber) (plan.Spec, error) {
+	renderer, err := render.New(c.Cluster, c.Secrets)
+	if err != nil {
+		return plan.Spec{}, err
+	}
+	spec := plan.Spec{Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber)}
+	if c.Secrets != nil {
+		spec.ClusterID = c.Secrets.ClusterID()
+		scrubber.Learn(c.Secrets.Values()...)
+	}
+	// The scrubber must know every secret before a machine can echo one.
+	for _, n := range c.Cluster.Nodes {
+		if _, err := spec.Configs.Config(n.Name, render.Declared(c.Cluster, n)); err != nil {
+			return plan.Spec{}, err
+		}
+	}
+	return spec, nil
+}
+
+func (c Config) talosClient(scrubber *machineconfig.Scrubber) (*talos.Client, error) {
+	options := talos.Options{Endpoints: c.Cluster.TalosEndpoints, Dial: c.Dial, Now: c.Clock.Now, Scrubber: scrubber}
+	switch {
+	case c.Access.Talos != nil:
+		options.CA, options.Certificate = c.Access.Talos.CA, c.Access.Talos.certificate
+	case c.Secrets != nil:
+		options.CA = c.Secrets.TalosCA()
+		options.Certificate = renewing(c.Clock, func(now time.Time) (secrets.Credential, error) {
+			return c.Secrets.TalosClient(now, credentialTTL, "os:admin")
+		})
+	default:
+		return nil, errors.New("neither secrets nor Talos credentials were given")
+	}
+	return talos.New(options)
+}
+
+func (c Config) kubeClient(configs plan.Configs) (*kube.Client, error) {
+	if c.Access.Kubernetes != nil {
+		return kube.FromConfig(c.Access.Kubernetes)
+	}
+	if c.Secrets == nil {
+		return &kube.Client{}, nil
+	}
+
+	var hosts []string
+	for _, n := range c.Cluster.ControlPlanes() {
+		config, err := configs.Config(n.Name, render.Declared(c.Cluster, n))
+		if err != nil {
+			return nil, err
+		}
+		hosts = append(hosts, "https://"+netip.AddrPortFrom(n.Address, config.APIServerPort()).String())
+	}
+	if endpoint := c.Cluster.Endpoint.String(); !slices.Contains(hosts, endpoint) {
+		hosts = append(hosts, endpoint)
+	}
+	return kube.New(hosts, c.Secrets.KubernetesCA(), renewing(c.Clock, func(now time.Time) (secrets.Credential, error) {
+		return c.Secrets.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
+	}), c.Dial)
+}
+
+// caller routes each call to its adapter.
+type caller struct{ machines *talos.Client }
+
+func (c caller) Do(ctx context.Context, request call.Call) error {
+	if request, ok := request.(call.Talos); ok {
+		return c.machines.Do(ctx, request)
+	}
+	return fmt.Errorf("%w: no adapter makes the call %s", call.ErrRejected, request.Name())
+}
+
+type wallClock struct{}
+
+func (wallClock) Now() time.Time                         { return time.Now() }
+func (wallClock) After(d time.Duration) <-chan time.Time { return time.After(d) }

@@ -1,0 +1,145 @@
+// Package journal holds the little about a cluster that cannot be observed
+// later: what Lemnos chose, what it owns, and what it was about to do.
+//
+// The journal lives in the managed cluster, so that every front end shares it,
+// and each front end keeps a copy for when that API is down. It holds no
+// secret. Losing it makes the planner ask more, never do more.
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"reflect"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/render"
+)
+
+// Format is the version of the stored journal.
+const Format = 1
+
+// Journal is a value: change a Clone, and replace entries rather than editing
+// what they point to.
+type Journal struct {
+	// Cluster is a digest of the cluster's ID.
+	Cluster string `json:"cluster,omitempty"`
+	// Revision counts the writes to the cluster's copy.
+	Revision int64 `json:"revision,omitempty"`
+	// Bootstrap is written before the first control plane gets its config.
+	Bootstrap Bootstrap `json:"bootstrap,omitzero"`
+	// Formed is set once etcd has been seen with data.
+	Formed bool `json:"formed,omitempty"`
+	// Machines are those that Lemnos owns, by node name.
+	Machines map[string]Machine `json:"machines,omitempty"`
+}
+
+// Bootstrap is the choice of the one node that starts etcd.
+type Bootstrap struct {
+	Node string `json:"node"`
+	// Sent is written before the call, so the call may or may not have arrived.
+	Sent bool `json:"sent,omitempty"`
+	// Anew records consent to form this cluster in place of an earlier one.
+	Anew bool `json:"anew,omitempty"`
+}
+
+// Machine is the record of one owned machine.
+type Machine struct {
+	Identity     facts.Identity `json:"identity,omitzero"`
+	Address      netip.Addr     `json:"address"`
+	ControlPlane bool           `json:"controlPlane,omitempty"`
+	// Member is the machine's etcd member when it was last seen voting.
+	Member facts.MemberID `json:"member,omitempty"`
+	// Applied is the hash of the config that Lemnos last saw take effect.
+	Applied string `json:"applied,omitempty"`
+	// InstallTarget is the choice of disk that was seen to match the system
+	// disk. Device names can change between boots without anything being wrong.
+	InstallTarget string `json:"installTarget,omitempty"`
+	// Joined is set once the machine's Node has been seen up.
+	Joined bool `json:"joined,omitempty"`
+	// Pending is the step that has begun on the machine and is not yet verified.
+	Pending Pending `json:"pending,omitzero"`
+}
+
+// Pending is a step in flight. It is written before each call of the step.
+type Pending struct {
+	Action   string          `json:"action"`
+	Versions render.Versions `json:"versions"`
+	// Config is the hash of the config that the step delivers.
+	Config string `json:"config,omitempty"`
+	// Call names the latest call, and Sent is when it was about to be made.
+	Call string    `json:"call,omitempty"`
+	Sent time.Time `json:"sent,omitzero"`
+	// Restarts is set when the step restarts Kubernetes components.
+	Restarts bool `json:"restarts,omitempty"`
+	// Failure, once set, holds the rollout.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Open reports whether a step is in flight.
+func (p Pending) Open() bool { return p.Action != "" }
+
+// Clone returns a journal that can be changed without affecting j.
+func (j Journal) Clone() Journal {
+	j.Machines = maps.Clone(j.Machines)
+	return j
+}
+
+// Edit changes the record of one machine, creating it if need be.
+func (j *Journal) Edit(name string, edit func(*Machine)) {
+	if j.Machines == nil {
+		j.Machines = map[string]Machine{}
+	}
+	m := j.Machines[name]
+	edit(&m)
+	j.Machines[name] = m
+}
+
+// Equal reports whether two journals say the same, whatever their revisions.
+func (j Journal) Equal(other Journal) bool {
+	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
+		maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
+}
+
+func (m Machine) equal(other Machine) bool {
+	if !m.Pending.Sent.Equal(other.Pending.Sent) {
+		return false
+	}
+	m.Pending.Sent = other.Pending.Sent
+	return reflect.DeepEqual(m, other)
+}
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Data   T   `json:"data"`
+}
+
+// Encode returns the stored form of a Journal or a Copy.
+func Encode[T Journal | Copy](data T) ([]byte, error) {
+	text, err := json.Marshal(envelope[T]{Format: Format, Data: data})
+	if err != nil {
+		return nil, fmt.Errorf("encode the journal: %w", err)
+	}
+	return text, nil
+}
+
+// Decode reads what Encode wrote. It refuses a later format, because writing
+// that back would drop what this release does not know.
+func Decode[T Journal | Copy](text []byte) (T, error) {
+	var (
+		header envelope[json.RawMessage]
+		data   T
+	)
+	if err := json.Unmarshal(text, &header); err != nil {
+		return data, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	if header.Format != Format {
+		return data, fmt.Errorf("%w: it has format %d and this release reads format %d", ErrUnreadable, header.Format, Format)
+	}
+	if err := json.Unmarshal(header.Data, &data); err != nil {
+		return data, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return data, nil
+}

@@ -1,0 +1,51 @@
+package journal
+
+import "maps"
+
+// Copy is a front end's journal.
+type Copy struct {
+	// Current includes what was written while the cluster could not be reached.
+	Current Journal `json:"current"`
+	// Synced is the cluster's journal as it was last read or written.
+	Synced Journal `json:"synced"`
+}
+
+// Merge brings in the cluster's journal. What the front end changed alone is
+// kept; where both sides changed an entry the cluster's stands, since only a
+// run that could reach the cluster can have written it.
+func (c Copy) Merge(shared Journal) Copy {
+	// The cluster's journal is behind what it once was: it has been deleted,
+	// or etcd was restored or formed anew. The copy knows better.
+	if shared.Revision < c.Synced.Revision {
+		c.Synced = shared
+	}
+	if shared.Revision == c.Synced.Revision && shared.Equal(c.Synced) {
+		return Copy{Current: c.Current, Synced: shared}
+	}
+
+	merged := shared.Clone()
+	merged.Formed = shared.Formed || c.Current.Formed
+	if merged.Cluster == "" {
+		merged.Cluster = c.Current.Cluster
+	}
+	if shared.Bootstrap == c.Synced.Bootstrap {
+		merged.Bootstrap = c.Current.Bootstrap
+	}
+
+	names := maps.Clone(c.Current.Machines)
+	if names == nil {
+		names = map[string]Machine{}
+	}
+	maps.Copy(names, c.Synced.Machines)
+	for name := range names {
+		if !shared.Machines[name].equal(c.Synced.Machines[name]) {
+			continue
+		}
+		if ours, ok := c.Current.Machines[name]; ok {
+			merged.Edit(name, func(m *Machine) { *m = ours })
+		} else {
+			delete(merged.Machines, name)
+		}
+	}
+	return Copy{Current: merged, Synced: shared}
+}

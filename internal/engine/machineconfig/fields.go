@@ -1,0 +1,68 @@
+package machineconfig
+
+import (
+	"strconv"
+	"strings"
+
+	"lemnos.dev/lemnos/internal/version"
+)
+
+// Component is a part of Kubernetes whose image a machine config names.
+type Component string
+
+// The components, in the order in which an upgrade takes them.
+const (
+	APIServer         Component = "kube-apiserver"
+	ControllerManager Component = "kube-controller-manager"
+	Scheduler         Component = "kube-scheduler"
+	Proxy             Component = "kube-proxy"
+	Kubelet           Component = "kubelet"
+)
+
+var imagePaths = map[Component]string{
+	APIServer:         "cluster.apiServer.image",
+	ControllerManager: "cluster.controllerManager.image",
+	Scheduler:         "cluster.scheduler.image",
+	Proxy:             "cluster.proxy.image",
+	Kubelet:           "machine.kubelet.image",
+}
+
+// Image returns a component's image, or "" where the config names none.
+func (c *Config) Image(component Component) string { return c.value(imagePaths[component]) }
+
+// Version returns the version in a component's image tag, or the zero version.
+func (c *Config) Version(component Component) version.Version {
+	reference, _, _ := strings.Cut(c.Image(component), "@")
+	tag := reference[strings.LastIndex(reference, ":")+1:]
+	v, err := version.Parse(strings.TrimSuffix(strings.TrimSuffix(tag, "-fat"), "-slim"))
+	if err != nil {
+		return version.Version{}
+	}
+	return v
+}
+
+// Installer returns machine.install.image. Talos reads it only to install, so
+// it says nothing about what a machine runs.
+func (c *Config) Installer() string { return c.value("machine.install.image") }
+
+// Hostname returns the static hostname, or "" if the machine chooses its own.
+func (c *Config) Hostname() string {
+	for _, f := range c.fields {
+		if f.document == "HostnameConfig" && f.path == "hostname" {
+			return f.value
+		}
+	}
+	return c.value("machine.network.hostname")
+}
+
+// BringsCNI reports whether Talos itself deploys a CNI from this config.
+func (c *Config) BringsCNI() bool { return c.value("cluster.network.cni.name") != "none" }
+
+// APIServerPort returns the port on which a control plane serves Kubernetes.
+func (c *Config) APIServerPort() uint16 {
+	port, err := strconv.ParseUint(c.value("cluster.controlPlane.localAPIServerPort"), 10, 16)
+	if err != nil || port == 0 {
+		return 6443
+	}
+	return uint16(port)
+}

@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"reflect"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+)
+
+// Adopt returns the record of what needs no step: that the cluster exists, and
+// that a machine which already matches the spec is owned. It rebuilds a lost
+// journal, and changes nothing in one that is current.
+func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal) {
+	v := p.view(f, j, p.names(j, false))
+	if !v.etcd.exists || !v.hasSecrets() || len(v.standstill()) > 0 {
+		return func(*journal.Journal) {}
+	}
+
+	matching := v.where(func(n *node) bool {
+		if !n.declared || !n.managed() || !n.configured() || n.stranger != nil || n.record.Pending.Open() {
+			return false
+		}
+		// Without Kubernetes, the cluster's journal may know better.
+		s, b := v.change(Step{}, n, v.running(n))
+		return f.Kubernetes.Reachable && b == nil && s.Reason == "" && v.formerName(n) == nil
+	})
+
+	return func(latest *journal.Journal) {
+		latest.Cluster, latest.Formed = v.digest, true
+		for _, n := range matching {
+			// Another run has been at this machine since it was observed.
+			if !reflect.DeepEqual(latest.Machines[n.Name], n.record) {
+				continue
+			}
+			latest.Edit(n.Name, func(record *journal.Machine) {
+				v.remember(n, record)
+				record.Joined = v.joined(n)
+			})
+		}
+	}
+}

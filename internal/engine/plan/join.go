@@ -1,0 +1,234 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/render"
+)
+
+// newcomer plans the step that brings in a machine which has not joined.
+func (v *view) newcomer(n *node, action Action) (Step, *Blocker) {
+	s := newStep(action, n)
+	switch n.machine.State {
+	case facts.Maintenance:
+		return v.firstConfig(s, n, v.starting(n))
+	case facts.Configured:
+		s, b := v.change(s, n, v.running(n))
+		if s.Reason == "" {
+			s.Reason = "It has its config, and has not joined yet."
+		}
+		return s, b
+	default:
+		return resume(s, n)
+	}
+}
+
+// resume plans to wait for a machine that a journalled step has silenced.
+func resume(s Step, n *node) (Step, *Blocker) {
+	pending := n.record.Pending
+	if !pending.Open() {
+		return s, n.absence()
+	}
+	s.Reason = "An earlier run began this step, and the machine does not answer yet."
+	s.Machine, s.Versions, s.From, s.To = n.record.Identity, pending.Versions, n.record.Applied, pending.Config
+	if pending.Restarts {
+		s.Cost = CostRestart
+	}
+	return s, nil
+}
+
+// firstConfig fills in a step for a machine in maintenance mode.
+func (v *view) firstConfig(s Step, n *node, versions render.Versions) (Step, *Blocker) {
+	if !v.hasSecrets() {
+		return s, block(ReasonNeedsSecrets, n.Name, "It is in maintenance mode, and its config cannot be made without the cluster's secrets.").
+			fix("Run with the secrets file.")
+	}
+	if b := cmp.Or(v.unsupported(n, versions), incompatible(n, versions)); b != nil {
+		return s, b
+	}
+	config, b := v.render(n, versions)
+	if b != nil {
+		return s, b
+	}
+	if s.Disk, b = v.installDisk(n, config); b != nil {
+		return s, b
+	}
+
+	s.Versions, s.To = versions, config.Hash()
+	s.Reason = fmt.Sprintf("It is in maintenance mode at %s (%s).", n.machine.Address, n.machine.Identity)
+	if s.Disk == nil {
+		return s, nil
+	}
+	if s.Cost = CostReboot; len(s.Disk.Contents) > 0 {
+		s.Cost = CostDataLoss
+	}
+	return s, wrongFlavour(n)
+}
+
+// deliver returns the move that gets a step's config onto its machine, or
+// true once the machine runs that config at its own address.
+func (v *view) deliver(s Step, n *node) (Move, bool) {
+	m := n.machine
+	switch {
+	case m.State == facts.Unreachable && n.record.Pending.Call == firstConfig:
+		return wait("it to install and come up at %s", n.Address), false
+	case m.State == facts.Unreachable:
+		return wait("it to answer at %s (%s)", n.Address, m.Problem), false
+	case m.State == facts.Configured && m.Config == nil:
+		return stop(block(ReasonNeedsSecrets, n.Name, "These credentials may not read its config.").fix("Run with the secrets file.")), false
+	case m.Config.Hash() == s.To && (m.Saved == nil || m.Saved.Hash() == s.To):
+		if m.Address != n.Address {
+			return wait("it to move from %s to %s, which its config must set", m.Address, n.Address), false
+		}
+		return Move{}, true
+	}
+
+	// The gates of the plan once more, on what is there now.
+	fresh, b, mode, text := s, (*Blocker)(nil), call.Live, "applying the config"
+	if m.State == facts.Maintenance {
+		fresh, b = v.firstConfig(s, n, s.Versions)
+		mode, text = call.First, "sending its config"
+	} else {
+		fresh, b = v.change(s, n, s.Versions)
+	}
+	switch {
+	case b != nil:
+		return stop(b), false
+	case fresh.To != s.To || fresh.From != s.From && fresh.From != s.To:
+		return stop(stale(s, "its config has changed")), false
+	case !sameDisk(fresh.Disk, s.Disk):
+		return stop(stale(s, "its install disk has changed")), false
+	}
+
+	config, b := v.render(n, s.Versions)
+	if b != nil {
+		return stop(b), false
+	}
+	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text), false
+}
+
+// join brings a machine into a cluster that exists.
+func (v *view) join(s Step, n *node) Move {
+	move, delivered := v.deliver(s, n)
+	if move.Call != nil && n.controlPlane() && n.waitsForConfig() {
+		if held, ok := v.mayAddMember(n); !ok {
+			return held
+		}
+	}
+	if !delivered {
+		return move
+	}
+
+	if !n.controlPlane() {
+		return v.awaitReady(s, n)
+	}
+	switch local := n.machine.Etcd; {
+	case local.Learner:
+		return wait("etcd to promote it from learner (member %s) to voter", local.ID)
+	case !v.etcd.votes(n):
+		return wait("it to join etcd%s", because(n.machine.Services["etcd"].Message))
+	}
+	return v.finish(n, "votes in etcd", false)
+}
+
+// mayAddMember keeps to one change of membership at a time.
+func (v *view) mayAddMember(n *node) (Move, bool) {
+	joining := v.where(func(other *node) bool {
+		return other != n && other.record.Pending.Action == string(Join) && !other.waitsForConfig() && !v.etcd.votes(other)
+	})
+	if len(joining) > 0 {
+		return wait("%s to join first", namesOf(joining)), false
+	}
+	switch b := v.admission(n); {
+	case b == nil:
+		return Move{}, true
+	case b.Reason == ReasonEtcdNotReady || b.Reason == ReasonNoQuorum:
+		return wait("etcd: %s", b.Detail), false
+	default:
+		return stop(b), false
+	}
+}
+
+// awaitReady ends once a new node works.
+func (v *view) awaitReady(s Step, n *node) Move {
+	if n.configured() && n.machine.Config.Hash() != s.To {
+		return stop(stale(s, "its config has changed"))
+	}
+
+	// A kubelet registers only when it starts, so one that outlived its
+	// cluster would never appear in the new one.
+	_, registered := v.facts.Kubernetes.Nodes[n.nodeName()]
+	if v.journal.Bootstrap.Anew && v.facts.Kubernetes.Reachable && !registered && !n.controlPlane() &&
+		n.machine.Services["kubelet"].Healthy && !n.record.Pending.Open() {
+		return v.send(s, n, call.RestartKubelet{Target: call.To(n.machine)}, "restarting the kubelet")
+	}
+
+	if lack := v.lacks(n); lack != "" {
+		return wait("%s", lack)
+	}
+	if !v.facts.Kubernetes.Nodes[n.nodeName()].Ready {
+		return v.finish(n, "joined; its Node waits for a CNI", true)
+	}
+	return v.finish(n, "its Node is Ready", true)
+}
+
+const lacksKubernetes = "the Kubernetes API"
+
+// lacks returns the first thing that a working node has and this one does not.
+//
+// Talos's own `ready` is no use here. It is true in every stage but two, and
+// stays false for good on a machine with no default route or no CNI.
+func (v *view) lacks(n *node) string {
+	m, k := n.machine, v.facts.Kubernetes
+	if !n.configured() {
+		return "an answer on the Talos API" + because(m.Problem)
+	}
+
+	services := []string{"kubelet"}
+	if n.controlPlane() {
+		services = []string{"etcd", "kubelet"}
+	}
+	for _, name := range services {
+		if service := m.Services[name]; !service.Healthy {
+			return "a healthy " + name + because(service.Message)
+		}
+	}
+	switch {
+	case n.controlPlane() && !v.etcd.votes(n):
+		return "a vote in etcd"
+	case m.Stage != facts.StageRunning:
+		return "the end of stage " + m.Stage + because(m.Unmet["services"])
+	case !k.Reachable:
+		return lacksKubernetes
+	}
+
+	node, registered := k.Nodes[n.nodeName()]
+	switch {
+	case !registered:
+		return "its Node to register"
+	case !node.Ready && (!node.AwaitsCNI || v.bringsCNI()):
+		return "its Node to be Ready" + because(node.Message)
+	case n.controlPlane() && m.Config != nil && len(m.StaticPods) == 0:
+		return "its control plane pods"
+	}
+	for _, pod := range m.StaticPods {
+		// A pod's old revision is reported as ready well after it has stopped.
+		if !slices.Contains(node.StaticPods, pod) {
+			return fmt.Sprintf("a ready %s (%s)", pod.Name, pod.Image)
+		}
+	}
+	return ""
+}
+
+// bringsCNI reports whether Talos deploys a CNI. If not, that is somebody
+// else's job, and Nodes that wait for one are as they should be. The config
+// decides, since a patch can switch the CNI off too.
+func (v *view) bringsCNI() bool {
+	first := v.cluster.Nodes[0]
+	config, err := v.configs.Config(first.Name, render.Declared(v.cluster, first))
+	return err != nil || config.BringsCNI()
+}

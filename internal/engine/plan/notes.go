@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+)
+
+// notes lists what Lemnos leaves alone or could not compare.
+func (v *view) notes() []Note {
+	notes := []Note{}
+	note := func(node, format string, args ...any) {
+		notes = append(notes, Note{Node: node, Text: fmt.Sprintf(format, args...)})
+	}
+
+	if !v.hasSecrets() {
+		note("", "Configs were not compared: that takes the secrets, or a talosconfig with the admin role.")
+		if k := v.facts.Kubernetes; !k.Reachable {
+			note("", "Nodes and the journal were not read: %s.", k.Problem)
+		}
+	}
+	for _, pool := range v.cluster.CountedPools {
+		note("", "Pool %s has replicas rather than named nodes, so it is left to the operator.", pool)
+	}
+	for _, n := range v.where(func(n *node) bool { return n.declared && v.options.selects(n.Node) }) {
+		if !n.managed() {
+			note(n.Name, "It has `manage: none`, so it is only observed.")
+		} else if lack := v.lacks(n); lack != "" && n.configured() && v.joined(n) && v.facts.Kubernetes.Reachable {
+			note(n.Name, "It is not healthy: waiting for %s.", lack)
+		}
+	}
+	for _, node := range v.unmanagedNodes() {
+		note(node.Name, "This Node is not in the spec and Lemnos does not own it, so it is left alone as unmanaged.")
+	}
+	for _, m := range v.unmanagedMembers() {
+		note("", "etcd lists %s, which is no known machine, so it is left alone as unmanaged.", v.describe(m))
+	}
+	return notes
+}
+
+func (v *view) unmanagedNodes() []facts.Node {
+	unmanaged := maps.Clone(v.facts.Kubernetes.Nodes)
+	for _, n := range v.nodes {
+		delete(unmanaged, n.nodeName())
+		delete(unmanaged, n.Name)
+	}
+	var nodes []facts.Node
+	for _, name := range slices.Sorted(maps.Keys(unmanaged)) {
+		nodes = append(nodes, unmanaged[name])
+	}
+	return nodes
+}
+
+func (v *view) unmanagedMembers() []facts.Member {
+	return slices.DeleteFunc(slices.Clone(v.etcd.members), func(m facts.Member) bool {
+		return slices.ContainsFunc(v.nodes, func(n *node) bool {
+			return n.machine.Etcd.ID == m.ID || n.record.Member == m.ID || slices.Contains(m.Peers, n.Address)
+		})
+	})
+}

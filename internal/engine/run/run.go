@@ -1,0 +1,170 @@
+// Package run carries out plans. It decides nothing about a cluster: for each
+// step it looks, asks the planner for the next move, journals it, makes the
+// call, and looks again, until the planner says that the step is done.
+//
+// A run can be killed anywhere. Cancelling its context is gentler: a call that
+// has been journalled is still made, and the lock is given back.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/plan"
+)
+
+// maxRounds bounds how often a run plans again and finds more to do.
+const maxRounds = 10
+
+// ErrDeclined means that consent to a plan was refused.
+var ErrDeclined = errors.New("the plan was not approved")
+
+// Observer gathers facts, within deadlines of its own.
+type Observer interface {
+	Observe(ctx context.Context, scope facts.Scope) *facts.Facts
+}
+
+// Caller makes one write, within a deadline of its own. Its errors are those
+// of package call.
+type Caller interface {
+	Do(ctx context.Context, c call.Call) error
+}
+
+// Clock tells the time and lets it pass.
+type Clock interface {
+	Now() time.Time
+	After(d time.Duration) <-chan time.Time
+}
+
+// Runner works on one cluster.
+type Runner struct {
+	Planner  *plan.Planner
+	Observer Observer
+	Caller   Caller
+	Journal  *journal.Book
+	Lock     Lock
+	Clock    Clock
+}
+
+// Options are a front end's part in a run.
+type Options struct {
+	// Approve is asked before the first step, and again if planning anew turns
+	// up a step that it has not seen.
+	Approve func(*plan.Plan) (bool, error)
+	// Progress is told of each change in a step. It is called from several
+	// goroutines, and must not block for long.
+	Progress func(Event)
+	// LockWait is how long to wait for another run's lock.
+	LockWait time.Duration
+}
+
+// Result is how a run ended.
+type Result struct {
+	// Done holds the steps that were completed, in order.
+	Done []plan.Step
+	// Plan is the latest plan. After a run without error it has no steps left.
+	Plan *plan.Plan
+}
+
+// Look observes the whole cluster and loads its journal. It writes nothing.
+func (r *Runner) Look(ctx context.Context) (*facts.Facts, journal.Journal, error) {
+	if err := r.Journal.Load(ctx, false); err != nil {
+		return nil, journal.Journal{}, err
+	}
+	scope := r.Planner.Scope(r.Journal.Current())
+	f := r.Observer.Observe(ctx, scope)
+
+	if f.Kubernetes.Reachable {
+		if err := r.Journal.Load(ctx, true); errors.Is(err, journal.ErrNotShared) {
+			f.Kubernetes = facts.Kubernetes{Problem: err.Error()}
+		} else if err != nil {
+			return nil, journal.Journal{}, err
+		}
+	}
+	j := r.Journal.Current()
+
+	// The cluster's journal may own machines that this front end never knew.
+	unseen := slices.DeleteFunc(r.Planner.Scope(j).Addresses, func(a netip.Addr) bool { return f.Sightings[a] != nil })
+	maps.Copy(f.Sightings, r.Observer.Observe(ctx, facts.Scope{Addresses: unseen}).Sightings)
+
+	if ctx.Err() != nil {
+		return nil, journal.Journal{}, context.Cause(ctx)
+	}
+	return f, j, r.Planner.CheckOptions(j)
+}
+
+// Apply plans and runs until nothing is left that can be done. Blockers in the
+// plan are no error; one that a step runs into is returned as a *plan.Blocker.
+func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
+	a := &attempt{Runner: r, options: options, guard: newGuard(r.Lock, r.Clock)}
+	defer a.guard.release(ctx)
+
+	approved := &plan.Plan{}
+	for range maxRounds {
+		f, j, err := r.Look(ctx)
+		if err != nil {
+			return a.result, err
+		}
+		p := r.Planner.Make(f, j)
+		a.result.Plan = p
+
+		if !approved.Covers(p) {
+			if ok, err := options.Approve(p); err != nil || !ok {
+				return a.result, errors.Join(ErrDeclined, err)
+			}
+			approved = p
+		}
+		// Another run may have been at work until now, so plan again under the lock.
+		if p.NeedsLock() && f.Kubernetes.Reachable && !a.guard.holds() {
+			if err := a.lock(ctx, plan.Step{}); err != nil && !errors.Is(err, errLockUnreachable) {
+				return a.result, err
+			} else if err == nil {
+				continue
+			}
+		}
+
+		if err := a.note(ctx, f, r.Planner.Adopt(f, j)); err != nil || len(p.Steps) == 0 {
+			return a.result, err
+		}
+		if err := a.execute(ctx, p); err != nil {
+			return a.result, err
+		}
+	}
+	return a.result, fmt.Errorf("the cluster still differs from its spec after %d plans; something else keeps changing it", maxRounds)
+}
+
+// attempt is the state of one call of Apply.
+type attempt struct {
+	*Runner
+
+	options Options
+	guard   *guard
+	result  Result
+}
+
+// note stores a record that guards no call. It is enough that the front end
+// has it, since the next write that reaches the cluster brings it along.
+func (a *attempt) note(ctx context.Context, f *facts.Facts, record func(*journal.Journal)) error {
+	err := a.Journal.Update(context.WithoutCancel(ctx), f.Kubernetes.Reachable, record)
+	if errors.Is(err, journal.ErrNotShared) {
+		return nil
+	}
+	return err
+}
+
+func sleep(ctx context.Context, clock Clock, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-clock.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,69 @@
+// Package talos is the engine's only way to the Talos API.
+//
+// Each look and each call uses one fresh connection that never reconnects, so
+// whatever was learnt about the peer holds for everything sent on it. Every
+// call has a deadline. No text from a machine leaves the package unscrubbed.
+package talos
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+)
+
+// Deadlines. Talos lets several calls hang for as long as the caller waits.
+const (
+	connectTimeout = 3 * time.Second
+	readTimeout    = 10 * time.Second
+	etcdTimeout    = 4 * time.Second
+	writeTimeout   = 20 * time.Second
+)
+
+// Options configure a Client.
+type Options struct {
+	// CA is the PEM bundle that members of the cluster chain to.
+	CA []byte
+	// Certificate returns a client certificate that is valid now.
+	Certificate func() (*tls.Certificate, error)
+	// Endpoints, if any, are control planes through which configured machines
+	// are reached. Machines in maintenance mode are always dialled directly.
+	Endpoints []string
+	// Dial opens a TCP connection.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Now is the clock that certificates are checked against.
+	Now func() time.Time
+	// Scrubber learns the secrets of every config that passes through.
+	Scrubber *machineconfig.Scrubber
+}
+
+// Client reaches the machines of one cluster. It is safe for concurrent use.
+type Client struct {
+	options Options
+	roots   *x509.CertPool
+
+	mu sync.Mutex
+	// parsed holds each address's latest configs: they are read at every look
+	// and seldom change.
+	parsed map[configKey]*machineconfig.Config
+}
+
+type configKey struct {
+	address netip.Addr
+	id      string
+}
+
+// New returns a client. It makes no connection.
+func New(options Options) (*Client, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(options.CA) {
+		return nil, errors.New("the Talos CA is not a PEM certificate")
+	}
+	return &Client{options: options, roots: roots, parsed: map[configKey]*machineconfig.Config{}}, nil
+}

@@ -1,0 +1,217 @@
+package talos
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/siderolabs/talos/pkg/machinery/api/common"
+	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/resources/config"
+	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
+	"github.com/siderolabs/talos/pkg/machinery/resources/network"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/version"
+)
+
+// Look reads what the machine at an address is and runs. It only reads, and
+// never fails: a machine that cannot be read whole is Unreachable.
+func (c *Client) Look(ctx context.Context, address netip.Addr) *facts.Machine {
+	m, err := c.look(ctx, address)
+	switch {
+	case errors.Is(err, errForeign):
+		return &facts.Machine{Address: address, State: facts.Foreign}
+	case err != nil:
+		return &facts.Machine{
+			Address: address, State: facts.Unreachable,
+			Problem: c.describe(err), PortClosed: errors.Is(err, syscall.ECONNREFUSED),
+		}
+	}
+	return m
+}
+
+// reader fills in one part of a machine's facts. Readers run side by side, so
+// no two may write the same field.
+type reader func(context.Context, *session, *facts.Machine) error
+
+func (c *Client) look(ctx context.Context, address netip.Addr) (*facts.Machine, error) {
+	s, err := c.open(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+
+	m := &facts.Machine{Address: address, State: s.state}
+	readers := []reader{readIdentity, readNames, readImage, readDisks, c.readStatus}
+	if s.state == facts.Maintenance {
+		return m, read(ctx, s, m, append(readers, readVersionResource))
+	}
+
+	// The boot ID comes first, so that nothing else is from an earlier boot.
+	if m.BootID, err = readBootID(ctx, s); err != nil {
+		return nil, err
+	}
+	if err := read(ctx, s, m, append(readers, readVersion, c.readConfigs, c.readServices, readRole)); err != nil {
+		return nil, err
+	}
+	if m.ControlPlane {
+		return m, read(ctx, s, m, []reader{c.readEtcd, readStaticPods})
+	}
+	return m, nil
+}
+
+func read(ctx context.Context, s *session, m *facts.Machine, readers []reader) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, r := range readers {
+		group.Go(func() error { return r(ctx, s, m) })
+	}
+	return group.Wait()
+}
+
+func readBootID(ctx context.Context, s *session) (string, error) {
+	var id strings.Builder
+	stream, err := s.machine.Read(ctx, &machineapi.ReadRequest{Path: "/proc/sys/kernel/random/boot_id"})
+	if err == nil {
+		err = each(stream, func(data *common.Data) error {
+			id.Write(data.GetBytes())
+			return nil
+		})
+	}
+	if absent(err) {
+		return "", nil
+	}
+	return strings.TrimSpace(id.String()), err
+}
+
+func readVersion(ctx context.Context, s *session, m *facts.Machine) error {
+	reply, err := s.machine.Version(ctx, &emptypb.Empty{})
+	if err != nil {
+		return err
+	}
+	if m.System.Talos, err = version.Parse(first(reply.GetMessages()).GetVersion().GetTag()); err != nil {
+		return fmt.Errorf("read its Talos version: %w", err)
+	}
+	return nil
+}
+
+// readVersionResource serves maintenance mode, which has no Version call before 1.13.
+func readVersionResource(ctx context.Context, s *session, m *facts.Machine) error {
+	return get(ctx, s, "version", func(r *runtime.Version) {
+		if v, err := version.Parse(r.TypedSpec().Version); err == nil {
+			m.System.Talos = v
+		}
+	})
+}
+
+func readImage(ctx context.Context, s *session, m *facts.Machine) error {
+	return errors.Join(
+		get(ctx, s, runtime.PlatformMetadataID, func(r *runtime.PlatformMetadata) { m.System.Platform = r.TypedSpec().Platform }),
+		get(ctx, s, runtime.SecurityStateID, func(r *runtime.SecurityState) { m.System.SecureBoot = r.TypedSpec().SecureBoot }),
+		list(ctx, s, func(r *runtime.ExtensionStatus) {
+			switch extension := r.TypedSpec().Metadata; extension.Name {
+			case "schematic":
+				m.System.Schematic = extension.Version
+			case "modules.dep":
+			default:
+				m.System.Extensions = append(m.System.Extensions, extension.Name)
+			}
+		}),
+	)
+}
+
+func readNames(ctx context.Context, s *session, m *facts.Machine) error {
+	return errors.Join(
+		get(ctx, s, network.HostnameID, func(r *network.HostnameStatus) { m.Hostname = r.TypedSpec().FQDN() }),
+		get(ctx, s, k8s.NodenameID, func(r *k8s.Nodename) { m.NodeName = r.TypedSpec().Nodename }),
+	)
+}
+
+func readRole(ctx context.Context, s *session, m *facts.Machine) error {
+	return get(ctx, s, config.MachineTypeID, func(r *config.MachineType) { m.ControlPlane = r.MachineType().IsControlPlane() })
+}
+
+func (c *Client) readStatus(ctx context.Context, s *session, m *facts.Machine) error {
+	return get(ctx, s, runtime.MachineStatusID, func(r *runtime.MachineStatus) {
+		m.Stage, m.Unmet = r.TypedSpec().Stage.String(), map[string]string{}
+		for _, condition := range r.TypedSpec().Status.UnmetConditions {
+			m.Unmet[condition.Name] = c.options.Scrubber.Scrub(condition.Reason)
+		}
+	})
+}
+
+func (c *Client) readConfigs(ctx context.Context, s *session, m *facts.Machine) (err error) {
+	m.Config, err = c.readConfig(ctx, s, m.Address, config.ActiveID)
+	if status.Code(err) == codes.PermissionDenied {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if m.Saved, err = c.readConfig(ctx, s, m.Address, config.PersistentID); absent(err) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) readServices(ctx context.Context, s *session, m *facts.Machine) error {
+	reply, err := s.machine.ServiceList(ctx, &emptypb.Empty{})
+	if err != nil {
+		return err
+	}
+	m.Services = map[string]facts.Service{}
+	for _, info := range first(reply.GetMessages()).GetServices() {
+		service := facts.Service{State: info.GetState(), Healthy: info.GetState() == "Running" && info.GetHealth().GetHealthy()}
+		if events := info.GetEvents().GetEvents(); !service.Healthy && len(events) > 0 {
+			service.Message = c.options.Scrubber.Scrub(events[len(events)-1].GetMsg())
+		}
+		m.Services[info.GetId()] = service
+	}
+	return nil
+}
+
+func readStaticPods(ctx context.Context, s *session, m *facts.Machine) error {
+	return list(ctx, s, func(r *k8s.StaticPod) {
+		if !slices.Contains([]string{k8s.APIServerID, k8s.ControllerManagerID, k8s.SchedulerID}, r.Metadata().ID()) {
+			return
+		}
+		var pod struct {
+			Metadata struct {
+				Annotations map[string]string `json:"annotations"`
+			} `json:"metadata"`
+			Spec struct {
+				Containers []struct {
+					Image string `json:"image"`
+				} `json:"containers"`
+			} `json:"spec"`
+		}
+		// A pod that cannot be read keeps an empty image, which no running pod matches.
+		if text, err := json.Marshal(r.TypedSpec().Pod); err == nil {
+			_ = json.Unmarshal(text, &pod)
+		}
+		m.StaticPods = append(m.StaticPods, facts.StaticPod{
+			Name: r.Metadata().ID(), Image: first(pod.Spec.Containers).Image, Revision: facts.PodRevision(pod.Metadata.Annotations),
+		})
+	})
+}
+
+// first returns the first element, or the zero value. A reply from one machine
+// holds one message.
+func first[T any](items []T) (item T) {
+	if len(items) > 0 {
+		return items[0]
+	}
+	return item
+}
