@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"lemnos.dev/lemnos/internal/version"
+)
+
+type versionResult struct {
+	Version        string `json:"version"`
+	Go             string `json:"go"`
+	Platform       string `json:"platform"`
+	OldestTalos    string `json:"oldestTalos"`
+	NewestTalos    string `json:"newestTalos"`
+	NewestContract string `json:"newestContract"`
+}
+
+func buildInfo() versionResult {
+	oldest, newest := version.KnownTalos()
+	r := versionResult{
+		Version:        "(devel)",
+		Go:             runtime.Version(),
+		Platform:       runtime.GOOS + "/" + runtime.GOARCH,
+		OldestTalos:    oldest.MinorString(),
+		NewestTalos:    newest.MinorString(),
+		NewestContract: version.NewestContract().MinorString(),
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		r.Version = info.Main.Version
+	}
+	return r
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version of Lemnos and the Talos releases it knows",
+		Args:  noArgs,
+		RunE: func(*cobra.Command, []string) error {
+			r := buildInfo()
+			if a.wantsJSON() {
+				return a.printJSON(r)
+			}
+			_, err := fmt.Fprintf(a.Out, "lemnos %s, %s, %s\nTalos %s to %s, with config contracts up to %s\n",
+				r.Version, r.Go, r.Platform, r.OldestTalos, r.NewestTalos, r.NewestContract)
+			return err
+		},
+	}
+}

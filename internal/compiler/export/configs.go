@@ -1,0 +1,75 @@
+// Package export produces what other tools read: machine configs, kubeconfigs
+// and talosconfigs.
+//
+// It contacts no machine. Credentials are issued on the spot from the cluster's
+// secrets, so they never depend on an earlier one that could have expired.
+package export
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"lemnos.dev/lemnos/internal/compiler/files"
+	"lemnos.dev/lemnos/internal/compiler/load"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/render"
+)
+
+// ConfigFile is a machine config that was written.
+type ConfigFile struct {
+	Node      string       `json:"node"`
+	Role      cluster.Role `json:"role"`
+	File      string       `json:"file"`
+	Installer string       `json:"installer"`
+}
+
+// Configs writes dir/<node>.yaml for each node, atomically and readable only by
+// its owner. It leaves other files alone, and writes nothing if a config would
+// replace one of the project's own files.
+func Configs(ctx context.Context, p *load.Project, dir string) ([]ConfigFile, error) {
+	out := make([]ConfigFile, len(p.Cluster.Nodes))
+	for i, n := range p.Cluster.Nodes {
+		out[i] = ConfigFile{Node: n.Name, Role: n.Role, File: filepath.Join(dir, n.Name+".yaml")}
+	}
+	if err := checkNotInputs(out, p.Inputs); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, files.PrivateDir); err != nil {
+		return nil, err
+	}
+
+	for i, n := range p.Cluster.Nodes {
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("stopped after %d of %d configs: %w", i, len(out), context.Cause(ctx))
+		}
+		config, err := p.Renderer.Node(n.Name, render.Declared(p.Cluster, n))
+		if err != nil {
+			return nil, err
+		}
+		if err := files.Replace(out[i].File, config.Bytes, files.Private); err != nil {
+			return nil, err
+		}
+		out[i].Installer = config.Installer
+	}
+	return out, nil
+}
+
+// checkNotInputs protects, above all, patches that are named after their node.
+func checkNotInputs(outputs []ConfigFile, inputs []string) error {
+	var read []os.FileInfo
+	for _, path := range inputs {
+		if info, err := os.Stat(path); err == nil {
+			read = append(read, info)
+		}
+	}
+	for _, out := range outputs {
+		existing, err := os.Stat(out.File)
+		if err == nil && slices.ContainsFunc(read, func(input os.FileInfo) bool { return os.SameFile(existing, input) }) {
+			return fmt.Errorf("the config of %s would replace %s, which the cluster is built from: choose another directory", out.Node, out.File)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package export
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/siderolabs/talos/pkg/machinery/role"
+	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/secrets"
+)
+
+// Kubeconfig returns a config for kubectl that acts as a user in groups.
+func Kubeconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
+	credential, err := s.KubernetesClient(now, ttl, user, groups...)
+	if err != nil {
+		return nil, err
+	}
+	name := user + "@" + c.Name
+	return &clientcmd.Config{
+		APIVersion: "v1",
+		Kind:       "Config",
+		Clusters: []clientcmd.NamedCluster{{
+			Name:    c.Name,
+			Cluster: clientcmd.Cluster{Server: c.Endpoint.String(), CertificateAuthorityData: s.KubernetesCA()},
+		}},
+		AuthInfos: []clientcmd.NamedAuthInfo{{
+			Name:     name,
+			AuthInfo: clientcmd.AuthInfo{ClientCertificateData: credential.Cert, ClientKeyData: credential.Key},
+		}},
+		Contexts: []clientcmd.NamedContext{{
+			Name:    name,
+			Context: clientcmd.Context{Cluster: c.Name, AuthInfo: name, Namespace: "default"},
+		}},
+		CurrentContext: name,
+	}, nil
+}
+
+// Talos is a talosconfig, to be encoded by its JSON tags.
+type Talos struct {
+	Context  string                  `json:"context"`
+	Contexts map[string]TalosContext `json:"contexts"`
+}
+
+// TalosContext is one cluster in a talosconfig.
+type TalosContext struct {
+	Endpoints []string `json:"endpoints"`
+	Nodes     []string `json:"nodes"`
+	CA        []byte   `json:"ca"`
+	Crt       []byte   `json:"crt"`
+	Key       []byte   `json:"key"`
+}
+
+// Talosconfig returns a config for talosctl with the given roles, whose "os:"
+// prefix is optional.
+//
+// Its endpoints are the cluster's talosEndpoints or else the control planes,
+// and never the VIP, which is gone when talosctl is most needed. Its default
+// node is the first control plane.
+func Talosconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.Duration, roles []string) (*Talos, error) {
+	full := make([]string, len(roles))
+	for i, name := range roles {
+		full[i] = role.Prefix + strings.TrimPrefix(name, role.Prefix)
+		if !role.All.Includes(role.Role(full[i])) {
+			return nil, fmt.Errorf("unknown role %q: use one of %s", name, strings.Join(role.All.Strings(), ", "))
+		}
+	}
+	credential, err := s.TalosClient(now, ttl, full...)
+	if err != nil {
+		return nil, err
+	}
+
+	var controlPlanes []string
+	for _, n := range c.ControlPlanes() {
+		controlPlanes = append(controlPlanes, n.Address.String())
+	}
+	endpoints := c.TalosEndpoints
+	if len(endpoints) == 0 {
+		endpoints = controlPlanes
+	}
+	return &Talos{
+		Context: c.Name,
+		Contexts: map[string]TalosContext{c.Name: {
+			Endpoints: endpoints,
+			Nodes:     controlPlanes[:1],
+			CA:        s.TalosCA(),
+			Crt:       credential.Cert,
+			Key:       credential.Key,
+		}},
+	}, nil
+}

@@ -1,0 +1,133 @@
+// Package load reads a cluster file, with its patches and secrets, into the
+// engine's model.
+//
+// It reports every problem that it can find at once, each with a file and line,
+// and only reads: it never writes a file, makes secrets or contacts a machine.
+package load
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lemnos.dev/lemnos/internal/compiler/files"
+	"lemnos.dev/lemnos/internal/diag"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/yamldoc"
+)
+
+// DefaultFile is the cluster file that is read when none is named.
+const DefaultFile = "cluster.yaml"
+
+// Options says what to load.
+type Options struct {
+	// Files hold exactly one TalosCluster between them. The default is DefaultFile.
+	Files []string
+	// SecretsFile overrides the one that the cluster file names or implies.
+	SecretsFile string
+	// NoSecrets reads no secrets, and renders placeholders for them.
+	NoSecrets bool
+}
+
+// Project is a cluster whose every node renders to a valid config.
+type Project struct {
+	// Dir is the absolute path of the directory that holds the cluster file.
+	Dir     string
+	Cluster *cluster.Cluster
+	// Secrets is nil with Options.NoSecrets.
+	Secrets  *secrets.Bundle
+	Renderer *render.Renderer
+	Warnings diag.List
+	// Inputs are the paths of all the files that were read.
+	Inputs []string
+}
+
+// Load reads and checks a project. If the input is at fault, the error is a
+// diag.List that holds the warnings too.
+func Load(o Options) (*Project, error) {
+	if len(o.Files) == 0 {
+		o.Files = []string{DefaultFile}
+	}
+	l := &loader{}
+	src := l.findCluster(o.Files)
+	if src == nil {
+		return nil, l.problems.Merged()
+	}
+	l.inlinePatches(src)
+
+	c, problems := cluster.Resolve(&src.cluster)
+	l.problems.Add(src.locate(problems)...)
+
+	var bundle *secrets.Bundle
+	if !o.NoSecrets {
+		bundle = l.secrets(src, o.SecretsFile, c.CAFingerprint)
+	}
+	l.problems.Add(src.locate(l.withoutEchoes(c, render.Check(c, bundle)))...)
+	if err := l.problems.Merged().Err(); err != nil {
+		return nil, err
+	}
+
+	renderer, err := render.New(c, bundle)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(src.file))
+	if err != nil {
+		return nil, err
+	}
+	return &Project{Dir: dir, Cluster: c, Secrets: bundle, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs}, nil
+}
+
+// loader gathers problems while it reads a project's files.
+type loader struct {
+	problems diag.List
+	inputs   []string
+}
+
+// withoutEchoes drops problems in rendered configs that only repeat an error
+// already found in the cluster file.
+func (l *loader) withoutEchoes(c *cluster.Cluster, rendered diag.List) diag.List {
+	if !l.problems.HasErrors() {
+		return rendered
+	}
+	diskUnknown := slices.ContainsFunc(l.problems, func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Error && (strings.Contains(string(d.Field), ".install") || strings.Contains(string(d.Field), ".patches"))
+	})
+	isNode := map[diag.Path]bool{}
+	for i := range c.Nodes {
+		isNode[c.Nodes[i].Field] = true
+	}
+	return slices.DeleteFunc(rendered, func(d diag.Diagnostic) bool {
+		return isNode[d.Field] || diskUnknown && d.Field == "spec.install"
+	})
+}
+
+// read returns a file's content as UTF-8 with LF line endings.
+func (l *loader) read(path string) ([]byte, error) {
+	data, err := files.Read(path, yamldoc.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	l.inputs = append(l.inputs, path)
+	return yamldoc.Normalize(data), nil
+}
+
+// unreadable describes a failure to read path, which field refers to.
+func unreadable(field diag.Path, path string, err error, fixMissing string) diag.Diagnostic {
+	if errors.Is(err, files.ErrTooLarge) {
+		d := yamldoc.TooLarge()
+		d.Field, d.Message = field, path+" is "+d.Message
+		return d
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return diag.Errorf(field, "%s does not exist", path).WithFix("%s", fixMissing)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return diag.Errorf(field, "cannot read %s: %v", path, err).WithFix("Name a file that you may read.")
+}
