@@ -1,8 +1,112 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lemnos.dev/lemnos/internal/compiler/load"
+	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/statedir"
+)
 
 // liveCommands returns the commands that talk to machines.
 func (a *app) liveCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{a.planCommand(), a.applyCommand(), a.statusCommand()}
+}
+
+// liveOptions are the flags that every live command takes.
+type liveOptions struct {
+	project                 *load.Options
+	talosconfig, kubeconfig string
+	stateDir                string
+	timeout                 time.Duration
+	plan                    plan.Options
+}
+
+func addLiveFlags(cmd *cobra.Command, timeout time.Duration) *liveOptions {
+	o := &liveOptions{project: addProjectFlags(cmd)}
+	flags := cmd.Flags()
+	flags.DurationVar(&o.timeout, "timeout", timeout, "stop after this long; 0 for no limit")
+	flags.StringSliceVar(&o.plan.Nodes, "node", nil, "work only on the node `NAME`; can be repeated")
+	flags.StringSliceVar(&o.plan.Pools, "pool", nil, "work only on the pool `NAME`, or on "+plan.ControlPlanePool+"; can be repeated")
+	flags.StringVar(&o.talosconfig, "talosconfig", "", "reach Talos with the credentials in `FILE`, and read no secrets file")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "reach Kubernetes with the server and credentials in `FILE`")
+	flags.StringVar(&o.stateDir, "state-dir", "", "keep the local journal and lock in `DIR` (default .lemnos/NAME beside the cluster file)")
+	must(cmd.MarkFlagDirname("state-dir"))
+	must(cmd.RegisterFlagCompletionFunc("node", o.completeNodes))
+	return o
+}
+
+func (o *liveOptions) completeNodes(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if p, err := load.Load(load.Options{Files: o.project.Files, NoSecrets: true}); err == nil {
+		for _, n := range p.Cluster.Nodes {
+			names = append(names, n.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// addAllowFlag gives cmd the flag --allow.
+func (o *liveOptions) addAllowFlag(cmd *cobra.Command) {
+	var consents []string
+	for _, consent := range plan.Consents() {
+		consents = append(consents, string(consent))
+	}
+	cmd.Flags().Func("allow", "consent to `WHAT[=NODE]`, as a blocker names it; can be repeated", func(text string) error {
+		allowance, err := plan.ParseAllowance(text)
+		o.plan.Allow = append(o.plan.Allow, allowance)
+		return err
+	})
+	completeWith(cmd, "allow", consents...)
+}
+
+// withTimeout applies --timeout.
+func (o *liveOptions) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("the --timeout of %s ran out", o.timeout))
+}
+
+// engineConfig loads all that the engine needs, and touches no machine.
+func (a *app) engineConfig(o *liveOptions) (engine.Config, statedir.Dir, error) {
+	options := *o.project
+	options.NoSecrets = o.talosconfig != "" && options.SecretsFile == ""
+	project, err := a.loadProject(&options)
+	if err != nil {
+		return engine.Config{}, "", err
+	}
+	access, err := readAccess(o.talosconfig, o.kubeconfig, a.Now())
+	if err != nil {
+		return engine.Config{}, "", err
+	}
+
+	dir := statedir.Dir(o.stateDir)
+	if dir == "" {
+		dir = statedir.Dir(filepath.Join(project.Dir, ".lemnos", project.Cluster.Name))
+	}
+	return engine.Config{Cluster: project.Cluster, Secrets: project.Secrets, Access: access, Options: o.plan, Journal: dir}, dir, nil
+}
+
+// inspect runs a command that only reads.
+func (a *app) inspect(ctx context.Context, o *liveOptions, use func(context.Context, *engine.Engine) error) error {
+	config, _, err := a.engineConfig(o)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := o.withTimeout(ctx)
+	defer cancel()
+
+	e, err := engine.New(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	return use(ctx, e)
 }

@@ -12,7 +12,7 @@ import (
 // journal, and changes nothing in one that is current.
 func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal) {
 	v := p.view(f, j, p.names(j, false))
-	if !v.etcd.exists || !v.hasSecrets() || len(v.standstill()) > 0 {
+	if !v.etcd.exists || !v.HasSecrets() || len(v.standstill()) > 0 {
 		return func(*journal.Journal) {}
 	}
 

@@ -13,7 +13,7 @@ import (
 // while one holds, Lemnos may not be looking at the cluster it thinks it is.
 func (v *view) standstill() []*Blocker {
 	var blockers []*Blocker
-	if v.hasSecrets() && v.journal.Cluster != "" && v.journal.Cluster != v.digest {
+	if v.HasSecrets() && v.journal.Cluster != "" && v.journal.Cluster != v.digest {
 		blockers = append(blockers, block(ReasonOtherSecrets, "", "The journal was written for a cluster with other secrets than these.").
 			fix("Use that cluster's secrets. If it is gone for good, delete the state directory that it left behind."))
 	}
@@ -34,7 +34,7 @@ func (v *view) otherSecrets(n *node) *Blocker {
 	if n.machine.State == facts.Foreign {
 		return block(ReasonOtherSecrets, n.Name, "The machine at %s has a certificate from another CA than the one in these secrets.", n.Address).fix(fix)
 	}
-	if n.machine.Config == nil || !v.hasSecrets() {
+	if n.machine.Config == nil || !v.HasSecrets() {
 		return nil
 	}
 	// A config that cannot be rendered is reported where the node is planned.

@@ -43,7 +43,7 @@ func resume(s Step, n *node) (Step, *Blocker) {
 
 // firstConfig fills in a step for a machine in maintenance mode.
 func (v *view) firstConfig(s Step, n *node, versions render.Versions) (Step, *Blocker) {
-	if !v.hasSecrets() {
+	if !v.HasSecrets() {
 		return s, block(ReasonNeedsSecrets, n.Name, "It is in maintenance mode, and its config cannot be made without the cluster's secrets.").
 			fix("Run with the secrets file.")
 	}

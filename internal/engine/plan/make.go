@@ -189,7 +189,7 @@ func (v *view) outage() *Blocker {
 	switch k := v.facts.Kubernetes; {
 	case !v.etcd.hasQuorum():
 		return v.noQuorum()
-	case !k.Reachable && v.hasSecrets():
+	case !k.Reachable && v.HasSecrets():
 		return block(ReasonKubernetesUnavailable, "", "The Kubernetes API does not answer, so the cluster's lock and journal are out of reach: %s.", k.Problem).
 			fix("Wait for it, or repair a control plane by naming it with --node.")
 	}

@@ -15,7 +15,7 @@ func (v *view) notes() []Note {
 		notes = append(notes, Note{Node: node, Text: fmt.Sprintf(format, args...)})
 	}
 
-	if !v.hasSecrets() {
+	if !v.HasSecrets() {
 		note("", "Configs were not compared: that takes the secrets, or a talosconfig with the admin role.")
 		if k := v.facts.Kubernetes; !k.Reachable {
 			note("", "Nodes and the journal were not read: %s.", k.Problem)

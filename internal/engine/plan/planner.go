@@ -52,7 +52,8 @@ func New(spec Spec, options Options) *Planner {
 	return p
 }
 
-func (p *Planner) hasSecrets() bool { return p.digest != "" }
+// HasSecrets reports whether configs can be compared and delivered.
+func (p *Planner) HasSecrets() bool { return p.digest != "" }
 
 // CheckOptions refuses a node or pool that neither the spec nor the journal
 // knows: a misspelt name must not pass for "nothing to do".

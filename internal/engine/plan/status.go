@@ -161,7 +161,7 @@ func (v *view) row(n *node) MachineStatus {
 	case len(m.Etcd.Errors) > 0:
 		row.Problem = strings.Join(m.Etcd.Errors, "; ")
 	// Without credentials for Kubernetes, its silence is not the machine's fault.
-	case lack != "" && (lack != lacksKubernetes || v.hasSecrets()):
+	case lack != "" && (lack != lacksKubernetes || v.HasSecrets()):
 		row.Problem = "waiting for " + lack
 	default:
 		row.Healthy = true
@@ -184,7 +184,7 @@ func (v *view) etcdRole(n *node) string {
 }
 
 func (v *view) configState(n *node) string {
-	if !n.declared || n.machine.Config == nil || !v.hasSecrets() {
+	if !n.declared || n.machine.Config == nil || !v.HasSecrets() {
 		return ""
 	}
 	switch desired, b := v.render(n, v.running(n)); {

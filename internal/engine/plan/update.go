@@ -26,7 +26,7 @@ func (v *view) change(s Step, n *node, versions render.Versions) (Step, *Blocker
 		return s, b
 	}
 	s.Versions, s.From, s.To = versions, m.Config.Hash(), desired.Hash()
-	if m.Config == nil || !v.hasSecrets() {
+	if m.Config == nil || !v.HasSecrets() {
 		s.To = s.From
 		return s, nil
 	}

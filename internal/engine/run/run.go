@@ -104,6 +104,9 @@ func (r *Runner) Look(ctx context.Context) (*facts.Facts, journal.Journal, error
 // Apply plans and runs until nothing is left that can be done. Blockers in the
 // plan are no error; one that a step runs into is returned as a *plan.Blocker.
 func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
+	if !r.Planner.HasSecrets() {
+		return Result{}, errors.New("changing a cluster takes its secrets, or admin credentials and a control plane that answers")
+	}
 	a := &attempt{Runner: r, options: options, guard: newGuard(r.Lock, r.Clock)}
 	defer a.guard.release(ctx)
 
@@ -117,8 +120,10 @@ func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
 		a.result.Plan = p
 
 		if !approved.Covers(p) {
-			if ok, err := options.Approve(p); err != nil || !ok {
-				return a.result, errors.Join(ErrDeclined, err)
+			if ok, err := options.Approve(p); err != nil {
+				return a.result, fmt.Errorf("%w: %w", ErrDeclined, err)
+			} else if !ok {
+				return a.result, ErrDeclined
 			}
 			approved = p
 		}

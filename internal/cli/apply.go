@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/statedir"
+)
+
+// applyOptions are the flags of a command that changes machines.
+type applyOptions struct {
+	*liveOptions
+
+	yes      bool
+	lockWait time.Duration
+}
+
+func addApplyFlags(cmd *cobra.Command) *applyOptions {
+	o := &applyOptions{liveOptions: addLiveFlags(cmd, 0)}
+	o.addAllowFlag(cmd)
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before changing machines")
+	cmd.Flags().DurationVar(&o.lockWait, "lock-wait", time.Minute, "how long to wait for another run to end")
+	return o
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Make the machines match the cluster file",
+		Long: `Apply shows the plan, asks, and carries it out. Steps that no blocker holds back
+are run; the exit code is 3 if blockers remain.
+
+Ctrl-C stops at the next safe point, and a second one at once. Either way, and
+after a crash, applying again picks up where the run stopped.`,
+		Example: "  lemnos apply -f prod/cluster.yaml\n  lemnos apply --yes --allow overwrite-drift=prod-general-0",
+		Args:    noArgs,
+	}
+	o := addApplyFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runApply(cmd.Context(), o) }
+	return cmd
+}
+
+func (a *app) runApply(ctx context.Context, o *applyOptions) error {
+	config, dir, err := a.engineConfig(o.liveOptions)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := o.withTimeout(ctx)
+	defer cancel()
+
+	began := a.Now()
+	result, err := a.apply(ctx, o, config, dir)
+	if errors.Is(err, run.ErrDeclined) {
+		return err
+	}
+	return a.reportApply(applyResult{Cluster: config.Cluster.Name, Seconds: a.Now().Sub(began).Round(time.Second).Seconds()}, result, err)
+}
+
+func (a *app) apply(ctx context.Context, o *applyOptions, config engine.Config, dir statedir.Dir) (result run.Result, err error) {
+	lock, err := a.lockDir(ctx, dir, o.lockWait)
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+
+	config.Holder, config.DeadHolder = lock.Holder, lock.Previous
+	e, err := engine.New(ctx, config)
+	if err != nil {
+		return result, err
+	}
+	defer e.Close()
+
+	progress := a.newProgress()
+	defer progress.pause()
+	answers := bufio.NewReader(a.In)
+
+	return e.Apply(ctx, run.Options{LockWait: o.lockWait, Progress: progress.report, Approve: func(p *plan.Plan) (bool, error) {
+		progress.pause()
+		fmt.Fprintln(a.Err, planText(p))
+		if o.yes {
+			return true, nil
+		}
+		return a.confirm(ctx, answers)
+	}})
+}
+
+// lockDir takes the local lock, waiting a while for another run from here.
+func (a *app) lockDir(ctx context.Context, dir statedir.Dir, wait time.Duration) (*statedir.Lock, error) {
+	giveUp := time.After(wait)
+	for told := false; ; told = true {
+		lock, err := dir.Lock(cmp.Or(a.Getenv("USER"), "someone"))
+		held, ok := errors.AsType[*run.HeldError](err)
+		if !ok {
+			return lock, err
+		}
+		if !told {
+			fmt.Fprintf(a.Err, "waiting: %v\n", held)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-giveUp:
+			return nil, held.Blocker()
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+// confirm asks for consent to the plan that was just shown.
+func (a *app) confirm(ctx context.Context, answers *bufio.Reader) (bool, error) {
+	fmt.Fprint(a.Err, "Carry out this plan? [y/N] ")
+	answered := make(chan string, 1)
+	go func() {
+		// An error leaves the line empty, which is not a yes.
+		line, _ := answers.ReadString('\n')
+		answered <- line
+	}()
+
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(a.Err)
+		return false, nil
+	case line := <-answered:
+		if line == "" {
+			fmt.Fprintln(a.Err)
+			return false, errors.New("there is nobody to ask; pass --yes to go ahead without asking")
+		}
+		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line))), nil
+	}
+}
+
+// applyResult is how a run ended.
+type applyResult struct {
+	Cluster string  `json:"cluster"`
+	Seconds float64 `json:"seconds"`
+	// Steps are those that were completed.
+	Steps    []plan.Step    `json:"steps"`
+	Blockers []plan.Blocker `json:"blockers"`
+	Notes    []plan.Note    `json:"notes"`
+	Error    string         `json:"error,omitempty"`
+}
+
+func (a *app) reportApply(r applyResult, result run.Result, failure error) error {
+	r.Steps, r.Blockers, r.Notes = append([]plan.Step{}, result.Done...), []plan.Blocker{}, []plan.Note{}
+	if blocker, ok := errors.AsType[*plan.Blocker](failure); ok {
+		r.Blockers, failure = append(r.Blockers, *blocker), nil
+	} else if failure != nil {
+		r.Error = failure.Error()
+	} else {
+		r.Blockers, r.Notes = result.Plan.Blockers, result.Plan.Notes
+	}
+
+	var b strings.Builder
+	writeBlockers(&b, r.Blockers)
+	writeNotes(&b, r.Notes)
+	done := fmt.Sprintf("%s done in %s", countOf(len(r.Steps), "step"), time.Duration(r.Seconds)*time.Second)
+	switch {
+	case failure != nil && result.Plan == nil:
+	case failure != nil:
+		fmt.Fprintf(&b, "Stopped with %s. Applying again picks up from here.\n", done)
+	case len(r.Blockers) > 0:
+		fmt.Fprintf(&b, "Blocked: %s, and %s left.\n", done, countOf(len(r.Blockers), "blocker"))
+	case len(r.Steps) == 0:
+		fmt.Fprintln(&b, totalsText(result.Plan))
+	default:
+		fmt.Fprintf(&b, "Applied: %s. Cluster %s matches its spec.\n", done, r.Cluster)
+	}
+
+	if err := errors.Join(failure, a.printResult(r, b.String())); err != nil {
+		return err
+	}
+	if len(r.Blockers) > 0 {
+		return exitError{code: exitBlocked}
+	}
+	return nil
+}

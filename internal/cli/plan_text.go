@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+	"lemnos.dev/lemnos/internal/engine/plan"
+)
+
+var costWords = map[plan.Cost]string{
+	plan.CostNone:     "no disruption",
+	plan.CostRestart:  "restarts Kubernetes components",
+	plan.CostReboot:   "REBOOT",
+	plan.CostDataLoss: "DATA LOSS",
+}
+
+func planText(p *plan.Plan) string {
+	var b strings.Builder
+	if len(p.Steps) > 0 {
+		fmt.Fprintf(&b, "Plan for cluster %s:\n\n", p.Cluster)
+	}
+	for i, s := range p.Steps {
+		fmt.Fprintf(&b, "  %s %s: %s\n", s.Action, cmp.Or(s.Node, p.Cluster), costWords[s.Cost])
+		fmt.Fprintf(&b, "      %s\n", s.Reason)
+		if s.Disk != nil {
+			fmt.Fprintf(&b, "      Installs Talos %s on %s.\n", s.Versions.Talos, s.Disk)
+			if len(s.Disk.Contents) > 0 {
+				fmt.Fprintf(&b, "      That erases: %s.\n", strings.Join(s.Disk.Contents, ", "))
+			}
+		}
+		same := slices.IndexFunc(p.Steps[:i], func(earlier plan.Step) bool { return slices.Equal(earlier.Diff, s.Diff) })
+		if same >= 0 && len(s.Diff) > 3 {
+			fmt.Fprintf(&b, "      The same %d changes as on %s.\n", len(s.Diff), p.Steps[same].Node)
+		} else {
+			writeDiff(&b, s.Diff)
+		}
+	}
+	if len(p.Steps) > 0 {
+		b.WriteString("\n")
+	}
+	writeBlockers(&b, p.Blockers)
+	writeNotes(&b, p.Notes)
+	b.WriteString(totalsText(p) + "\n")
+	return b.String()
+}
+
+func totalsText(p *plan.Plan) string {
+	t := p.Totals
+	switch {
+	case t.Steps == 0 && t.Blockers == 0:
+		return fmt.Sprintf("No changes. Cluster %s matches its spec.", p.Cluster)
+	case t.Steps == 0:
+		return fmt.Sprintf("No step can run: %s.", countOf(t.Blockers, "blocker"))
+	}
+	return fmt.Sprintf("Total: %s (%s, %s, %d with data loss), %s.",
+		countOf(t.Steps, "step"), countOf(t.Restarts, "restart"), countOf(t.Reboots, "reboot"), t.DataLoss, countOf(t.Blockers, "blocker"))
+}
+
+func writeDiff(b *strings.Builder, diff []machineconfig.Change) {
+	for _, c := range diff {
+		switch {
+		case c.Op == machineconfig.Add:
+			fmt.Fprintf(b, "      + %s: %s\n", c.Path, c.New)
+		case c.Op == machineconfig.Remove:
+			fmt.Fprintf(b, "      - %s: %s\n", c.Path, c.Old)
+		case c.Old == "" && c.New == "":
+			fmt.Fprintf(b, "      ~ %s\n", c.Path)
+		default:
+			fmt.Fprintf(b, "      ~ %s: %s -> %s\n", c.Path, c.Old, c.New)
+		}
+	}
+}
+
+func writeBlockers(b *strings.Builder, blockers []plan.Blocker) {
+	if len(blockers) == 0 {
+		return
+	}
+	b.WriteString("Blocked:\n\n")
+	for _, blocker := range blockers {
+		fmt.Fprintf(b, "  %s: %s\n      %s\n", cmp.Or(blocker.Node, "the cluster"), blocker.Reason, blocker.Detail)
+		writeDiff(b, blocker.Diff)
+		fmt.Fprintf(b, "      %s\n", blocker.Fix)
+		if blocker.Allow != "" {
+			fmt.Fprintf(b, "        lemnos apply --allow %s\n", blocker.Allow)
+		}
+	}
+	b.WriteString("\n")
+}
+
+func writeNotes(b *strings.Builder, notes []plan.Note) {
+	if len(notes) == 0 {
+		return
+	}
+	b.WriteString("Notes:\n\n")
+	for _, note := range notes {
+		fmt.Fprintf(b, "  %s\n", strings.TrimPrefix(note.Node+": "+note.Text, ": "))
+	}
+	b.WriteString("\n")
+}
