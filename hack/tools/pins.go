@@ -1,0 +1,53 @@
+package main
+
+import "fmt"
+
+// pin is a set of programs at one version, named as conda-forge names it.
+type pin struct {
+	version  string
+	programs []string
+	// linuxOnly is set if the makers release it for no other system.
+	linuxOnly bool
+	release   func(program, version, os, arch string) release
+}
+
+// release is where a program's makers publish it.
+type release struct {
+	url string
+	// checksums holds the SHA-256 of url, alone or in the format of sha256sum.
+	checksums string
+	// member is the program's path in the archive, if url is a .tar.gz.
+	member string
+}
+
+var pins = map[string]pin{
+	"kubernetes-server": {
+		version:   "1.34.3",
+		programs:  []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"},
+		linuxOnly: true,
+		release:   kubernetesRelease,
+	},
+	"kubernetes-client": {version: "1.34.3", programs: []string{"kubectl"}, release: kubernetesRelease},
+	"talosctl":          {version: "1.12.6", programs: []string{"talosctl"}, release: talosRelease},
+	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},
+}
+
+func kubernetesRelease(program, version, os, arch string) release {
+	url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", version, os, arch, program)
+	return release{url: url, checksums: url + ".sha256"}
+}
+
+func talosRelease(program, version, os, arch string) release {
+	base := "https://github.com/siderolabs/talos/releases/download/v" + version
+	return release{url: fmt.Sprintf("%s/%s-%s-%s", base, program, os, arch), checksums: base + "/sha256sum.txt"}
+}
+
+func golangciRelease(program, version, os, arch string) release {
+	base := "https://github.com/golangci/golangci-lint/releases/download/v" + version
+	name := fmt.Sprintf("%s-%s-%s-%s", program, version, os, arch)
+	return release{
+		url:       fmt.Sprintf("%s/%s.tar.gz", base, name),
+		checksums: fmt.Sprintf("%s/%s-%s-checksums.txt", base, program, version),
+		member:    name + "/" + program,
+	}
+}
