@@ -1,0 +1,193 @@
+// Package kubelet simulates a kubelet, and the part of Talos that edits its Node.
+//
+// It joins by TLS bootstrap and acts with a kubelet's own rights, so the API
+// server refuses what it would refuse a real one. No container runs: a pod is
+// reported as running as soon as it could be. The Node is Ready only while a
+// CNI pod is on it, and until then only host-network pods start.
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+
+	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/live"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
+	"lemnos.dev/lemnos/internal/sandbox/pki"
+)
+
+// Spec is what a kubelet starts with. A change to it takes a restart.
+type Spec struct {
+	Name    string
+	Address netip.Addr
+	Info    corev1.NodeSystemInfo
+	// Labels and Taints are set only when the Node is created.
+	Labels map[string]string
+	Taints []corev1.Taint
+
+	BootstrapToken string
+	TrustedCAs     []byte
+}
+
+// Desired is what Talos wants of the Node right now.
+type Desired struct {
+	Labels, Annotations map[string]string
+	Taints              []corev1.Taint
+	// Cordon makes Talos cordon the Node. Otherwise it lifts a cordon of its own.
+	Cordon bool
+	// StaticPods are mirrored, each with the readiness in its status.
+	StaticPods []corev1.Pod
+}
+
+// Host is the machine that a kubelet runs on.
+type Host interface {
+	// Connect returns a client for a certificate or, failing that, a token.
+	Connect(identity *pki.Pair, token string) (backend.KubeClient, error)
+	// Identity and SaveIdentity keep the client certificate across restarts.
+	Identity() *pki.Pair
+	SaveIdentity(identity *pki.Pair)
+	// Admin returns the certificate that Talos edits the Node with. A worker has
+	// none, and uses the kubelet's.
+	Admin() *pki.Pair
+	// Desired also returns a channel that is closed when the answer may differ.
+	Desired() (Desired, <-chan struct{})
+	// Observed is given the Node after every sync.
+	Observed(node *corev1.Node)
+	// Deleted is told of a workload that was deleted, not evicted, from a
+	// cordoned Node.
+	Deleted(ctx context.Context, pod *corev1.Pod)
+}
+
+type kubelet struct {
+	Spec
+	host Host
+	log  *slog.Logger
+
+	api, talos kubernetes.Interface
+	renewed    time.Time
+	staleSince map[string]time.Time // of mirror pods
+}
+
+// Run is the kubelet's process. It outlasts any failure of the API, and returns
+// when ctx ends.
+func Run(ctx context.Context, spec Spec, host Host, log *slog.Logger) {
+	k := &kubelet{Spec: spec, host: host, log: log, staleSince: map[string]time.Time{}}
+	var last string
+	_ = live.Retry(ctx, pace.Retry, func() error { // a session never succeeds
+		err := k.session(ctx)
+		if err.Error() != last && ctx.Err() == nil {
+			last = err.Error()
+			log.Info("kubelet will retry", "error", err)
+		}
+		return err
+	})
+}
+
+// session keeps the Node and its pods in step over one connection.
+func (k *kubelet) session(ctx context.Context) error {
+	identity, err := k.identity(ctx)
+	if err != nil {
+		return fmt.Errorf("get a client certificate: %w", err)
+	}
+	api, err := k.host.Connect(identity, "")
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	k.api, k.talos = api, api
+	if identity := k.host.Admin(); identity != nil {
+		admin, err := k.host.Connect(identity, "")
+		if err != nil {
+			return err
+		}
+		defer admin.Close()
+		k.talos = admin
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	// A connection can fall silent without closing.
+	watchdog := time.AfterFunc(pace.KubeRequest, func() { cancel(errors.New("the API server does not answer")) })
+	defer watchdog.Stop()
+
+	changed := make(chan struct{}, 1)
+	nodes, err := api.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + k.Name, ResourceVersion: "0"})
+	if err != nil {
+		return fmt.Errorf("watch the node: %w", err)
+	}
+	defer live.Go(ctx, func(ctx context.Context) { cancel(relay(ctx, nodes, changed)) })()
+	pods, err := api.CoreV1().Pods(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + k.Name, ResourceVersion: "0"})
+	if err != nil {
+		return fmt.Errorf("watch pods: %w", err)
+	}
+	defer live.Go(ctx, func(ctx context.Context) { cancel(relay(ctx, pods, changed)) })()
+
+	for {
+		watchdog.Reset(pace.KubeRequest + pace.Heartbeat)
+		desired, reconfigured := k.host.Desired()
+		if err := k.sync(ctx, desired); err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-reconfigured:
+		case <-time.After(pace.Heartbeat):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// relay turns a watch's events into at most one pending signal.
+func relay(ctx context.Context, w watch.Interface, changed chan<- struct{}) error {
+	defer w.Stop()
+	for {
+		select {
+		case _, open := <-w.ResultChan():
+			if !open {
+				return errors.New("a watch ended")
+			}
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (k *kubelet) sync(ctx context.Context, desired Desired) error {
+	node, err := k.register(ctx)
+	if err != nil {
+		return fmt.Errorf("register the node: %w", err)
+	}
+	if err := k.renewLease(ctx, node); err != nil {
+		return fmt.Errorf("renew the lease: %w", err)
+	}
+	pods, err := podsOn(ctx, k.api, k.Name)
+	if err != nil {
+		return err
+	}
+	// One object that is refused must not hold up the others.
+	err = errors.Join(
+		k.syncPods(ctx, node, pods),
+		k.syncMirrors(ctx, node, pods, desired.StaticPods),
+		k.reportStatus(ctx, node, hasCNI(pods)),
+		k.decorate(ctx, node, desired),
+	)
+	if err != nil {
+		k.log.Debug("kubelet sync is incomplete", "error", err)
+	}
+	k.host.Observed(node)
+	return nil
+}

@@ -1,0 +1,190 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/siderolabs/talos/pkg/machinery/constants"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+
+	"lemnos.dev/lemnos/internal/sandbox/events"
+	"lemnos.dev/lemnos/internal/sandbox/live"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
+	"lemnos.dev/lemnos/internal/sandbox/release"
+	"lemnos.dev/lemnos/internal/sandbox/resources"
+	"lemnos.dev/lemnos/internal/sandbox/settings"
+)
+
+// How a boot ends, other than by a power cut.
+var (
+	errReboot = errors.New("reboot")
+	errHalt   = errors.New("shutdown")
+)
+
+// boot is one run of Talos on a Machine.
+type boot struct {
+	*Machine
+	log    *slog.Logger
+	store  *resources.Store
+	events events.Log
+
+	ctx   context.Context //nolint:containedctx // A boot is a lifetime, which outlasts the calls that start its tasks.
+	end   context.CancelCauseFunc
+	tasks sync.WaitGroup
+
+	sequencer sequencer
+	// applying serializes config changes, and guards cancelRollback.
+	applying       sync.Mutex
+	cancelRollback context.CancelFunc
+}
+
+func (m *Machine) start(ctx context.Context) (*boot, error) {
+	image := release.Image{Release: m.site.Talos}
+	if installed := m.state.Get().installed; installed != nil {
+		image = *installed
+	}
+	store, err := resources.New(ctx, image.Release)
+	if err != nil {
+		return nil, fmt.Errorf("register resource types: %w", err)
+	}
+	b := &boot{Machine: m, log: m.spec.Log, store: store, cancelRollback: func() {}}
+	b.ctx, b.end = context.WithCancelCause(ctx)
+
+	m.update(func(s *state) {
+		s.memory = memory{boot: b, bootID: uuid.NewString(), image: image, stage: runtime.MachineStageBooting}
+		if m.site.Containers {
+			s.bootID = m.site.KernelBootID
+		}
+		if s.nodeID == "" {
+			s.nodeID = (rand.Text() + rand.Text())[:44]
+		}
+		if s.swapDisks {
+			s.disks, s.swapDisks = slices.Clone(s.disks), false
+			slices.Reverse(s.disks)
+		}
+		m.activate(s, s.saved)
+		m.bringUpNetwork(s)
+	})
+	b.log.Info("machine started", "version", image.Tag, "addresses", m.Addresses())
+	b.setRunning("machined")
+	b.spawn(b.followNetwork)
+
+	if m.state.Get().configured() {
+		b.spawn(b.proceed)
+		return b, nil
+	}
+	listener, err := m.spec.Link.Listen(constants.ApidPort)
+	if err != nil {
+		b.end(err)
+		return nil, b.wait()
+	}
+	m.update(func(s *state) { s.stage = runtime.MachineStageMaintenance })
+	b.spawn(func(ctx context.Context) {
+		if err := b.maintain(ctx, listener); err != nil {
+			b.end(err)
+			return
+		}
+		b.proceed(ctx)
+	})
+	return b, nil
+}
+
+// spawn runs task until the boot ends.
+func (b *boot) spawn(task func(context.Context)) { b.tasks.Go(func() { task(b.ctx) }) }
+
+// follow runs a service whenever want says so, and restarts it when its input changes.
+func follow[S any](b *boot, want func(state) (S, bool), run func(context.Context, S)) {
+	b.spawn(func(ctx context.Context) { live.Follow(ctx, &b.state, want, run) })
+}
+
+// wait returns why the boot ended, once nothing of it is left.
+func (b *boot) wait() error {
+	<-b.ctx.Done()
+	b.tasks.Wait()
+	b.update(func(s *state) { s.memory = memory{} })
+	return context.Cause(b.ctx)
+}
+
+// proceed takes a machine that has a config through an install or a boot. The
+// API port stays closed throughout an install.
+func (b *boot) proceed(ctx context.Context) {
+	s := b.state.Get()
+	var err error
+	switch {
+	case s.installed == nil && !b.site.Containers:
+		err = b.install(ctx)
+	case s.stagedUpgrade != "":
+		b.update(func(s *state) { s.stagedUpgrade = "" })
+		err = b.upgradeTo(ctx, s.stagedUpgrade)
+	default:
+		b.launch(sequence{name: "boot", stage: runtime.MachineStageBooting, phases: []phase{{"startEverything", "startAllServices", b.startServices}}})
+		return
+	}
+	if err != nil {
+		b.log.Error("the installer failed", "error", err)
+	}
+	b.end(errReboot)
+}
+
+// install writes Talos and the config to disk. If it fails, the next boot is in
+// maintenance mode again.
+func (b *boot) install(ctx context.Context) error {
+	b.update(func(s *state) { s.stage = runtime.MachineStageInstalling })
+	s := b.state.Get()
+	path, err := settings.InstallDisk(ctx, s.config, b.store.State())
+	if err != nil {
+		return err
+	}
+	target := s.diskAt(path)
+	if target < 0 {
+		return fmt.Errorf("lstat %s: no such file or directory", path)
+	}
+
+	image := release.Image{Release: s.image.Release}
+	if ref := s.config.Machine().Install().Image(); ref != "" {
+		if err := s.pull(ref); err != nil {
+			return err
+		}
+		if image, err = release.ParseInstaller(ref); err != nil {
+			return err
+		}
+	}
+	if err := live.Sleep(ctx, pace.Install); err != nil {
+		return err
+	}
+	b.update(func(s *state) {
+		s.format(target, true)
+		s.installed, s.saved = &image, s.config
+	})
+	return nil
+}
+
+// startServices returns once every service is healthy, which on a control plane
+// is only after bootstrap.
+func (b *boot) startServices(ctx context.Context) error {
+	b.setRunning("containerd")
+	b.update(func(s *state) { s.serving = true })
+	b.spawn(b.followNeighbors)
+	b.startAPI()
+	b.startEtcd()
+	b.startKubelet()
+	b.startControlPlane()
+	b.startVIPs()
+
+	if err := live.Sleep(ctx, pace.ServiceStart); err != nil {
+		return err
+	}
+	b.setRunning("cri")
+	b.update(func(s *state) { s.mounted = true })
+	if _, err := b.state.Wait(ctx, func(s state) bool { return len(s.serviceProblems()) == 0 }); err != nil {
+		return err
+	}
+	b.update(func(s *state) { s.stage = runtime.MachineStageRunning })
+	return nil
+}

@@ -1,0 +1,164 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/netip"
+
+	"github.com/siderolabs/talos/pkg/machinery/config/machine"
+
+	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/live"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
+)
+
+// etcdInput is what restarts the etcd service. A change of config does not.
+type etcdInput struct {
+	request etcdRequest
+	address netip.Addr
+	held    bool
+}
+
+func (b *boot) startEtcd() {
+	follow(b, func(s state) (etcdInput, bool) {
+		return etcdInput{s.etcd.request, s.address(), s.etcdHeld}, s.mounted && s.isControlPlane() && !s.etcd.left
+	}, b.runEtcd)
+}
+
+func (m *Machine) hasEtcdData() bool {
+	entries, _ := fs.ReadDir(m.spec.Etcd.Data(), ".") // a missing directory holds nothing
+	return len(entries) > 0
+}
+
+func (b *boot) runEtcd(ctx context.Context, in etcdInput) {
+	if in.held {
+		b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: task \"etcd\" failed: exit code 1")
+		return
+	}
+	b.setService("etcd", preparing, "Running pre state")
+	s := b.state.Get()
+	spec := backend.EtcdSpec{Name: s.hostname(), Address: in.address, Names: s.names(s.seen, s.network.VIPs), CA: s.config.Cluster().Etcd().CA()}
+
+	var err error
+	founding := false
+	switch {
+	case b.hasEtcdData():
+	case in.request.recover:
+		err = b.restoreEtcd(spec, in.request.skipHashCheck)
+	case in.request.count > 0 || s.config.Machine().Type() == machine.TypeInit:
+		founding = true
+	default:
+		var learner uint64
+		if learner, spec.Join, err = b.joinEtcd(ctx, spec); err == nil {
+			// Only the run that added the learner promotes it. After a reboot it is stuck.
+			defer live.Go(ctx, func(ctx context.Context) { b.promote(ctx, learner) })()
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		b.setService("etcd", failed, "Failed to run pre stage: "+err.Error())
+		return
+	}
+
+	for pause := pace.EtcdStart; live.Sleep(ctx, pause) == nil; pause = pace.ServiceRestart {
+		if err := b.runMember(ctx, spec, founding && !b.hasEtcdData()); ctx.Err() == nil {
+			b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: "+err.Error())
+		}
+	}
+	b.setFinished("etcd")
+}
+
+func (b *boot) restoreEtcd(spec backend.EtcdSpec, skipHashCheck bool) error {
+	s := b.state.Get()
+	if s.etcdUpload == nil {
+		return errors.New("error verifying snapshot: stat " + uploadPath + ": no such file or directory")
+	}
+	if err := b.spec.Etcd.Restore(spec, s.etcdUpload, skipHashCheck); err != nil {
+		return err
+	}
+	b.site.Referee.Founded(b.host(s), true)
+	b.update(func(s *state) { s.etcdUpload = nil })
+	return nil
+}
+
+// runMember is one life of the etcd process. A real member cannot be cut off
+// from its peers, so it is stopped for as long as the link is; nobody can tell.
+func (b *boot) runMember(ctx context.Context, spec backend.EtcdSpec, founding bool) error {
+	member, err := b.spec.Etcd.Start(ctx, spec)
+	if err != nil {
+		return err
+	}
+	if founding {
+		b.site.Referee.Founded(b.host(b.state.Get()), false)
+	}
+	b.setService("etcd", running, "Started task etcd")
+	id := member.ID()
+	defer b.update(func(s *state) { s.etcd.healthyID, s.controlPlaneOn = 0, false })
+	defer live.Go(ctx, func(ctx context.Context) { b.checkEtcd(ctx, id, spec.Address) })()
+
+	for {
+		if err := b.superviseMember(ctx, member); err != nil {
+			return err
+		}
+		if _, err := b.state.Wait(ctx, func(s state) bool { return !s.cut }); err != nil {
+			return err
+		}
+		if member, err = b.spec.Etcd.Start(ctx, spec); err != nil {
+			return err
+		}
+	}
+}
+
+// superviseMember stops member when it exits, when ctx ends, or when the link
+// is cut. Only the last is not an error.
+func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember) error {
+	host := b.host(b.state.Get())
+	b.site.Referee.MemberUp(host, member.ID())
+	b.update(func(s *state) { s.etcd.member, s.etcd.clusterID = member, member.ClusterID() })
+	defer func() {
+		b.update(func(s *state) { s.etcd.member = nil })
+		b.site.Referee.MemberDown(host)
+		s := b.state.Get()
+		member.Stop(b.ctx.Err() == nil && !s.cut && !s.etcdHeld && !s.etcd.left)
+	}()
+
+	for {
+		s, changed := b.state.Watch()
+		if s.cut {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-member.Exited():
+			return errors.New(`task "etcd" failed: exit code 1`)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// checkEtcd makes a quorum read on Talos's schedule, so its verdict lags.
+func (b *boot) checkEtcd(ctx context.Context, id uint64, address netip.Addr) {
+	advertised := false
+	for pause := pace.EtcdFirstCheck; live.Sleep(ctx, pause) == nil; pause = pace.EtcdCheckPeriod {
+		attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)
+		err := b.withLocalEtcd(func(client backend.EtcdClient) error {
+			err := client.CheckQuorum(attempt)
+			if err == nil && !advertised {
+				advertised = advertise(attempt, client, id, address) == nil
+			}
+			return err
+		})
+		cancel()
+		if ctx.Err() != nil {
+			return
+		}
+		b.update(func(s *state) {
+			s.etcd.healthyID = 0
+			if err == nil {
+				s.etcd.healthyID, s.controlPlaneOn = id, true
+			}
+		})
+		b.setHealth("etcd", err)
+	}
+}

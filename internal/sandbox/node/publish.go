@@ -1,0 +1,145 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/extensions"
+	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
+	"github.com/siderolabs/talos/pkg/machinery/resources/cluster"
+	"github.com/siderolabs/talos/pkg/machinery/resources/config"
+	"github.com/siderolabs/talos/pkg/machinery/resources/hardware"
+	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
+	"github.com/siderolabs/talos/pkg/machinery/resources/network"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	timeres "github.com/siderolabs/talos/pkg/machinery/resources/time"
+)
+
+// typed is a resource whose spec can be set.
+type typed[S any] interface {
+	resource.Resource
+	TypedSpec() *S
+}
+
+func with[S any](r typed[S], spec S) resource.Resource {
+	*r.TypedSpec() = spec
+	return r
+}
+
+// publish brings resources and events in line with a change of state. It runs
+// under the state's lock, so a client never sees them out of order.
+func (b *boot) publish(before, s state) {
+	ctx := context.WithoutCancel(b.ctx)
+	fresh := before.boot != s.boot
+	var errs []error
+	group := func(name string, changed bool, build func(state) []resource.Resource) {
+		if changed || fresh {
+			errs = append(errs, b.store.Publish(ctx, name, build(s)...))
+		}
+	}
+
+	// The version of a config rises with every apply, even of the same bytes.
+	if s.config != before.config {
+		errs = append(errs, b.store.Write(ctx, config.NewMachineConfigWithID(s.config, config.ActiveID)))
+	}
+	if s.persistent != before.persistent && s.image.HasPersistentConfig {
+		errs = append(errs, b.store.Write(ctx, config.NewMachineConfigWithID(s.persistent, config.PersistentID)))
+	}
+	moved := s.fqdn != before.fqdn || !slices.Equal(s.reachedAt(), before.reachedAt())
+	if moved {
+		b.events.Publish("", &machine.AddressEvent{Hostname: s.fqdn, Addresses: texts(s.reachedAt())})
+	}
+	group("host", false, b.hostResources)
+	group("block", !slices.Equal(s.disks, before.disks), b.blockResources)
+	group("network", moved, b.networkResources)
+	group("config", s.config != before.config || s.fqdn != before.fqdn, b.configResources)
+	group("status", true, b.statusResources)
+
+	if event := b.statusEvent(s); fresh || event.String() != b.statusEvent(before).String() {
+		b.events.Publish("", event)
+	}
+	if err := errors.Join(errs...); err != nil {
+		b.log.Error("resources are out of date", "error", err)
+	}
+}
+
+func (b *boot) hostResources(s state) []resource.Resource {
+	out := []resource.Resource{
+		with(cluster.NewIdentity(cluster.NamespaceName, cluster.LocalIdentity), cluster.IdentitySpec{NodeID: s.nodeID}),
+		with(runtime.NewPlatformMetadataSpec(runtime.NamespaceName, runtime.PlatformMetadataID), runtime.PlatformMetadataSpec{Platform: b.mode(s).String()}),
+		with(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: s.image.SecureBoot, BootedWithUKI: !b.site.Containers}),
+		with(timeres.NewStatus(), timeres.StatusSpec{Synced: true, SyncDisabled: b.site.Containers}),
+	}
+	if s.image.HasVersionResource {
+		out = append(out, with(runtime.NewVersion(), runtime.VersionSpec{Version: s.image.Tag}))
+	}
+	if s.image.Schematic != "" {
+		out = append(out, with(runtime.NewExtensionStatus(runtime.NamespaceName, "0"), runtime.ExtensionStatusSpec{
+			Image: "0.sqsh", Metadata: extensions.Metadata{Name: "schematic", Version: s.image.Schematic, Author: "Image Factory"},
+		}))
+	}
+	if !b.site.Containers {
+		out = append(out, with(hardware.NewSystemInformation(hardware.SystemInformationID), hardware.SystemInformationSpec{
+			Manufacturer: "Lemnos", ProductName: "Sandbox", UUID: s.uuid, SerialNumber: strings.ReplaceAll(b.spec.MAC.String(), ":", ""),
+		}))
+	}
+	return out
+}
+
+func (b *boot) networkResources(s state) []resource.Resource {
+	_, domain, _ := strings.Cut(s.fqdn, ".")
+	link := b.linkStatus()
+	out := []resource.Resource{
+		link,
+		with(network.NewLinkStatus(network.NamespaceName, "lo"), network.LinkStatusSpec{
+			Index: 1, Type: nethelpers.LinkLoopbck, HardwareAddr: make(nethelpers.HardwareAddr, 6), MTU: 65536, LinkState: true,
+		}),
+		with(network.NewHostnameStatus(network.NamespaceName, network.HostnameID), network.HostnameStatusSpec{Hostname: s.hostname(), Domainname: domain}),
+		with(network.NewStatus(network.NamespaceName, network.StatusID), network.StatusSpec{
+			AddressReady: len(s.addresses) > 0, ConnectivityReady: !b.site.Containers, HostnameReady: true, EtcFilesReady: true,
+		}),
+	}
+	if link.TypedSpec().Physical() {
+		out = append(out, with(network.NewHardwareAddr(network.NamespaceName, network.FirstHardwareAddr),
+			network.HardwareAddrSpec{Name: linkName, HardwareAddr: link.TypedSpec().HardwareAddr}))
+	}
+
+	current := s.prefixes(s.reachedAt())
+	for _, prefix := range current {
+		family := nethelpers.FamilyInet4
+		if prefix.Addr().Is6() {
+			family = nethelpers.FamilyInet6
+		}
+		out = append(out, with(network.NewAddressStatus(network.NamespaceName, network.AddressID(linkName, prefix)), network.AddressStatusSpec{
+			Address: prefix, Local: prefix.Addr(), LinkIndex: link.TypedSpec().Index, LinkName: linkName, Family: family, Scope: nethelpers.ScopeGlobal,
+		}))
+	}
+	list := func(id string, prefixes []netip.Prefix) {
+		out = append(out, with(network.NewNodeAddress(network.NamespaceName, id), network.NodeAddressSpec{Addresses: prefixes}))
+	}
+	list(network.NodeAddressDefaultID, s.addresses[:min(1, len(s.addresses))])
+	for id, prefixes := range map[string][]netip.Prefix{
+		network.NodeAddressCurrentID: current, network.NodeAddressRoutedID: current, network.NodeAddressAccumulativeID: s.prefixes(s.seen),
+	} {
+		list(id, prefixes)
+		list(network.FilteredNodeAddressID(id, k8s.NodeAddressFilterNoK8s), prefixes)
+	}
+	return out
+}
+
+// prefixes gives each address its subnet. A VIP has none.
+func (s state) prefixes(addrs []netip.Addr) (out []netip.Prefix) {
+	for _, addr := range sortedSet(slices.Clone(addrs)) {
+		prefix := netip.PrefixFrom(addr, addr.BitLen())
+		if i := slices.Index(s.ownAddresses(), addr); i >= 0 {
+			prefix = s.addresses[i]
+		}
+		out = append(out, prefix)
+	}
+	return out
+}

@@ -1,0 +1,170 @@
+package node
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/siderolabs/talos/pkg/machinery/config"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	corev1 "k8s.io/api/core/v1"
+
+	"lemnos.dev/lemnos/internal/sandbox/apid"
+	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/lan"
+	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/release"
+	"lemnos.dev/lemnos/internal/sandbox/settings"
+)
+
+// state is copied freely, so its maps and slices are replaced, never written to.
+type state struct {
+	uuid  string
+	disks []disk
+	// lastAddress lets a fault name a machine that is off.
+	lastAddress netip.Addr
+
+	systemDisk
+	faults
+	memory
+}
+
+// systemDisk is what survives a reboot, apart from etcd's data.
+type systemDisk struct {
+	// installed is nil until Talos is on a disk. previous is the other boot slot.
+	installed, previous *release.Image
+	// stagedUpgrade is an installer to run at the next boot.
+	stagedUpgrade string
+
+	statePartition
+	ephemeralPartition
+}
+
+type statePartition struct {
+	saved  config.Provider
+	nodeID string
+}
+
+type ephemeralPartition struct {
+	kubeletIdentity *pki.Pair
+	etcdUpload      []byte
+}
+
+// memory is what a reboot loses.
+type memory struct {
+	boot   *boot
+	bootID string
+	image  release.Image
+	stage  runtime.MachineStage
+
+	// config is the active one. In maintenance mode it is nil or incomplete.
+	config config.Provider
+	// persistent is the config last saved during this boot.
+	persistent config.Provider
+
+	network settings.Network
+	fqdn    string
+	// addresses are the machine's own; vips are those it holds; seen is all it has had.
+	addresses  []netip.Prefix
+	vips, seen []netip.Addr
+	neighbors  neighbors
+
+	// serving is set while apid may run, and mounted while the other services may.
+	serving, mounted bool
+	services         map[string]service
+	identity         *apid.Identity
+
+	etcd    etcdState
+	kubelet kubeletState
+	// controlPlaneOn is set once etcd has been healthy, for as long as it runs.
+	controlPlaneOn, apiServerReady bool
+	// vipResignations counts the times the VIP was taken away by a fault.
+	vipResignations int
+}
+
+type etcdState struct {
+	request etcdRequest
+	// left is set after leaving the cluster, which also removes the data directory.
+	left bool
+	// member is nil unless one runs. healthyID is zero unless it is healthy.
+	member               backend.EtcdMember
+	healthyID, clusterID uint64
+}
+
+// etcdRequest is the latest Bootstrap call, if count is above zero.
+type etcdRequest struct {
+	count                  int
+	recover, skipHashCheck bool
+}
+
+type kubeletState struct {
+	restarts int
+	stopped  bool
+	// node is the Node as last seen, or nil.
+	node *corev1.Node
+}
+
+func (s state) configured() bool { return s.config != nil && s.config.CompleteForBoot() }
+
+func (s state) isControlPlane() bool {
+	return s.configured() && s.config.Machine().Type().IsControlPlane()
+}
+
+// identityConfig returns the config that says which cluster the machine is in,
+// even while it is off.
+func (s state) identityConfig() config.Provider {
+	if s.configured() {
+		return s.config
+	}
+	return s.saved
+}
+
+// address returns the one that etcd and the kubelet advertise.
+func (s state) address() netip.Addr {
+	own := s.ownAddresses()
+	if len(own) == 0 {
+		return netip.Addr{}
+	}
+	return own[max(0, slices.IndexFunc(own, lan.Reachable))]
+}
+
+func (s state) ownAddresses() []netip.Addr {
+	var addrs []netip.Addr
+	for _, prefix := range s.addresses {
+		addrs = append(addrs, prefix.Addr())
+	}
+	return addrs
+}
+
+func (s state) reachedAt() []netip.Addr { return append(s.ownAddresses(), s.vips...) }
+
+func (s state) has(addr netip.Addr) bool { return slices.Contains(s.reachedAt(), addr) }
+
+func (s state) hostname() string {
+	name, _, _ := strings.Cut(s.fqdn, ".")
+	return name
+}
+
+// nodename returns the name of the Kubernetes Node.
+func (s state) nodename() string {
+	name := s.hostname()
+	if s.config.Machine().Kubelet().RegisterWithFQDN() {
+		name = s.fqdn
+	}
+	return strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+}
+
+// names returns the host's names followed by addrs, for a certificate.
+func (s state) names(addrs ...[]netip.Addr) []string {
+	return append(slices.Compact([]string{s.hostname(), s.fqdn}), texts(slices.Concat(addrs...))...)
+}
+
+func (s state) osName() string { return "Talos (" + s.image.Tag + ")" }
+
+func texts(addrs []netip.Addr) []string {
+	var out []string
+	for _, addr := range addrs {
+		out = append(out, addr.String())
+	}
+	return out
+}
