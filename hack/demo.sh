@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Forms examples/demo on simulated Talos hosts, and keeps it up until Ctrl-C.
+# With DEMO_EXIT=1 it stops once the cluster has been checked. Run by `make demo`.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+export PATH="$root/bin:$root/.tools/bin:$PATH"
+
+mkdir -p "$root/.demo"
+dir=$(mktemp -d "$root/.demo/XXXX")
+cd "$dir"
+
+say() { printf '\n== %s\n' "$*"; }
+show() { say "$*" && "$@"; }
+
+say "Starting five simulated Talos hosts"
+lemnos-sandbox up --dir sandbox --hosts 5 >sandbox.log 2>&1 &
+sandbox=$!
+stop() {
+  kill "$sandbox" 2>/dev/null || true
+  wait "$sandbox" || true
+  rm -rf "$dir"
+}
+trap stop EXIT
+trap 'exit 0' INT TERM
+
+until [ -f sandbox/sandbox.json ]; do
+  kill -0 "$sandbox" 2>/dev/null || { cat sandbox.log >&2 && exit 1; }
+  sleep 0.2
+done
+field() { grep -o "\"$1\": *\"[^\"]*\"" sandbox/sandbox.json | cut -d'"' -f4; }
+vip=$(field vip)
+mapfile -t hosts < <(field address)
+
+# The example has no secrets, and only init makes any.
+lemnos init demo --dir . --no-encrypt --endpoint "https://$vip:6443" --control-plane "${hosts[0]}" >/dev/null
+addresses="s/192\.0\.2\.10\b/$vip/"
+for i in "${!hosts[@]}"; do addresses+="; s/192\.0\.2\.$((11 + i))\b/${hosts[i]}/"; done
+sed "/^#/d; $addresses" "$root/examples/demo/cluster.yaml" >cluster.yaml
+
+show lemnos apply --yes
+
+(umask 077 && lemnos kubeconfig --ttl 24h >kubeconfig && lemnos talosconfig --ttl 24h >talosconfig)
+export KUBECONFIG="$dir/kubeconfig" TALOSCONFIG="$dir/talosconfig"
+show talosctl --nodes "${hosts[0]}" etcd members
+show kubectl get nodes
+show lemnos status
+
+cat <<EOF
+
+The cluster is up. To use it, paste this into another terminal:
+
+  cd $(printf %q "$dir")
+  export PATH=$(printf %q "$root/bin:$root/.tools/bin"):\$PATH KUBECONFIG=\$PWD/kubeconfig TALOSCONFIG=\$PWD/talosconfig
+
+Then try:
+
+  kubectl get pods --all-namespaces
+  talosctl --nodes ${hosts[0]} health
+  lemnos plan       # after you edit cluster.yaml
+  lemnos-sandbox fault --dir sandbox ${hosts[2]} power-off && lemnos status
+
+Press Ctrl-C here to stop the cluster and delete its files.
+EOF
+[ "${DEMO_EXIT:-}" = 1 ] || wait "$sandbox"
