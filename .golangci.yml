@@ -11,7 +11,6 @@ linters:
     - bodyclose
     - copyloopvar
     - durationcheck
-    - errname
     - errorlint
     - exhaustive
     - fatcontext
@@ -63,6 +62,10 @@ linters:
     rules:
       - linters: [revive]
         text: "^error-strings:"
+      # Clusters with an older config contract have only the v1alpha1 fields.
+      - linters: [staticcheck]
+        path: ^internal/engine/render/
+        text: "^SA1019: .*\\.(NetworkHostname|NetworkInterfaces|NameServers) "
 
 formatters:
   enable: [gofmt, goimports]

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -108,24 +109,37 @@ func firstUnreadableLine(data []byte) int {
 }
 
 func syntaxProblem(data []byte, err error) diag.List {
-	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if e, ok := errors.AsType[*yaml.ParserError](err); ok {
-		message, line = e.Message, e.Line
+		message = e.Message
 	}
-	fix := "Check the indentation, quotes and brackets here and on the lines just above."
-	if strings.Contains(message, "unknown anchor") {
+	line, text := faultyLine(data, err)
+	switch {
+	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
+		return problem(line, "invalid YAML: the line is indented with a tab", "Indent with spaces.")
+	case strings.Contains(message, "unknown anchor"):
 		// The name is left out: it may be a password that starts with a star.
-		message, fix = "an alias has no anchor", "Define the anchor first, or quote a value that starts with *."
+		return problem(line, "invalid YAML: an alias has no anchor", "Define the anchor first, or quote a value that starts with *.")
 	}
+	return problem(line, "invalid YAML: "+message, "Check the indentation, quotes and brackets here and on the lines just above.")
+}
 
-	// The parser may stop just before the tab that it trips over.
-	lines := bytes.Split(data, []byte("\n"))
-	for n := max(line, 1); n <= min(line+1, len(lines)); n++ {
-		if bytes.HasPrefix(bytes.TrimLeft(lines[n-1], " "), []byte("\t")) {
-			return problem(n, "invalid YAML: the line is indented with a tab", "Indent with spaces.")
-		}
+// faultyLine returns the line at which parsing starts to fail with err. The
+// parser's own answer is often the start of the enclosing block, far above.
+func faultyLine(data []byte, err error) (number int, text []byte) {
+	ends := []int{0}
+	for line := range bytes.Lines(data) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
-	return problem(max(line, 1), "invalid YAML: "+message, fix)
+	number = 1 + sort.Search(len(ends)-2, func(i int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(data[:ends[i+1]]))
+		for {
+			if again := decoder.Decode(&yaml.Node{}); again != nil {
+				return again.Error() == err.Error()
+			}
+		}
+	})
+	return number, data[ends[number-1]:ends[number]]
 }
 
 // meter adds up the size that documents have once their aliases are expanded.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -67,7 +66,8 @@ func (r *resolver) endpoint(field diag.Path, s string) *url.URL {
 		r.Add(diag.Errorf(field, "not a URL with a valid host and port").
 			WithFix("Write one such as %s. An IPv6 address goes in brackets.", example))
 	case u.Scheme != "https" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
-		r.Add(diag.Errorf(field, "the endpoint must be https, a host and a port").WithFix("Write https://%s.", u.Host))
+		r.Add(diag.Errorf(field, "the endpoint must be https, a host and a port").
+			WithFix("Write https://%s.", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), kubernetesPort))))
 	default:
 		if u.Port() == "" {
 			r.Add(diag.Warnf(field, "a URL without a port means 443, but control planes listen on %s", kubernetesPort).
@@ -254,11 +254,7 @@ func (r *resolver) claimStaticAddresses(n *Node, field diag.Path) {
 
 	dynamic := slices.ContainsFunc(n.Settings.Interfaces, func(i Interface) bool { return i.DHCP })
 	if len(static) > 0 && !dynamic && n.Address.IsValid() && !slices.Contains(static, n.Address) {
-		r.Add(diag.Diagnostic{
-			Severity: diag.Warning,
-			Field:    n.Field.Child("address"),
-			Message:  fmt.Sprintf("%s is not among the node's static addresses", n.Address),
-			Fix:      "Unless another link or NAT provides it, write the address that the node has once configured, and put the one before in initialAddress.",
-		})
+		r.Add(diag.Warnf(n.Field.Child("address"), "%s is not among the node's static addresses", n.Address).
+			WithFix("Unless another link or NAT provides it, write the node's final address here, and its first in initialAddress."))
 	}
 }

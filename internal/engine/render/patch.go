@@ -3,15 +3,11 @@ package render
 import (
 	"errors"
 	"slices"
-	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch"
 	"github.com/siderolabs/talos/pkg/machinery/config"
-	documents "github.com/siderolabs/talos/pkg/machinery/config/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/configloader"
 	"github.com/siderolabs/talos/pkg/machinery/config/configpatcher"
-	"github.com/siderolabs/talos/pkg/machinery/config/container"
-	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
+	talos "github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 	"go.yaml.in/yaml/v4"
 
 	"lemnos.dev/lemnos/internal/diag"
@@ -93,7 +89,7 @@ func (p *patch) parseMerge(text []byte) diag.List {
 
 func (p *patch) merge(cfg config.Provider, merge configpatcher.StrategicMergePatch) (config.Provider, diag.List) {
 	const fixDelete = "Remove the deletion, or move it to the nodes that have what it deletes."
-	out, err := configpatcher.StrategicMerge(cfg, merge)
+	out, err := configpatcher.StrategicMerge(withOwnEndpoint(cfg), merge)
 	switch {
 	case errors.Is(err, configloader.ErrLookupFailed):
 		path := deletedPath(err)
@@ -113,74 +109,14 @@ func (p *patch) merge(cfg config.Provider, merge configpatcher.StrategicMergePat
 	return out, nil
 }
 
-func (p *patch) parseOperations() diag.List {
-	const fix = "Give each operation an op (add, remove, replace, move, copy or test), a path that starts with /, and its value or from."
-	var problems diag.List
-	for _, op := range p.roots[0].Content {
-		needs, known := map[string]string{
-			"add": "value", "replace": "value", "test": "value", "move": "from", "copy": "from", "remove": "path",
-		}[yamldoc.Text(op, "op")]
-		if operand, _ := yamldoc.Lookup(op, needs); !known || operand == nil || !strings.HasPrefix(yamldoc.Text(op, "path"), "/") {
-			problems.Add(p.problem(op.Line, fix, "not a JSON patch operation")...)
-		}
+// withOwnEndpoint returns a copy of cfg that is safe to merge into. Machinery's
+// clones share the endpoint's URL, so a patch for one node would reach others.
+func withOwnEndpoint(cfg config.Provider) config.Provider {
+	clone := cfg.Clone()
+	if e := endpointOf(clone); e != nil && e.URL != nil {
+		e.URL = new(*e.URL)
 	}
-	if problems != nil {
-		return problems
-	}
-
-	text, err := yaml.Marshal(p.roots[0])
-	var loaded configpatcher.Patch
-	if err == nil {
-		loaded, err = configpatcher.LoadPatch(text)
-	}
-	operations, ok := loaded.(jsonpatch.Patch)
-	if err != nil || !ok {
-		return p.problem(p.roots[0].Line, "Quote keys that look like numbers, and write each key once.", "the operations cannot be written as JSON")
-	}
-	p.change = func(cfg config.Provider) (config.Provider, diag.List) { return p.operate(cfg, operations) }
-	return nil
-}
-
-// operate applies JSON patch operations to the v1alpha1 document, and leaves
-// the others alone. Talos itself refuses them on a config of several documents.
-func (p *patch) operate(cfg config.Provider, operations jsonpatch.Patch) (config.Provider, diag.List) {
-	const fixPath = "Check the path. It starts at the v1alpha1 document, and control planes have sections that workers lack."
-	before, err := encoder.NewEncoder(cfg.RawV1Alpha1(), encoder.WithComments(encoder.CommentsDisabled)).Encode()
-	if err != nil {
-		return nil, p.problem(0, fixInvalid, "encode the config: %s", describe(err))
-	}
-	after, err := configpatcher.JSON6902(before, operations)
-	if err != nil {
-		op := p.firstFailing(before, operations, func([]byte) bool { return true })
-		return nil, p.problem(op.Line, fixPath, "cannot %s %s", yamldoc.Text(op, "op"), yamldoc.Text(op, "path"))
-	}
-
-	patched, err := configloader.NewFromBytes(after)
-	if err != nil || patched.RawV1Alpha1() == nil {
-		op := p.firstFailing(before, operations, func(text []byte) bool {
-			_, err := configloader.NewFromBytes(text)
-			return err == nil
-		})
-		return nil, p.explainResult(op, after, err)
-	}
-	out, err := container.New(append([]documents.Document{patched.RawV1Alpha1()}, cfg.Documents()[1:]...)...)
-	if err != nil {
-		return nil, p.problem(0, fixInvalid, "%s", describe(err))
-	}
-	return out, nil
-}
-
-// firstFailing returns the first operation that does not apply, or whose result
-// is not acceptable.
-func (p *patch) firstFailing(text []byte, operations jsonpatch.Patch, acceptable func([]byte) bool) *yaml.Node {
-	nodes := p.roots[0].Content
-	for i := range operations {
-		var err error
-		if text, err = configpatcher.JSON6902(text, operations[i:i+1]); err != nil || !acceptable(text) {
-			return nodes[i]
-		}
-	}
-	return p.roots[0]
+	return clone
 }
 
 // apply returns a patched copy of cfg, or else what is wrong.
@@ -192,7 +128,7 @@ func (p *patch) apply(cfg config.Provider) (out config.Provider, problems diag.L
 	switch {
 	case err != nil:
 		return nil, p.problem(p.lineOf("", ""), fixInvalid, "%s", describe(err))
-	case problems == nil && diag.Path("spec.workers").Contains(p.Field) && endpoint(out) != endpoint(cfg):
+	case problems == nil && diag.Path("spec.workers").Contains(p.Field) && !sameEndpoint(cfg, out):
 		// Workers trust whatever the endpoint leads to with their join tokens.
 		const path = "cluster.controlPlane.endpoint"
 		return nil, p.problem(p.lineOf(path, ""), "Leave it out of the patch, and set spec.clusterEndpoint.", "a pool's patch may not change %s", path)
@@ -200,12 +136,12 @@ func (p *patch) apply(cfg config.Provider) (out config.Provider, problems diag.L
 	return out, problems
 }
 
-func endpoint(cfg config.Provider) string {
-	section := deref(deref(cfg.RawV1Alpha1()).ClusterConfig)
-	if u := deref(deref(section.ControlPlane).Endpoint).URL; u != nil {
-		return u.String()
-	}
-	return ""
+func endpointOf(cfg config.Provider) *talos.Endpoint {
+	return deref(deref(deref(cfg.RawV1Alpha1()).ClusterConfig).ControlPlane).Endpoint
+}
+
+func sameEndpoint(a, b config.Provider) bool {
+	return deref(deref(endpointOf(a)).URL) == deref(deref(endpointOf(b)).URL)
 }
 
 // safely turns a panic into an error. Machinery panics on some malformed input,

@@ -49,7 +49,10 @@ func (r *Renderer) validate(n *cluster.Node, cfg config.Provider) []finding {
 	warnings, err := cfg.Validate(mode{n.Container})
 	for _, message := range flatten(err) {
 		f := finding{severity: diag.Error, message: "Talos would refuse the config: " + message, fix: fixInvalid}
-		if strings.Contains(message, "either install disk or diskSelector") {
+		switch {
+		case strings.Contains(message, "virtual (shared) IP"):
+			f.path = "machine.network.interfaces.vip"
+		case strings.Contains(message, "either install disk or diskSelector"):
 			f.message, f.setting = "no install disk is set", "spec.install"
 			f.fix = "Set install.disk or install.diskSelector. A node with runtime: container needs neither."
 		}
