@@ -60,7 +60,8 @@ var rules = []struct {
 	{
 		name: "only the Talos adapter and the sandbox use the Talos client",
 		in:   ours, except: slices.Concat(sandbox, patterns{"internal/talos/..."}),
-		deny: patterns{machinery + "client/..."},
+		// The config package is only the talosconfig file format.
+		deny: patterns{machinery + "client/..."}, allow: patterns{machinery + "client/config"},
 	},
 	{name: "the sandbox shares no code with the product", in: sandbox, deny: ours, allow: slices.Concat(sandbox, patterns{"internal/testtool"}), transitive: true},
 	{name: "the product links no sandbox", in: ours, except: sandbox, deny: sandbox, transitive: true},
