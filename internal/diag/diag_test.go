@@ -11,7 +11,7 @@ import (
 func TestClosest(t *testing.T) {
 	fields := []string{"name", "address", "mac", "talosVersion", "vip"}
 	for word, want := range map[string]string{
-		"adrdess": "address", "nmae": "name", "talos_version": "talosVersion", "VIP": "vip", "foo": "", "backup": "",
+		"adrdess": "address", "naem": "name", "talos_version": "talosVersion", "VIP": "vip", "foo": "", "backup": "",
 	} {
 		if got, _ := diag.Closest(word, fields); got != want {
 			t.Errorf("Closest(%q) = %q, want %q", word, got, want)

@@ -114,9 +114,16 @@ func syntaxProblem(data []byte, err error) diag.List {
 		message = e.Message
 	}
 	line, text := faultyLine(data, err)
+	beforeNBSP, _, hasNBSP := bytes.Cut(data, []byte(":\u00a0"))
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		return problem(line, "invalid YAML: the line is indented with a tab", "Indent with spaces.")
+	case bytes.HasPrefix(text, []byte("```")):
+		return problem(line, "invalid YAML: the line is a Markdown code fence", "Remove it, and the one that closes it.")
+	case hasNBSP:
+		// The parser reads one as text, and may stumble only some lines later.
+		return problem(1+bytes.Count(beforeNBSP, []byte("\n")), "invalid YAML: a no-break space stands where a space belongs",
+			"Retype the spaces on this line. Text copied from a web page often has them.")
 	case strings.Contains(message, "unknown anchor"):
 		// The name is left out: it may be a password that starts with a star.
 		return problem(line, "invalid YAML: an alias has no anchor", "Define the anchor first, or quote a value that starts with *.")

@@ -55,6 +55,8 @@ func TestParseNamesTheCauseAndLine(t *testing.T) {
 		"indentation":          {"a:\n  b: 1\n  c: 2\n  d:\n    e: 3\n   f: 4\ng: 5\n", "did not find expected key", 6},
 		"open bracket":         {"a: 1\nb:\n  c: [1\nd: 2\n", "did not find expected", 3},
 		"star in a password":   {"a: 1\nb: *hunter2\nc: 3\n", "an alias has no anchor", 2},
+		"code fence":           {"```yaml\na: 1\n```\n", "Markdown code fence", 1},
+		"no-break space":       {"# a\na:\u00a01\nb: 2\n", "no-break space", 2},
 		"Latin-1":              {"a: 1\nb: \xe9\n", "not UTF-8", 2},
 		"too deep":             {strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested deeper", 1},
 		"alias in its anchor":  {"a: &a [*a]", "nested deeper", 1},
