@@ -29,13 +29,13 @@ import (
 
 // Versions is what a config should name. A zero field means the spec's.
 type Versions struct {
-	Talos             version.Version
-	APIServer         version.Version
-	ControllerManager version.Version
-	Scheduler         version.Version
-	Proxy             version.Version
-	Kubelet           version.Version
-	SchematicID       string
+	Talos             version.Version `json:"talos,omitzero"`
+	APIServer         version.Version `json:"apiServer,omitzero"`
+	ControllerManager version.Version `json:"controllerManager,omitzero"`
+	Scheduler         version.Version `json:"scheduler,omitzero"`
+	Proxy             version.Version `json:"proxy,omitzero"`
+	Kubelet           version.Version `json:"kubelet,omitzero"`
+	SchematicID       string          `json:"schematicID,omitempty"`
 }
 
 // Declared returns the versions that the spec asks for on n.
