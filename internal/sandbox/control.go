@@ -117,7 +117,7 @@ func Inject(ctx context.Context, dir, address, fault string, args ...string) err
 // ReadReport returns the report of the sandbox that runs in dir, or of the one
 // that last stopped there.
 func ReadReport(ctx context.Context, dir string) (report referee.Report, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, reportFile)) //nolint:gosec // The user names the directory.
+	text, err := os.ReadFile(filepath.Join(dir, reportFile))
 	if err != nil {
 		text, err = call(ctx, dir, "/report", nil)
 	}
@@ -129,7 +129,7 @@ func ReadReport(ctx context.Context, dir string) (report referee.Report, err err
 
 func call(ctx context.Context, dir, path string, body []byte) ([]byte, error) {
 	notRunning := fmt.Errorf("no sandbox is running in %s; start one with `lemnos-sandbox up`", dir)
-	text, err := os.ReadFile(filepath.Join(dir, manifestFile)) //nolint:gosec // The user names the directory.
+	text, err := os.ReadFile(filepath.Join(dir, manifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, notRunning
 	}

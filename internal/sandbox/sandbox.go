@@ -136,7 +136,7 @@ func (s *Sandbox) addMachine(lease netip.Addr) (*node.Machine, Host, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ip, number := lease.As4(), len(s.machines)
-	mac := net.HardwareAddr{0x02, 0, ip[1], ip[2], byte(number >> 8), byte(number + 1)} //nolint:gosec // Split into bytes on purpose.
+	mac := net.HardwareAddr{0x02, 0, ip[1], ip[2], byte(number >> 8), byte(number + 1)}
 	host := Host{Address: lease.String(), MAC: mac.String()}
 	if !s.options.Containers {
 		host.UUID = uuid.NewString()
@@ -166,7 +166,7 @@ func (s *Sandbox) Spare() (string, error) {
 		return "", errors.New("the sandbox has no spare address left")
 	}
 	s.nextSpare++
-	return s.addresses.Addr(byte(s.nextSpare - 1)).String(), nil //nolint:gosec // At most lastSpare.
+	return s.addresses.Addr(byte(s.nextSpare - 1)).String(), nil
 }
 
 // Report returns the referee's record so far.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
@@ -60,7 +61,7 @@ type Host interface {
 	Admin() *pki.Pair
 	// Desired also returns a channel that is closed when the answer may differ.
 	Desired() (Desired, <-chan struct{})
-	// Observed is given the Node after every sync.
+	// Observed is given the Node after every sync, or an empty one if it is gone.
 	Observed(node *corev1.Node)
 	// Deleted is told of a workload that was deleted, not evicted, from a
 	// cordoned Node.
@@ -168,6 +169,9 @@ func relay(ctx context.Context, w watch.Interface, changed chan<- struct{}) erro
 
 func (k *kubelet) sync(ctx context.Context, desired Desired) error {
 	node, err := k.register(ctx)
+	if apierrors.IsNotFound(err) {
+		k.host.Observed(&corev1.Node{})
+	}
 	if err != nil {
 		return fmt.Errorf("register the node: %w", err)
 	}

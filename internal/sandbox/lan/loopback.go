@@ -53,7 +53,7 @@ func ClaimRange(ctx context.Context) (*Range, error) {
 	var err error
 	for range 32 {
 		// The low ranges are left to resolvers and to people's own aliases.
-		r := &Range{base: [4]byte{127, byte(16 + rand.IntN(224)), byte(rand.IntN(256))}} //nolint:gosec // Not a secret, and within a byte.
+		r := &Range{base: [4]byte{127, byte(16 + rand.IntN(224)), byte(rand.IntN(256))}}
 		if r.Claim, err = (Loopback{}).Listen(ctx, netip.AddrPortFrom(r.Addr(claimHost), claimPort)); err == nil {
 			return r, nil
 		}
@@ -75,7 +75,7 @@ func (r *Range) Addr(host byte) netip.Addr {
 // Backstage returns a fresh port for a real program to bind. Hosts [Forward] to
 // it, so the program follows their addresses and faults without knowing.
 func (r *Range) Backstage() netip.AddrPort {
-	return netip.AddrPortFrom(r.Addr(backstageHost), uint16(backstagePort+r.ports.Add(1))) //nolint:gosec // A few ports for each of 254 hosts at most.
+	return netip.AddrPortFrom(r.Addr(backstageHost), uint16(backstagePort+r.ports.Add(1)))
 }
 
 // Forward relays a port of link to a program that listens on backstage. stop

@@ -34,7 +34,7 @@ type boot struct {
 	store  *resources.Store
 	events events.Log
 
-	ctx   context.Context //nolint:containedctx // A boot is a lifetime, which outlasts the calls that start its tasks.
+	ctx   context.Context
 	end   context.CancelCauseFunc
 	tasks sync.WaitGroup
 

@@ -46,7 +46,7 @@ func (s state) apiServerSpec() (backend.APIServerSpec, bool) {
 	serviceIPs, _ := c.Network().APIServerIPs() // validation has parsed the subnets
 	spec := backend.APIServerSpec{
 		Image: c.APIServer().Image(), ExtraArgs: c.APIServer().ExtraArgs(),
-		Address: s.address(), Port: uint16(c.LocalAPIServerPort()), //nolint:gosec // A port that overflows fails to serve, as it would on Talos.
+		Address: s.address(), Port: uint16(c.LocalAPIServerPort()),
 		Names: slices.Concat(s.names(s.ownAddresses(), s.network.VIPs, serviceIPs), c.CertSANs(), []string{
 			c.Endpoint().Hostname(), "localhost", "127.0.0.1",
 			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + c.Network().DNSDomain(),

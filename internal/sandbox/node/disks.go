@@ -108,7 +108,7 @@ func (m *Machine) blockResources(s state) []resource.Resource {
 			found := block.NewDiscoveredVolume(block.NamespaceName, fmt.Sprint(name, n+1))
 			*found.TypedSpec() = block.DiscoveredVolumeSpec{
 				DevPath: fmt.Sprint(path, n+1), Type: "partition", Parent: name, ParentDevPath: path,
-				Name: p.filesystem, Label: p.label, PartitionLabel: p.label, PartitionIndex: uint(n + 1), //nolint:gosec // An index is not negative.
+				Name: p.filesystem, Label: p.label, PartitionLabel: p.label, PartitionIndex: uint(n + 1),
 			}
 			found.TypedSpec().SetSize(p.size)
 			out = append(out, found)

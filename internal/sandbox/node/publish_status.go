@@ -127,5 +127,5 @@ func (b *boot) statusEvent(s state) *machine.MachineStatusEvent {
 			&machine.MachineStatusEvent_MachineStatus_UnmetCondition{Name: condition.Name, Reason: condition.Reason})
 	}
 	status.Ready = len(status.UnmetConditions) == 0
-	return &machine.MachineStatusEvent{Stage: machine.MachineStatusEvent_MachineStage(s.stage), Status: status} //nolint:gosec // The enums share their nine values.
+	return &machine.MachineStatusEvent{Stage: machine.MachineStatusEvent_MachineStage(s.stage), Status: status}
 }

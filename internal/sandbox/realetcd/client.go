@@ -39,6 +39,8 @@ func (e *Etcd) Connect(ca *pki.Pair, endpoints []string) (backend.EtcdClient, er
 		Endpoints: endpoints,
 		TLS:       &tls.Config{Certificates: []tls.Certificate{cert}, RootCAs: pki.Pool(ca.Crt), MinVersion: tls.VersionTLS12},
 		Logger:    zap.NewNop(),
+		// A fifth of the default, which sets how soon "no leader" comes back.
+		MaxUnaryRetries: 20,
 		DialOptions: []grpc.DialOption{
 			grpc.WithContextDialer(e.link.Dial),
 			grpc.WithConnectParams(grpc.ConnectParams{

@@ -99,7 +99,7 @@ func (c *command) run(ctx context.Context) error {
 	}
 	defer func() { _ = log.Close() }()
 
-	cmd := exec.CommandContext(ctx, c.host.provider.programs[c.name]) //nolint:gosec // Running the user's Kubernetes programs is the point.
+	cmd := exec.CommandContext(ctx, c.host.provider.programs[c.name])
 	for _, flag := range slices.Sorted(maps.Keys(c.flags)) {
 		cmd.Args = append(cmd.Args, "--"+flag+"="+c.flags[flag])
 	}

@@ -104,7 +104,7 @@ func (s *Sandbox) Report(testing.TB) referee.Report { return s.running.Report() 
 
 func showLog(t testing.TB, path string, tail int) {
 	t.Helper()
-	text, err := os.ReadFile(path) //nolint:gosec // A file in the test's own directory.
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Log(err)
 		return

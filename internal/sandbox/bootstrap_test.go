@@ -1,0 +1,157 @@
+package sandbox_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/client"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	"google.golang.org/grpc/codes"
+
+	"lemnos.dev/lemnos/internal/sandbox/referee"
+	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
+)
+
+const (
+	notEmpty = "etcd data directory is not empty"
+	tooFew   = "etcdserver: re-configuration failed due to not enough started members"
+)
+
+func TestBootstrap(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true}, noDiscovery).withoutKubernetes(t)
+	c, worker := r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.worker(t, 1))
+
+	t.Run("etcd calls hang before it", func(t *testing.T) {
+		awaitService(t, c, "etcd", "Preparing", false)
+		wantEqual(t, machineStatus(t, c).Stage, runtime.MachineStageBooting)
+		wantHangs(t, c, "EtcdMemberList", "EtcdStatus", "EtcdAlarmList", "EtcdSnapshot")
+		wantEqual(t, must(etcdFiles(t, c))(t), []string{"."})
+	})
+	t.Run("a worker has no etcd", func(t *testing.T) {
+		wantStatus(t, send(t, worker, "Bootstrap"), codes.FailedPrecondition, "bootstrap can only be performed on a control plane node")
+		for name, what := range map[string]string{
+			"EtcdMemberList": "member list", "EtcdStatus": "etcd status", "EtcdSnapshot": "etcd snapshot", "EtcdLeaveCluster": "etcd leave",
+			"EtcdDefragment": "etcd defragment", "EtcdForfeitLeadership": "etcd forfeit leadership", "Kubeconfig": "kubeconfig",
+		} {
+			wantStatus(t, send(t, worker, name), codes.Unimplemented, what+" is only available on control plane nodes")
+		}
+		wantStatus(t, errOf(etcdFiles(t, worker)), codes.Unknown, "lstat /var/lib/etcd: no such file or directory")
+	})
+	t.Run("a quick repeat succeeds, and is no second cluster", func(t *testing.T) {
+		ok(t, send(t, c, "Bootstrap"))
+		bootstrap(t, c)
+		wantStatus(t, send(t, c, "Bootstrap"), codes.AlreadyExists, notEmpty)
+		wantEqual(t, must(etcdFiles(t, c))(t), []string{".", "member"})
+		wantEqual(t, r.rules(t), nil)
+	})
+	t.Run("maintenance calls answer with nothing", func(t *testing.T) {
+		ok(t, send(t, c, "EtcdDefragment"))
+		wantEqual(t, len(must(c.EtcdAlarmList(bounded(t)))(t).GetMessages()[0].GetMemberAlarms()), 0)
+		wantEqual(t, len(must(c.EtcdAlarmDisarm(bounded(t)))(t).GetMessages()[0].GetMemberAlarms()), 0)
+	})
+	t.Run("a snapshot ends with its checksum", func(t *testing.T) {
+		data := must(snapshot(bounded(t), c))(t)
+		sum := sha256.Sum256(data[:len(data)-sha256.Size])
+		wantEqual(t, data[len(data)-sha256.Size:], sum[:])
+	})
+	t.Run("the only member stays", func(t *testing.T) {
+		wantStatus(t, send(t, c, "EtcdForfeitLeadership"), codes.Unknown, "failed to forfeit leadership: cannot forfeit leadership, only one member")
+		wantStatus(t, send(t, c, "EtcdLeaveCluster"), codes.Unknown, tooFew)
+		wantStatus(t, removeMember(t, c, etcdStatus(t, c).GetMemberId()), codes.Unknown, tooFew)
+	})
+	t.Run("an empty cluster in place of a lost one has the old ID, and is a violation", func(t *testing.T) {
+		before := etcdStatus(t, c).GetMemberId()
+		r.Fault(t, r.at(0), "lose-disk")
+		bootstrap(t, r.configure(t, 0, r.controlPlane(t, 0)))
+		wantEqual(t, etcdStatus(t, c).GetMemberId(), before)
+		wantEqual(t, r.rules(t), []referee.Rule{referee.SecondCluster})
+	})
+}
+
+func removeMember(t *testing.T, c *client.Client, id uint64) error {
+	t.Helper()
+	return c.EtcdRemoveMemberByID(bounded(t), &machine.EtcdRemoveMemberByIDRequest{MemberId: id})
+}
+
+func TestRefereeReportsADoubleBootstrapByHand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true}, noDiscovery).withoutKubernetes(t)
+	first, second := r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.controlPlane(t, 1))
+	r.useTalosctl(t)
+
+	// Nobody joins the second host, since it is not the cluster's endpoint.
+	r.talosctl(t, "bootstrap", "-n", r.at(1))
+	awaitService(t, second, "etcd", "Running", true)
+	r.talosctl(t, "bootstrap", "-n", r.at(0))
+	awaitService(t, first, "etcd", "Running", true)
+
+	wantEqual(t, must(roster(t, second, true))(t), map[string]bool{"node-1": true})
+	wantEqual(t, must(roster(t, second, false))(t), map[string]bool{"node-0": true})
+	wantEqual(t, r.rules(t), []referee.Rule{referee.SecondCluster})
+	var served []string
+	for _, call := range r.Report(t).Writes() {
+		if call.Method == "Bootstrap" {
+			served = append(served, call.Host)
+		}
+	}
+	wantEqual(t, served, []string{r.at(1), r.at(0)})
+}
+
+func TestRecovery(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sandboxtest.Options{Hosts: 1, Containers: true}, noDiscovery)
+	c := r.configure(t, 0, r.controlPlane(t, 0))
+	bootstrap(t, c)
+	r.useTalosctl(t)
+	r.talosctl(t, "kubeconfig", "-n", r.at(0), "kubeconfig")
+	r.awaitOutput(t, "node/node-0", "kubectl", "get", "nodes", "-o", "name")
+	r.kubectl(t, "create", "secret", "generic", "kept")
+	good, oldID := must(snapshot(bounded(t), c))(t), etcdStatus(t, c).GetMemberId()
+	r.kubectl(t, "create", "secret", "generic", "later")
+
+	restore := func(t *testing.T, upload []byte) error {
+		t.Helper()
+		if upload != nil {
+			must(c.EtcdRecover(bounded(t), bytes.NewReader(upload)))(t)
+		}
+		return c.Bootstrap(bounded(t), &machine.BootstrapRequest{RecoverEtcd: true})
+	}
+	wantFailure := func(t *testing.T, upload []byte, message string) {
+		t.Helper()
+		ok(t, restore(t, upload))
+		eventually(t, func() error {
+			if event := awaitService(t, c, "etcd", "Failed", false); !strings.HasPrefix(event, "Failed to run pre stage: "+message) {
+				return errors.New(event)
+			}
+			return nil
+		})
+	}
+	replace := func(t *testing.T) {
+		t.Helper()
+		r.Fault(t, r.at(0), "lose-disk")
+		c = r.configure(t, 0, r.controlPlane(t, 0))
+	}
+
+	wantStatus(t, restore(t, good), codes.AlreadyExists, notEmpty)
+	replace(t)
+	wantFailure(t, nil, "error verifying snapshot: stat /var/lib/etcd.snapshot: no such file or directory")
+	wantFailure(t, bytes.Repeat([]byte("junk"), 4096), "error verifying snapshot: invalid database")
+
+	corrupt := slices.Clone(good)
+	corrupt[len(corrupt)-1]++
+	wantFailure(t, corrupt, "error recovering from the snapshot: expected sha256")
+	wantStatus(t, restore(t, good), codes.AlreadyExists, notEmpty)
+
+	replace(t)
+	ok(t, restore(t, good))
+	awaitRoster(t, c, map[string]bool{"node-0": true})
+	wantEqual(t, etcdStatus(t, c).GetMemberId() != oldID, true)
+	r.awaitOutput(t, "secret/kept", "kubectl", "get", "secrets", "-o", "name")
+	wantEqual(t, r.rules(t), nil)
+}
