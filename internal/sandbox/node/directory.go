@@ -39,16 +39,17 @@ func usesDiscovery(cfg config.Provider) bool {
 	return discovery.Enabled() && (discovery.Registries().Service().Enabled() || discovery.Registries().Kubernetes().Enabled())
 }
 
-// announce keeps the machine's entry current. As with the discovery service, a
-// machine that falls silent stays listed. One that loses its config does not.
+// announce keeps the machine's entry current, from the moment it has a config.
+// As with the discovery service, a machine that falls silent stays listed. One
+// that loses its config does not.
 func (m *Machine) announce(s state) {
 	before := m.site.directory.Get()[m]
 	entry := before
 	entry.serves = nil
 	switch {
-	case s.saved == nil:
+	case s.identityConfig() == nil:
 		entry = peer{}
-	case s.serving && !s.cut:
+	case s.configured() && !s.cut:
 		entry = peer{config: s.config, cluster: clusterIdentity(s.config), etcdCluster: s.etcd.clusterID, member: cluster.MemberSpec{
 			NodeID: s.nodeID, Addresses: s.ownAddresses(), Hostname: s.fqdn, MachineType: s.config.Machine().Type(), OperatingSystem: s.osName(),
 		}}

@@ -21,7 +21,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: kube-flannel
-          image: "ghcr.io/siderolabs/flannel:{{ flannelVersion }}"
+          image: "siderolabs/flannel:{{ flannelVersion }}"
       volumes:
         - name: cni
           hostPath: {path: /etc/cni/net.d}
