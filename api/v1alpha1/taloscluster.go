@@ -109,6 +109,10 @@ type TalosClusterSpec struct {
 	// +required
 	ControlPlane ControlPlane `json:"controlPlane"`
 
+	// Rollout sets the pace of changes to running nodes.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
+
 	// Workers are the pools of machines that run workloads.
 	// +optional
 	// +listType=map
@@ -178,6 +182,10 @@ type Pool struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=10000
 	Nodes []Node `json:"nodes,omitzero"`
+
+	// Rollout overrides the cluster's for this pool.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
 
 	// Replicas is how many machines to get from machineTemplate. The command
 	// line leaves such a pool alone.

@@ -24,11 +24,13 @@ type applyOptions struct {
 
 	yes      bool
 	lockWait time.Duration
+	// saved, if set, is the only plan that may be carried out.
+	saved *plan.Plan
 }
 
 func addApplyFlags(cmd *cobra.Command) *applyOptions {
 	o := &applyOptions{liveOptions: addLiveFlags(cmd, 0)}
-	o.addAllowFlag(cmd)
+	o.addConsentFlags(cmd)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before changing machines")
 	cmd.Flags().DurationVar(&o.lockWait, "lock-wait", time.Minute, "how long to wait for another run to end")
 	return o
@@ -47,7 +49,21 @@ after a crash, applying again picks up where the run stopped.`,
 		Args:    noArgs,
 	}
 	o := addApplyFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runApply(cmd.Context(), o) }
+	o.addFilterFlags(cmd)
+	file := cmd.Flags().String("plan", "", "carry out only the plan saved in `FILE`, and only if nothing has changed since")
+	// A saved plan brings these along.
+	for _, flag := range []string{"allow", "skip", "node", "pool"} {
+		cmd.MarkFlagsMutuallyExclusive("plan", flag)
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if cmd.Flags().Changed("plan") {
+			if o.saved, err = loadPlan(*file); err != nil {
+				return err
+			}
+			o.plan = o.saved.Options
+		}
+		return a.runApply(cmd.Context(), o)
+	}
 	return cmd
 }
 
@@ -61,10 +77,10 @@ func (a *app) runApply(ctx context.Context, o *applyOptions) error {
 
 	began := a.Now()
 	result, err := a.apply(ctx, o, config, dir)
-	if errors.Is(err, run.ErrDeclined) {
+	if errors.Is(err, run.ErrDeclined) && len(result.Done) == 0 {
 		return err
 	}
-	return a.reportApply(applyResult{Cluster: config.Cluster.Name, Seconds: a.Now().Sub(began).Round(time.Second).Seconds()}, result, err)
+	return a.reportApply(applyResult{Cluster: config.Cluster.Name, Seconds: a.Now().Sub(began).Round(time.Second).Seconds()}, o.plan.Request, result, err)
 }
 
 func (a *app) apply(ctx context.Context, o *applyOptions, config engine.Config, dir statedir.Dir) (result run.Result, err error) {
@@ -85,15 +101,30 @@ func (a *app) apply(ctx context.Context, o *applyOptions, config engine.Config, 
 	defer progress.pause()
 	answers := bufio.NewReader(a.In)
 
-	return e.Apply(ctx, run.Options{LockWait: o.lockWait, Progress: progress.report, Approve: func(p *plan.Plan) (bool, error) {
+	options, asked := run.Options{LockWait: o.lockWait, Progress: progress.report}, false
+	if o.saved != nil {
+		options.Digest = o.saved.Digest
+	}
+	options.Approve = func(p *plan.Plan) (bool, error) {
 		progress.pause()
+		switch {
+		case o.saved != nil && asked:
+			return false, errBeyondPlan
+		case o.saved != nil && p.Digest != o.saved.Digest:
+			return false, plan.Outdated()
+		}
+		asked = true
 		fmt.Fprintln(a.Err, planText(p))
 		if o.yes {
 			return true, nil
 		}
 		return a.confirm(ctx, answers)
-	}})
+	}
+	return e.Apply(ctx, options)
 }
+
+// errBeyondPlan ends a run that has more to do than its saved plan holds.
+var errBeyondPlan = errors.New("there is more to do than the saved plan holds")
 
 // lockDir takes the local lock, waiting a while for another run from here.
 func (a *app) lockDir(ctx context.Context, dir statedir.Dir, wait time.Duration) (*statedir.Lock, error) {
@@ -134,7 +165,7 @@ func (a *app) confirm(ctx context.Context, answers *bufio.Reader) (bool, error) 
 	case line := <-answered:
 		if line == "" {
 			fmt.Fprintln(a.Err)
-			return false, errors.New("there is nobody to ask; pass --yes to go ahead without asking")
+			return false, fmt.Errorf("%w: there is nobody to ask; pass --yes to go ahead without asking", run.ErrDeclined)
 		}
 		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line))), nil
 	}
@@ -151,30 +182,38 @@ type applyResult struct {
 	Error    string         `json:"error,omitempty"`
 }
 
-func (a *app) reportApply(r applyResult, result run.Result, failure error) error {
-	r.Steps, r.Blockers, r.Notes = append([]plan.Step{}, result.Done...), []plan.Blocker{}, []plan.Note{}
-	if blocker, ok := errors.AsType[*plan.Blocker](failure); ok {
-		r.Blockers, failure = append(r.Blockers, *blocker), nil
-	} else if failure != nil {
+func (a *app) reportApply(r applyResult, request plan.Request, result run.Result, err error) error {
+	r.Steps, r.Notes = append([]plan.Step{}, result.Done...), []plan.Note{}
+	blockers, failure := run.Split(err)
+	more := errors.Is(failure, errBeyondPlan)
+	switch {
+	case more && len(r.Steps) == 0:
+		blockers, failure = append(blockers, *plan.Outdated()), nil
+	case more:
+		failure = nil
+	case failure != nil:
 		r.Error = failure.Error()
-	} else {
-		r.Blockers, r.Notes = result.Plan.Blockers, result.Plan.Notes
+	case len(blockers) == 0:
+		blockers, r.Notes = result.Plan.Blockers, result.Plan.Notes
 	}
+	r.Blockers = append([]plan.Blocker{}, blockers...)
 
 	var b strings.Builder
-	writeBlockers(&b, r.Blockers)
+	writeBlockers(&b, r.Blockers, request)
 	writeNotes(&b, r.Notes)
 	done := fmt.Sprintf("%s done in %s", countOf(len(r.Steps), "step"), time.Duration(r.Seconds)*time.Second)
 	switch {
 	case failure != nil && result.Plan == nil:
 	case failure != nil:
-		fmt.Fprintf(&b, "Stopped with %s. Applying again picks up from here.\n", done)
+		fmt.Fprintf(&b, "Stopped with %s. Running this again picks up from here.\n", done)
 	case len(r.Blockers) > 0:
 		fmt.Fprintf(&b, "Blocked: %s, and %s left.\n", done, countOf(len(r.Blockers), "blocker"))
+	case more:
+		fmt.Fprintf(&b, "Applied: %s. That has led to further steps; to see them, run:\n  lemnos plan\n", done)
 	case len(r.Steps) == 0:
 		fmt.Fprintln(&b, totalsText(result.Plan))
 	default:
-		fmt.Fprintf(&b, "Applied: %s. Cluster %s matches its spec.\n", done, r.Cluster)
+		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprintf("Applied: %s. %s", done, matchText(result.Plan))))
 	}
 
 	if err := errors.Join(failure, a.printResult(r, b.String())); err != nil {

@@ -10,13 +10,14 @@ import (
 
 	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/statedir"
 )
 
 // liveCommands returns the commands that talk to machines.
 func (a *app) liveCommands() []*cobra.Command {
-	return []*cobra.Command{a.planCommand(), a.applyCommand(), a.statusCommand()}
+	return []*cobra.Command{a.planCommand(), a.applyCommand(), a.statusCommand(), a.nodeCommand()}
 }
 
 // liveOptions are the flags that every live command takes.
@@ -32,14 +33,18 @@ func addLiveFlags(cmd *cobra.Command, timeout time.Duration) *liveOptions {
 	o := &liveOptions{project: addProjectFlags(cmd)}
 	flags := cmd.Flags()
 	flags.DurationVar(&o.timeout, "timeout", timeout, "stop after this long; 0 for no limit")
-	flags.StringSliceVar(&o.plan.Nodes, "node", nil, "work only on the node `NAME`; can be repeated")
-	flags.StringSliceVar(&o.plan.Pools, "pool", nil, "work only on the pool `NAME`, or on "+plan.ControlPlanePool+"; can be repeated")
 	flags.StringVar(&o.talosconfig, "talosconfig", "", "reach Talos with the credentials in `FILE`, and read no secrets file")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "reach Kubernetes with the server and credentials in `FILE`")
 	flags.StringVar(&o.stateDir, "state-dir", "", "keep the local journal and lock in `DIR` (default .lemnos/NAME beside the cluster file)")
 	must(cmd.MarkFlagDirname("state-dir"))
-	must(cmd.RegisterFlagCompletionFunc("node", o.completeNodes))
 	return o
+}
+
+// addFilterFlags gives cmd the flags --node and --pool.
+func (o *liveOptions) addFilterFlags(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&o.plan.Nodes, "node", nil, "work only on the node `NAME`; can be repeated")
+	cmd.Flags().StringSliceVar(&o.plan.Pools, "pool", nil, "work only on the pool `NAME`, or on "+plan.ControlPlanePool+"; can be repeated")
+	must(cmd.RegisterFlagCompletionFunc("node", o.completeNodes))
 }
 
 func (o *liveOptions) completeNodes(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -52,8 +57,8 @@ func (o *liveOptions) completeNodes(*cobra.Command, []string, string) ([]string,
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// addAllowFlag gives cmd the flag --allow.
-func (o *liveOptions) addAllowFlag(cmd *cobra.Command) {
+// addConsentFlags gives cmd the flags --allow and --skip.
+func (o *liveOptions) addConsentFlags(cmd *cobra.Command) {
 	var consents []string
 	for _, consent := range plan.Consents() {
 		consents = append(consents, string(consent))
@@ -64,6 +69,13 @@ func (o *liveOptions) addAllowFlag(cmd *cobra.Command) {
 		return err
 	})
 	completeWith(cmd, "allow", consents...)
+
+	cmd.Flags().Func("skip", "skip `CHECK=NODE`: node-ready, drain, settle or a gate; or removed-apis; can be repeated", func(text string) error {
+		skip, err := plan.ParseSkip(text)
+		o.plan.Skip = append(o.plan.Skip, skip)
+		return err
+	})
+	completeWith(cmd, "skip", cluster.Checks()...)
 }
 
 // withTimeout applies --timeout.

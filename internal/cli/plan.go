@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,14 +24,16 @@ The exit code is 0 with nothing to do, 2 with steps, and 3 with blockers.`,
 		Args:    noArgs,
 	}
 	o := addLiveFlags(cmd, 2*time.Minute)
-	o.addAllowFlag(cmd)
+	o.addFilterFlags(cmd)
+	o.addConsentFlags(cmd)
+	out := cmd.Flags().String("out", "", "also save the plan to `FILE`, for apply --plan")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return a.inspect(cmd.Context(), o, func(ctx context.Context, e *engine.Engine) error {
 			p, err := e.Plan(ctx)
 			if err != nil {
 				return err
 			}
-			if err := a.printResult(p, planText(p)); err != nil {
+			if err := errors.Join(a.printResult(p, planText(p)), savePlan(*out, p)); err != nil {
 				return err
 			}
 			return planExit(p)

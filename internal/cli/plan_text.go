@@ -20,20 +20,31 @@ var costWords = map[plan.Cost]string{
 func planText(p *plan.Plan) string {
 	var b strings.Builder
 	if len(p.Steps) > 0 {
-		fmt.Fprintf(&b, "Plan for cluster %s:\n\n", p.Cluster)
+		fmt.Fprintf(&b, "Plan for cluster %s:\n%s\n", p.Cluster, etcdText(p.Etcd))
 	}
 	for i, s := range p.Steps {
 		fmt.Fprintf(&b, "  %s %s: %s\n", s.Action, cmp.Or(s.Node, p.Cluster), costWords[s.Cost])
 		fmt.Fprintf(&b, "      %s\n", s.Reason)
+		if s.Installer != "" {
+			fmt.Fprintf(&b, "      Installer: %s\n", s.Installer)
+		}
+		if s.PowerCycle {
+			b.WriteString("      As a canary, it reboots through its firmware.\n")
+		}
+		if len(s.Skipped) > 0 {
+			fmt.Fprintf(&b, "      ! Skipped, as asked: %s.\n", strings.Join(s.Skipped, ", "))
+		}
+		for _, warning := range s.Warnings {
+			fmt.Fprintf(&b, "      ! %s\n", warning)
+		}
 		if s.Disk != nil {
 			fmt.Fprintf(&b, "      Installs Talos %s on %s.\n", s.Versions.Talos, s.Disk)
 			if len(s.Disk.Contents) > 0 {
 				fmt.Fprintf(&b, "      That erases: %s.\n", strings.Join(s.Disk.Contents, ", "))
 			}
 		}
-		same := slices.IndexFunc(p.Steps[:i], func(earlier plan.Step) bool { return slices.Equal(earlier.Diff, s.Diff) })
-		if same >= 0 && len(s.Diff) > 3 {
-			fmt.Fprintf(&b, "      The same %d changes as on %s.\n", len(s.Diff), p.Steps[same].Node)
+		if i > 0 && len(s.Diff) > 3 && slices.Equal(p.Steps[i-1].Diff, s.Diff) {
+			fmt.Fprintf(&b, "      The same %d changes as on %s.\n", len(s.Diff), p.Steps[i-1].Node)
 		} else {
 			writeDiff(&b, s.Diff)
 		}
@@ -41,7 +52,7 @@ func planText(p *plan.Plan) string {
 	if len(p.Steps) > 0 {
 		b.WriteString("\n")
 	}
-	writeBlockers(&b, p.Blockers)
+	writeBlockers(&b, p.Blockers, p.Options.Request)
 	writeNotes(&b, p.Notes)
 	b.WriteString(totalsText(p) + "\n")
 	return b.String()
@@ -51,12 +62,30 @@ func totalsText(p *plan.Plan) string {
 	t := p.Totals
 	switch {
 	case t.Steps == 0 && t.Blockers == 0:
-		return fmt.Sprintf("No changes. Cluster %s matches its spec.", p.Cluster)
+		return strings.TrimSpace("No changes. " + matchText(p))
 	case t.Steps == 0:
 		return fmt.Sprintf("No step can run: %s.", countOf(t.Blockers, "blocker"))
 	}
 	return fmt.Sprintf("Total: %s (%s, %s, %d with data loss), %s.",
 		countOf(t.Steps, "step"), countOf(t.Restarts, "restart"), countOf(t.Reboots, "reboot"), t.DataLoss, countOf(t.Blockers, "blocker"))
+}
+
+// matchText says what a plan without steps and blockers has shown.
+func matchText(p *plan.Plan) string {
+	switch selection := slices.Concat(p.Options.Nodes, p.Options.Pools); {
+	case p.Options.Request.Action != "":
+		return ""
+	case len(selection) > 0:
+		return fmt.Sprintf("The selection (%s) matches the spec.", strings.Join(selection, ", "))
+	}
+	return fmt.Sprintf("Cluster %s matches its spec.", p.Cluster)
+}
+
+func etcdText(e plan.EtcdStatus) string {
+	if e.Voters == 0 {
+		return ""
+	}
+	return fmt.Sprintf("etcd: %d of %d members vote; quorum survives the loss of %d more.\n", e.Healthy, e.Voters, e.Margin)
 }
 
 func writeDiff(b *strings.Builder, diff []machineconfig.Change) {
@@ -74,9 +103,13 @@ func writeDiff(b *strings.Builder, diff []machineconfig.Change) {
 	}
 }
 
-func writeBlockers(b *strings.Builder, blockers []plan.Blocker) {
+func writeBlockers(b *strings.Builder, blockers []plan.Blocker, request plan.Request) {
 	if len(blockers) == 0 {
 		return
+	}
+	command := "lemnos apply"
+	if request.Action != "" {
+		command = fmt.Sprintf("lemnos node %s %s", request.Action, request.Node)
 	}
 	b.WriteString("Blocked:\n\n")
 	for _, blocker := range blockers {
@@ -84,7 +117,7 @@ func writeBlockers(b *strings.Builder, blockers []plan.Blocker) {
 		writeDiff(b, blocker.Diff)
 		fmt.Fprintf(b, "      %s\n", blocker.Fix)
 		if blocker.Allow != "" {
-			fmt.Fprintf(b, "        lemnos apply --allow %s\n", blocker.Allow)
+			fmt.Fprintf(b, "        %s --allow %s\n", command, blocker.Allow)
 		}
 	}
 	b.WriteString("\n")

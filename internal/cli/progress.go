@@ -88,7 +88,9 @@ func (p *liveProgress) report(e run.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	i := slices.IndexFunc(p.rows, func(row *progressRow) bool { return row.Step.Node == e.Step.Node })
+	i := slices.IndexFunc(p.rows, func(row *progressRow) bool {
+		return row.Step.Node == e.Step.Node && (row.Step.ID == "") == (e.Step.ID == "")
+	})
 	if i < 0 {
 		i, p.rows = len(p.rows), append(p.rows, &progressRow{Event: e})
 	}

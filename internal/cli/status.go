@@ -26,6 +26,7 @@ verdict; scripts read "verdict" from -o json.`,
 		Args:    noArgs,
 	}
 	o := addLiveFlags(cmd, 2*time.Minute)
+	o.addFilterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return a.inspect(cmd.Context(), o, func(ctx context.Context, e *engine.Engine) error {
 			s, err := e.Status(ctx)
@@ -41,10 +42,7 @@ verdict; scripts read "verdict" from -o json.`,
 func statusText(s *plan.Status) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Cluster %s: %s. %s\n", s.Cluster, s.Verdict, s.Summary)
-	if e := s.Etcd; e.Voters > 0 {
-		fmt.Fprintf(&b, "etcd: %d of %d members vote; quorum survives the loss of %d more.\n", e.Healthy, e.Voters, e.Margin)
-	}
-	b.WriteString("\n")
+	b.WriteString(etcdText(s.Etcd) + "\n")
 
 	var rows strings.Builder
 	table := tabwriter.NewWriter(&rows, 0, 0, 2, ' ', 0)

@@ -9,13 +9,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"time"
 
-	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
@@ -86,7 +84,7 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 	return &Engine{kubernetes: kubernetes, Runner: run.Runner{
 		Planner:  plan.New(spec, c.Options),
 		Observer: observe.New(machines, kubernetes, c.Clock.Now),
-		Caller:   caller{machines},
+		Caller:   caller{machines, kubernetes},
 		Journal:  journal.NewBook(c.Journal, kubernetes.Journal()),
 		Lock:     kubernetes.Lease(c.Holder, c.DeadHolder),
 		Clock:    c.Clock,
@@ -171,16 +169,6 @@ func (c Config) kubeClient(configs plan.Configs) (*kube.Client, error) {
 	return kube.New(hosts, c.Secrets.KubernetesCA(), renewing(c.Clock, func(now time.Time) (secrets.Credential, error) {
 		return c.Secrets.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
 	}), c.Dial)
-}
-
-// caller routes each call to its adapter.
-type caller struct{ machines *talos.Client }
-
-func (c caller) Do(ctx context.Context, request call.Call) error {
-	if request, ok := request.(call.Talos); ok {
-		return c.machines.Do(ctx, request)
-	}
-	return fmt.Errorf("%w: no adapter makes the call %s", call.ErrRejected, request.Name())
 }
 
 type wallClock struct{}

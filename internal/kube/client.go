@@ -18,6 +18,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
@@ -45,8 +46,9 @@ type Client struct {
 type server struct {
 	kubernetes.Interface
 
-	host string
-	http *http.Client
+	dynamic dynamic.Interface
+	host    string
+	http    *http.Client
 }
 
 // New returns a client for API servers that chain to a CA. Certificate must
@@ -96,7 +98,11 @@ func (c *Client) add(config *rest.Config) error {
 	if err != nil {
 		return fmt.Errorf("set up a client for %s: %w", config.Host, err)
 	}
-	c.servers = append(c.servers, &server{Interface: clientset, host: config.Host, http: httpClient})
+	untyped, err := dynamic.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return fmt.Errorf("set up a client for %s: %w", config.Host, err)
+	}
+	c.servers = append(c.servers, &server{Interface: clientset, dynamic: untyped, host: config.Host, http: httpClient})
 	return nil
 }
 

@@ -11,50 +11,74 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/gate"
 	"lemnos.dev/lemnos/internal/version"
 )
 
-// Look reads the Nodes, or only the one named, with their control plane pods.
-// It never fails: an API that cannot be read is a fact.
-func (c *Client) Look(ctx context.Context, only string) facts.Kubernetes {
-	nodeOptions := metav1.ListOptions{}
-	podOptions := metav1.ListOptions{LabelSelector: "k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)"}
-	if only != "" {
-		nodeOptions.FieldSelector = fields.OneTermEqualSelector("metadata.name", only).String()
-	}
-
-	var (
-		nodes *corev1.NodeList
-		pods  *corev1.PodList
-	)
+// Look reads the Nodes with their control plane pods, and whatever else is in
+// scope. It never fails: an API that cannot be read is a fact.
+func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Kubernetes {
+	k := facts.Kubernetes{Reachable: true}
 	err := c.use(ctx, func(ctx context.Context, s *server) (err error) {
-		if nodes, err = s.CoreV1().Nodes().List(ctx, nodeOptions); err == nil {
-			pods, err = s.CoreV1().Pods(namespace).List(ctx, podOptions)
-		}
+		k.Nodes, err = s.nodes(ctx, scope.Node)
 		return err
 	})
+	if err == nil && scope.Drain != "" {
+		err = c.use(ctx, func(ctx context.Context, s *server) (err error) {
+			k.Pods, k.Volumes, err = s.workloads(ctx, scope.Drain)
+			return err
+		})
+	}
+	if err == nil && scope.Budgets {
+		k.Budgets, err = c.budgets(ctx)
+	}
+	if err == nil && behind(k.Nodes, scope.Upgrade) {
+		k.RemovedAPIs, err = c.removedAPIs(ctx)
+	}
 	if err != nil {
 		return facts.Kubernetes{Problem: err.Error()}
 	}
 
-	k := facts.Kubernetes{Reachable: true, Nodes: make(map[string]facts.Node, len(nodes.Items))}
-	for i := range nodes.Items {
-		k.Nodes[nodes.Items[i].Name] = nodeFacts(&nodes.Items[i])
-	}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		if node, ok := k.Nodes[pod.Spec.NodeName]; ok && podReady(pod) {
-			node.StaticPods = append(node.StaticPods, facts.StaticPod{
-				Name: pod.Labels["k8s-app"], Image: pod.Spec.Containers[0].Image, Revision: facts.PodRevision(pod.Annotations),
-			})
-			k.Nodes[node.Name] = node
-		}
+	k.Gates = map[gate.Selector]facts.Selection{}
+	for _, selector := range scope.Gates {
+		k.Gates[selector] = c.selection(ctx, selector)
 	}
 	return k
 }
 
+func (s *server) nodes(ctx context.Context, only string) (map[string]facts.Node, error) {
+	options := metav1.ListOptions{}
+	if only != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", only).String()
+	}
+	list, err := s.CoreV1().Nodes().List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := s.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)"})
+	if err != nil {
+		return nil, err
+	}
+
+	nodes := make(map[string]facts.Node, len(list.Items))
+	for i := range list.Items {
+		nodes[list.Items[i].Name] = nodeFacts(&list.Items[i])
+	}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if node, ok := nodes[pod.Spec.NodeName]; ok && podReady(pod) {
+			node.StaticPods = append(node.StaticPods, facts.StaticPod{
+				Name: pod.Labels["k8s-app"], Image: pod.Spec.Containers[0].Image, Revision: facts.PodRevision(pod.Annotations),
+			})
+			nodes[node.Name] = node
+		}
+	}
+	return nodes, nil
+}
+
 func nodeFacts(node *corev1.Node) facts.Node {
-	n := facts.Node{Name: node.Name, Cordoned: node.Spec.Unschedulable}
+	n := facts.Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, BootID: node.Status.NodeInfo.BootID}
+	n.CordonedFor = facts.Purpose(node.Annotations[cordonAnnotation])
 	if kubelet, err := version.Parse(node.Status.NodeInfo.KubeletVersion); err == nil {
 		n.Kubelet = kubelet
 	}
@@ -64,10 +88,13 @@ func nodeFacts(node *corev1.Node) facts.Node {
 		}
 	}
 	for _, condition := range node.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue {
+			n.Conditions = append(n.Conditions, string(condition.Type))
+		}
 		if condition.Type != corev1.NodeReady {
 			continue
 		}
-		n.Ready, n.Heartbeat = condition.Status == corev1.ConditionTrue, condition.LastHeartbeatTime.Time
+		n.Ready, n.Silent = condition.Status == corev1.ConditionTrue, condition.Status == corev1.ConditionUnknown
 		if !n.Ready {
 			n.Message = strings.Join(strings.Fields(condition.Message), " ")
 			// The kubelet gives the cause only in its message.

@@ -24,6 +24,9 @@ const (
 	readTimeout    = 10 * time.Second
 	etcdTimeout    = 4 * time.Second
 	writeTimeout   = 20 * time.Second
+	// Talos runs the installer once before it answers an Upgrade.
+	upgradeTimeout = time.Minute
+	pullTimeout    = 5 * time.Minute
 )
 
 // Options configure a Client.

@@ -30,6 +30,7 @@ func readIdentity(ctx context.Context, s *session, m *facts.Machine) error {
 		get(ctx, s, cluster.LocalIdentity, func(r *cluster.Identity) { id.NodeID = r.TypedSpec().NodeID }),
 		list(ctx, s, func(r *network.LinkStatus) {
 			link := r.TypedSpec()
+			m.Links = slices.AppendSeq(m.Links, network.AllLinkNames(r))
 			// A container's own link is a veth, like those that a CNI adds.
 			if !link.Physical() && (link.Type != nethelpers.LinkEther || !strings.HasPrefix(r.Metadata().ID(), "eth") || link.Kind == "vlan") {
 				return

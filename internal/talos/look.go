@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/common"
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -16,6 +15,7 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -33,10 +33,7 @@ func (c *Client) Look(ctx context.Context, address netip.Addr) *facts.Machine {
 	case errors.Is(err, errForeign):
 		return &facts.Machine{Address: address, State: facts.Foreign}
 	case err != nil:
-		return &facts.Machine{
-			Address: address, State: facts.Unreachable,
-			Problem: c.describe(err), PortClosed: errors.Is(err, syscall.ECONNREFUSED),
-		}
+		return &facts.Machine{Address: address, State: facts.Unreachable, Problem: c.describe(err)}
 	}
 	return m
 }
@@ -124,13 +121,25 @@ func readImage(ctx context.Context, s *session, m *facts.Machine) error {
 		list(ctx, s, func(r *runtime.ExtensionStatus) {
 			switch extension := r.TypedSpec().Metadata; extension.Name {
 			case "schematic":
-				m.System.Schematic = extension.Version
+				m.System.Schematic, m.System.Overlay = extension.Version, overlayOf(extension.ExtraInfo)
 			case "modules.dep":
 			default:
 				m.System.Extensions = append(m.System.Extensions, extension.Name)
 			}
 		}),
 	)
+}
+
+// overlayOf reads the schematic that newer Factory images carry. Older ones
+// carry none.
+func overlayOf(schematic string) string {
+	var parsed struct {
+		Overlay struct {
+			Name string `yaml:"name"`
+		} `yaml:"overlay"`
+	}
+	_ = yaml.Unmarshal([]byte(schematic), &parsed)
+	return parsed.Overlay.Name
 }
 
 func readNames(ctx context.Context, s *session, m *facts.Machine) error {

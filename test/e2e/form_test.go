@@ -59,7 +59,7 @@ func TestALostBootstrapReplyNeverMovesToAnotherNode(t *testing.T) {
 	r = p.start(t, binary, "apply", "--yes")
 	r.await(t, "join test-cp-1: sending its config")
 	check(t, r.cmd.Process.Signal(os.Interrupt))
-	contains(t, r.wait(t, 1), "Applying again picks up from here")
+	contains(t, r.wait(t, 1), "Running this again picks up from here")
 	if holder := p.kubectl(t, "-n", "kube-system", "get", "lease", "lemnos", "-o", "jsonpath={.spec.holderIdentity}"); holder != "" {
 		t.Errorf("after Ctrl-C the lock is held by %s", holder)
 	}

@@ -9,6 +9,7 @@ package call
 import (
 	"errors"
 	"net/netip"
+	"time"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
@@ -61,7 +62,18 @@ const (
 	First Mode = "first"
 	// Live takes effect at once and is saved.
 	Live Mode = "live"
+	// Try takes effect at once, and is undone after TryTimeout unless a Live
+	// call follows.
+	Try Mode = "try"
+	// Staged is saved for the next boot.
+	Staged Mode = "staged"
+	// Check only asks whether the machine would accept the config. It cancels
+	// the undoing of a Try.
+	Check Mode = "check"
 )
+
+// TryTimeout is how long a tried config lasts.
+const TryTimeout = time.Minute
 
 // ApplyConfig replaces a machine's whole config.
 type ApplyConfig struct {
@@ -85,3 +97,83 @@ type RestartKubelet struct{ Target }
 
 // Name implements Call.
 func (RestartKubelet) Name() string { return "restart-kubelet" }
+
+// Image is a container image to pull.
+type Image struct {
+	Reference string
+	// System is set for one that Talos runs itself, rather than through the CRI.
+	System bool
+}
+
+// Pull fetches images onto a machine. It disturbs nothing.
+type Pull struct {
+	Target
+	Images []Image
+}
+
+// Name implements Call.
+func (Pull) Name() string { return "pull" }
+
+// Reboot restarts a machine. Talos neither drains it nor checks etcd.
+type Reboot struct{ Target }
+
+// Name implements Call.
+func (Reboot) Name() string { return "reboot" }
+
+// Upgrade installs another Talos and reboots into it.
+type Upgrade struct {
+	Target
+	Installer string
+	// Force skips Talos's own etcd checks, which refuse to repair a sick cluster.
+	Force bool
+	// Preserve keeps etcd data, on the releases that must be asked to.
+	Preserve bool
+	// Staged reboots first and installs then, so that Talos does not drain.
+	Staged bool
+	// PowerCycle reboots through the firmware rather than by kexec.
+	PowerCycle bool
+}
+
+// Name implements Call.
+func (Upgrade) Name() string { return "upgrade" }
+
+// Rollback reboots into the Talos in the other boot slot.
+type Rollback struct{ Target }
+
+// Name implements Call.
+func (Rollback) Name() string { return "rollback" }
+
+// Reset wipes a machine's config and data, and leaves Talos on its disk so
+// that it comes back in maintenance mode. It neither drains nor leaves etcd.
+type Reset struct{ Target }
+
+// Name implements Call.
+func (Reset) Name() string { return "reset" }
+
+// ForfeitLeadership hands etcd's leadership to another member, healthy or not.
+type ForfeitLeadership struct{ Target }
+
+// Name implements Call.
+func (ForfeitLeadership) Name() string { return "forfeit-leadership" }
+
+// LeaveEtcd removes a machine's own member and deletes its etcd data.
+type LeaveEtcd struct{ Target }
+
+// Name implements Call.
+func (LeaveEtcd) Name() string { return "leave-etcd" }
+
+// RemoveMember removes a member that cannot leave, through one that works.
+type RemoveMember struct {
+	Target
+	Member facts.MemberID
+}
+
+// Name implements Call.
+func (RemoveMember) Name() string { return "remove-member" }
+
+// Each is the same kind of call to several machines, side by side. It is only
+// for calls that disturb nothing, and fails as the gravest of them does.
+type Each []Talos
+
+// Name implements Call.
+func (e Each) Name() string { return e[0].Name() }

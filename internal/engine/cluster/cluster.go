@@ -50,6 +50,9 @@ type Cluster struct {
 
 	// Nodes holds the control planes and then the workers, each sorted by name.
 	Nodes []Node
+	// Rollout is for control planes, and PoolRollouts for the workers of each pool.
+	Rollout      Rollout
+	PoolRollouts map[string]Rollout
 	// CountedPools names the pools that have replicas instead of nodes.
 	CountedPools []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.

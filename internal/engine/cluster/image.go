@@ -28,6 +28,8 @@ type Image struct {
 	SecureBoot bool
 	// Extensions is nil if the spec gives only an ID or an installer.
 	Extensions []string
+	// Overlay is the name of the board overlay, if the spec gives one.
+	Overlay string
 }
 
 // Repository returns the name of the installer image, without a tag.
@@ -175,6 +177,9 @@ func (l *imageLayer) resolve() Image {
 		s := cmp.Or(l.whole, &l.parts)
 		image.SchematicID = schematicID(s)
 		image.Extensions = append([]string{}, s.Customization.SystemExtensions.OfficialExtensions...)
+		if s.Overlay != nil {
+			image.Overlay = s.Overlay.Name
+		}
 	}
 	return image
 }

@@ -20,6 +20,7 @@ type layer struct {
 	image    imageLayer
 	settings Settings
 	patches  []*Patch
+	rollout  Rollout
 	// interfacesField is where settings.Interfaces was declared.
 	interfacesField diag.Path
 }

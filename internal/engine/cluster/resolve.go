@@ -34,7 +34,8 @@ func Resolve(tc *v1alpha1.TalosCluster) (*Cluster, diag.List) {
 		r.missing(spec.Child("talosVersion"), version.DefaultTalos().String())
 	}
 	base := r.layer(layer{}, spec, &tc.Spec.MachineSettings)
-	r.cluster.Talos = base.talos
+	base.rollout = r.rollout(base.rollout, spec.Child("rollout"), tc.Spec.Rollout)
+	r.cluster.Talos, r.cluster.Rollout = base.talos, base.rollout
 
 	if countNodes(&tc.Spec) > MaxNodes {
 		r.Add(diag.Errorf(spec.Child("workers"), "the cluster has more than %d nodes", MaxNodes).
@@ -130,6 +131,8 @@ func (r *resolver) controlPlane(base layer, cp *v1alpha1.ControlPlane) {
 func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 	if name := field.Child("name"); p.Name == "" {
 		r.missing(name, "general")
+	} else if p.Name == string(ControlPlane) {
+		r.Add(diag.Errorf(name, "%s is what --pool calls the control planes", p.Name).WithFix("Choose another name."))
 	} else if r.dnsName(name, p.Name) {
 		r.claim(name, "pool name", p.Name)
 	}
@@ -150,6 +153,11 @@ func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 	}
 
 	l := r.layer(base, field, &p.MachineSettings)
+	l.rollout = r.rollout(l.rollout, field.Child("rollout"), p.Rollout)
+	if r.cluster.PoolRollouts == nil {
+		r.cluster.PoolRollouts = map[string]Rollout{}
+	}
+	r.cluster.PoolRollouts[p.Name] = l.rollout
 	for i := range p.Nodes {
 		r.node(l, field.Child("nodes").Index(i), &p.Nodes[i], Worker, p.Name)
 	}

@@ -2,12 +2,16 @@
 // with no judgement about what should be.
 //
 // A machine that does not answer is a fact like any other. Text in these types
-// has been scrubbed of secrets; only the machine configs hold any.
+// has been scrubbed of secrets; only machine configs and manifests hold any.
 package facts
 
 import (
 	"net/netip"
 	"time"
+
+	"lemnos.dev/lemnos/internal/engine/gate"
+	"lemnos.dev/lemnos/internal/engine/manifest"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // Facts is one observation of some or all of a cluster.
@@ -18,14 +22,32 @@ type Facts struct {
 	// them is which node is decided by identity, in the planner.
 	Sightings  map[netip.Addr]*Machine
 	Kubernetes Kubernetes
+	// Manifests is empty unless they were asked for and could all be read.
+	Manifests []manifest.Manifest
 }
 
 // Scope says what an observation must cover.
 type Scope struct {
 	// Addresses are tried on the Talos API.
 	Addresses []netip.Addr
-	// Kubernetes asks for the Nodes and the control plane's pods.
-	Kubernetes bool
-	// Node, if set, limits the Kubernetes facts to the Node of that name.
+	// Kubernetes, if set, asks for facts from that API.
+	Kubernetes *KubernetesScope
+	// Manifests asks a control plane among the addresses for its bootstrap
+	// manifests, and Kubernetes for each object whose hash is not in Synced.
+	Manifests bool
+	Synced    map[string]string
+}
+
+// KubernetesScope says what to read besides Nodes and control plane pods.
+type KubernetesScope struct {
+	// Node, if set, is the only Node to read.
 	Node string
+	// Drain, if set, is the Node whose pods and volumes to read.
+	Drain string
+	// Budgets asks for the disruption budgets that allow no eviction.
+	Budgets bool
+	Gates   []gate.Selector
+	// Upgrade, if set, asks for the APIs in use that a later minor removes,
+	// provided that some API server is of an earlier minor than this.
+	Upgrade version.Version
 }

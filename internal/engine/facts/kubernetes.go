@@ -2,19 +2,30 @@ package facts
 
 import (
 	"net/netip"
-	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"lemnos.dev/lemnos/internal/engine/gate"
 	"lemnos.dev/lemnos/internal/version"
 )
 
 // Kubernetes is what the cluster's API says.
 type Kubernetes struct {
-	// Reachable is set when the facts below could be read.
+	// Reachable is set when all that was asked for could be read.
 	Reachable bool
-	// Problem says why they could not.
+	// Problem says why it could not.
 	Problem string
 	// Nodes are keyed by name.
 	Nodes map[string]Node
+
+	// Pods and Volumes are those of the Node to drain. Pods leaves out those
+	// that stay through a drain, and Volumes what only they have attached.
+	Pods    []Pod
+	Volumes []string
+
+	Budgets     []Budget
+	Gates       map[gate.Selector]Selection
+	RemovedAPIs []RemovedAPI
 }
 
 // Node is a Kubernetes Node.
@@ -22,14 +33,66 @@ type Node struct {
 	Name      string
 	Addresses []netip.Addr
 	Kubelet   version.Version
-	Ready     bool
+	// BootID is the boot that the kubelet last reported from.
+	BootID string
+	Ready  bool
 	// AwaitsCNI is set when the kubelet runs but has no pod network.
 	AwaitsCNI bool
+	// Silent is set when the kubelet has stopped reporting.
+	Silent bool
 	// Message is the kubelet's explanation while the Node is not ready.
 	Message string
-	// Heartbeat is when the kubelet last posted its status.
-	Heartbeat time.Time
-	Cordoned  bool
+	// Conditions lists those that are true.
+	Conditions []string
+	Cordoned   bool
+	// CordonedFor is why Lemnos cordoned the Node, and empty if it did not.
+	CordonedFor Purpose
 	// StaticPods are the control plane pods that run and are ready here.
 	StaticPods []StaticPod
+}
+
+// Purpose is why Lemnos cordons a Node.
+type Purpose string
+
+// The purposes of a cordon.
+const (
+	// ForRollout is lifted when the step is done.
+	ForRollout Purpose = "rollout"
+	// ForRequest stays until somebody asks for it to be lifted.
+	ForRequest Purpose = "request"
+)
+
+// Pod is a pod that a drain must move.
+type Pod struct {
+	Namespace, Name, UID string
+	Terminating          bool
+	// Returns is set when the pod tolerates a cordon, so that its replacement
+	// may be put on the same Node.
+	Returns bool
+}
+
+// String returns namespace/name.
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Budget is a disruption budget that allows no eviction now.
+type Budget struct {
+	// Name includes the namespace.
+	Name string
+	// Pods lists, by Node, the namespace/name of each pod that it protects.
+	Pods map[string][]string
+}
+
+// Selection is the objects of a gate.
+type Selection struct {
+	Objects []unstructured.Unstructured
+	// Problem says why they could not be listed.
+	Problem string
+}
+
+// RemovedAPI is a deprecated API that some client has asked an API server for
+// since that server started.
+type RemovedAPI struct {
+	// Name is resource.version.group.
+	Name string
+	In   version.Version
 }

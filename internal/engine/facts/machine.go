@@ -25,8 +25,12 @@ const (
 	Foreign State = "foreign"
 )
 
-// StageRunning is the stage of a machine whose services have all started.
-const StageRunning = "running"
+// The stages of a machine that is not on its way down.
+const (
+	StageBooting = "booting"
+	// StageRunning begins when all services have started.
+	StageRunning = "running"
+)
 
 // Machine is what answered at one address.
 type Machine struct {
@@ -34,8 +38,6 @@ type Machine struct {
 	State   State
 	// Problem says why the machine is unreachable.
 	Problem string
-	// PortClosed is set when the host refused the connection, so it may be up.
-	PortClosed bool
 
 	Identity Identity
 	Hostname string
@@ -59,6 +61,9 @@ type Machine struct {
 	// It differs from Config while a change is staged or being tried.
 	Saved *machineconfig.Config
 
+	// Links lists the network links by every name that they answer to.
+	Links []string
+
 	Disks []machineconfig.Disk
 	// SystemDisk is the path of the disk that holds Talos, and empty if Talos
 	// runs from boot media.
@@ -79,6 +84,8 @@ type System struct {
 	// Schematic is empty unless the image came from an Image Factory.
 	Schematic  string
 	Extensions []string
+	// Overlay is the board overlay, where the image says which it has.
+	Overlay    string
 	Platform   string
 	SecureBoot bool
 }

@@ -16,6 +16,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // Format is the version of the stored journal.
@@ -34,6 +35,9 @@ type Journal struct {
 	Formed bool `json:"formed,omitempty"`
 	// Machines are those that Lemnos owns, by node name.
 	Machines map[string]Machine `json:"machines,omitempty"`
+	// Manifests holds the hash that each bootstrap manifest had when it was
+	// last synced or first seen. Only one that has changed since is synced.
+	Manifests map[string]string `json:"manifests,omitempty"`
 }
 
 // Bootstrap is the choice of the one node that starts etcd.
@@ -50,32 +54,79 @@ type Machine struct {
 	Identity     facts.Identity `json:"identity,omitzero"`
 	Address      netip.Addr     `json:"address"`
 	ControlPlane bool           `json:"controlPlane,omitempty"`
+	// Initial is where the machine was in maintenance mode, if not at Address.
+	Initial netip.Addr `json:"initial,omitzero"`
+	// Pool and NodeName outlast the machine's entry in the spec.
+	Pool     string `json:"pool,omitempty"`
+	NodeName string `json:"nodeName,omitempty"`
 	// Member is the machine's etcd member when it was last seen voting.
 	Member facts.MemberID `json:"member,omitempty"`
 	// Applied is the hash of the config that Lemnos last saw take effect.
 	Applied string `json:"applied,omitempty"`
+	// Staged is the hash of a config that Lemnos saved for the next boot.
+	Staged string `json:"staged,omitempty"`
 	// InstallTarget is the choice of disk that was seen to match the system
 	// disk. Device names can change between boots without anything being wrong.
 	InstallTarget string `json:"installTarget,omitempty"`
 	// Joined is set once the machine's Node has been seen up.
 	Joined bool `json:"joined,omitempty"`
+	// Target is the system of the last upgrade, and Previous the one before it.
+	// A machine that runs Previous again has fallen back or was rolled back.
+	Target   System `json:"target,omitzero"`
+	Previous System `json:"previous,omitzero"`
 	// Pending is the step that has begun on the machine and is not yet verified.
 	Pending Pending `json:"pending,omitzero"`
 }
 
+// System is what a Talos upgrade changes.
+type System struct {
+	Talos     version.Version `json:"talos"`
+	Schematic string          `json:"schematic,omitempty"`
+}
+
 // Pending is a step in flight. It is written before each call of the step.
 type Pending struct {
+	Step     string          `json:"step"`
 	Action   string          `json:"action"`
 	Versions render.Versions `json:"versions"`
 	// Config is the hash of the config that the step delivers.
 	Config string `json:"config,omitempty"`
+	// Goal is the hash of the config that the spec asked for in the end. When
+	// that changes, a failure no longer holds the rollout.
+	Goal string `json:"goal,omitempty"`
 	// Call names the latest call, and Sent is when it was about to be made.
 	Call string    `json:"call,omitempty"`
 	Sent time.Time `json:"sent,omitzero"`
-	// Restarts is set when the step restarts Kubernetes components.
+	// Skipped lists the checks that were overridden.
+	Skipped []string `json:"skipped,omitempty"`
+
+	// Drains is set when the step may have cordoned the Node.
+	Drains bool `json:"drains,omitempty"`
+	// Restarts is set once a config was sent that restarts Kubernetes components.
 	Restarts bool `json:"restarts,omitempty"`
+	// Tried is set once a config was sent on trial, and Silenced once the
+	// machine was then seen not to answer.
+	Tried    bool `json:"tried,omitempty"`
+	Silenced bool `json:"silenced,omitempty"`
+	// Boot is set once a call was sent that reboots the machine.
+	Boot Boot `json:"boot,omitzero"`
+	// OldNode is the Node that a rename leaves behind.
+	OldNode string `json:"oldNode,omitempty"`
+	// Leaving is set once the machine's removal has gone beyond a drain.
+	Leaving bool `json:"leaving,omitempty"`
+
 	// Failure, once set, holds the rollout.
 	Failure string `json:"failure,omitempty"`
+}
+
+// Boot is a machine as it was before a call that reboots it.
+type Boot struct {
+	// Call is the name of that call.
+	Call   string `json:"call"`
+	ID     string `json:"id"`
+	System System `json:"system"`
+	// Links are those that its config names and that it had.
+	Links []string `json:"links,omitempty"`
 }
 
 // Open reports whether a step is in flight.
@@ -83,7 +134,7 @@ func (p Pending) Open() bool { return p.Action != "" }
 
 // Clone returns a journal that can be changed without affecting j.
 func (j Journal) Clone() Journal {
-	j.Machines = maps.Clone(j.Machines)
+	j.Machines, j.Manifests = maps.Clone(j.Machines), maps.Clone(j.Manifests)
 	return j
 }
 
@@ -100,7 +151,7 @@ func (j *Journal) Edit(name string, edit func(*Machine)) {
 // Equal reports whether two journals say the same, whatever their revisions.
 func (j Journal) Equal(other Journal) bool {
 	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
-		maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
+		maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
 }
 
 func (m Machine) equal(other Machine) bool {

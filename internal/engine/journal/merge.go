@@ -31,6 +31,9 @@ func (c Copy) Merge(shared Journal) Copy {
 	if shared.Bootstrap == c.Synced.Bootstrap {
 		merged.Bootstrap = c.Current.Bootstrap
 	}
+	if maps.Equal(shared.Manifests, c.Synced.Manifests) {
+		merged.Manifests = c.Current.Manifests
+	}
 
 	names := maps.Clone(c.Current.Machines)
 	if names == nil {

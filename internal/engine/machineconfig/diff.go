@@ -110,10 +110,15 @@ func (f field) shown(secrets []string) string {
 	if f.secret || slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(f.value, s) }) {
 		return Redacted
 	}
-	if runes := []rune(f.value); len(runes) > maxShown {
+	return Shorten(f.value)
+}
+
+// Shorten makes a value that is no secret fit one line of a diff.
+func Shorten(value string) string {
+	if runes := []rune(value); len(runes) > maxShown {
 		return printable(string(runes[:maxShown])) + "…"
 	}
-	return printable(f.value)
+	return printable(value)
 }
 
 // printable quotes text that a terminal would otherwise act on or hide.

@@ -1,6 +1,8 @@
 package machineconfig
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,7 +34,12 @@ func (c *Config) Image(component Component) string { return c.value(imagePaths[c
 
 // Version returns the version in a component's image tag, or the zero version.
 func (c *Config) Version(component Component) version.Version {
-	reference, _, _ := strings.Cut(c.Image(component), "@")
+	return ImageVersion(c.Image(component))
+}
+
+// ImageVersion returns the version in an image's tag, or the zero version.
+func ImageVersion(image string) version.Version {
+	reference, _, _ := strings.Cut(image, "@")
 	tag := reference[strings.LastIndex(reference, ":")+1:]
 	v, err := version.Parse(strings.TrimSuffix(strings.TrimSuffix(tag, "-fat"), "-slim"))
 	if err != nil {
@@ -65,4 +72,46 @@ func (c *Config) APIServerPort() uint16 {
 		return 6443
 	}
 	return uint16(port)
+}
+
+// Uses returns the first of some settings that the config has, or "". Each is
+// a kind, a path, or both with a colon between, and [] is any item of a list.
+func (c *Config) Uses(settings []string) string {
+	if len(settings) == 0 {
+		return ""
+	}
+	for _, f := range c.fields {
+		name := anyIndex.ReplaceAllString(f.path, "[]")
+		if kind, _, _ := strings.Cut(f.document, "/"); slices.Contains(settings, kind) {
+			return kind
+		} else if kind != "" {
+			name = kind + ": " + name
+		}
+		if i := slices.IndexFunc(settings, func(setting string) bool { return under(name, setting) }); i >= 0 {
+			return settings[i]
+		}
+	}
+	return ""
+}
+
+// linkFields hold the name of a network link.
+var linkFields = regexp.MustCompile(`^(machine\.network\.interfaces\[\d+\]\.(interface|(bond|bridge)\.interfaces\[\d+\])|name|link|parent|links\[\d+\])$`)
+
+// Links returns the network links that the config refers to by name.
+func (c *Config) Links() []string {
+	var names []string
+	for _, f := range c.fields {
+		kind, _, _ := strings.Cut(f.document, "/")
+		if (kind == "" || slices.Contains(networkKinds, kind)) && linkFields.MatchString(f.path) {
+			names = append(names, f.value)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Disabled reports whether the config switches kube-proxy off, which is the
+// one component that a cluster can do without.
+func (c *Config) Disabled(component Component) bool {
+	return component == Proxy && c.value("cluster.proxy.disabled") == "true"
 }

@@ -26,6 +26,18 @@ var restartPaths = []string{
 	"cluster.network", "cluster.externalCloudProvider", "cluster.acceptedCAs",
 }
 
+// bootPaths are accepted without a reboot, but nothing restarts to read them.
+var bootPaths = []string{"cluster.etcd"}
+
+// foundationPaths are what a running cluster's Services, pods and tokens were made for.
+var foundationPaths = []string{
+	"cluster.network.podSubnets", "cluster.network.serviceSubnets", "cluster.network.dnsDomain", "cluster.network.cni.name",
+	"cluster.controlPlane.endpoint",
+}
+
+// installerPaths are read from the config in effect when Talos is upgraded.
+var installerPaths = []string{"machine.registries", "machine.install.extraKernelArgs", "machine.install.grubUseUKICmdline"}
+
 // networkPaths and networkKinds can cut a machine off when they are wrong.
 var (
 	networkPaths = []string{"machine.network.interfaces", "machine.network.kubespan"}
@@ -41,10 +53,14 @@ var (
 type Impact struct {
 	// Reboot lists the changed settings that Talos reads only at boot.
 	Reboot []string
+	// Foundation lists the changed settings that what runs in the cluster depends on.
+	Foundation []string
 	// Restart is set when the kubelet or a static pod restarts.
 	Restart bool
 	// Network is set when a mistake in the change could cut the machine off.
 	Network bool
+	// Installer is set when the change affects how Talos is pulled or installed.
+	Installer bool
 	// Role is set when a worker becomes a control plane, or the reverse.
 	Role bool
 	// NodeName is set when the kubelet would derive its Node's name differently.
@@ -58,14 +74,19 @@ func ImpactOf(from, to *Config) Impact {
 		if f.document != "" {
 			kind, _, _ := strings.Cut(f.document, "/")
 			impact.Network = impact.Network || slices.Contains(networkKinds, kind)
+			impact.Installer = impact.Installer || strings.HasPrefix(kind, "Registry")
 			continue
 		}
 		impact.Restart = impact.Restart || underAny(f.path, restartPaths)
 		impact.Network = impact.Network || underAny(f.path, networkPaths)
+		impact.Installer = impact.Installer || underAny(f.path, installerPaths)
 		impact.Role = impact.Role || f.path == "machine.type"
 		impact.NodeName = impact.NodeName || f.path == "machine.kubelet.extraArgs.hostname-override" ||
 			f.path == "machine.kubelet.registerWithFQDN" && f.value == "true" && strings.Contains(to.Hostname(), ".")
-		if !underAny(f.path, immediatePaths) {
+		if i := slices.IndexFunc(foundationPaths, func(path string) bool { return under(f.path, path) }); i >= 0 && !slices.Contains(impact.Foundation, foundationPaths[i]) {
+			impact.Foundation = append(impact.Foundation, foundationPaths[i])
+		}
+		if !underAny(f.path, immediatePaths) || underAny(f.path, bootPaths) {
 			impact.Reboot = append(impact.Reboot, setting(f.path))
 		}
 	}

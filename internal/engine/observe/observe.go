@@ -5,10 +5,14 @@ package observe
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/manifest"
 )
 
 // maxLooks bounds the machines that are read at once. A silent machine holds
@@ -18,11 +22,14 @@ const maxLooks = 64
 // Machines reads one machine, within a deadline of its own.
 type Machines interface {
 	Look(ctx context.Context, address netip.Addr) *facts.Machine
+	Manifests(ctx context.Context, address netip.Addr) ([]manifest.Manifest, error)
 }
 
 // Kubernetes reads the cluster's API, within a deadline of its own.
 type Kubernetes interface {
-	Look(ctx context.Context, node string) facts.Kubernetes
+	Look(ctx context.Context, scope facts.KubernetesScope) facts.Kubernetes
+	// Live returns the object that a manifest describes, or nil if there is none.
+	Live(ctx context.Context, m manifest.Manifest) (*unstructured.Unstructured, error)
 }
 
 // Observer looks at one cluster. It is safe for concurrent use.
@@ -43,8 +50,8 @@ func (o *Observer) Observe(ctx context.Context, scope facts.Scope) *facts.Facts 
 	f := &facts.Facts{Time: o.now(), Sightings: make(map[netip.Addr]*facts.Machine, len(scope.Addresses))}
 
 	var wg sync.WaitGroup
-	if scope.Kubernetes {
-		wg.Go(func() { f.Kubernetes = o.kubernetes.Look(ctx, scope.Node) })
+	if scope.Kubernetes != nil {
+		wg.Go(func() { f.Kubernetes = o.kubernetes.Look(ctx, *scope.Kubernetes) })
 	}
 	seen := make([]*facts.Machine, len(scope.Addresses))
 	for i, address := range scope.Addresses {
@@ -59,5 +66,30 @@ func (o *Observer) Observe(ctx context.Context, scope facts.Scope) *facts.Facts 
 	for _, m := range seen {
 		f.Sightings[m.Address] = m
 	}
+	if scope.Manifests && f.Kubernetes.Reachable {
+		f.Manifests = o.manifests(ctx, seen, scope.Synced)
+	}
 	return f
+}
+
+// manifests returns all of them or none.
+func (o *Observer) manifests(ctx context.Context, seen []*facts.Machine, synced map[string]string) []manifest.Manifest {
+	source := slices.IndexFunc(seen, func(m *facts.Machine) bool { return m.Etcd.Voting() && m.Config != nil })
+	if source < 0 {
+		return nil
+	}
+	manifests, err := o.machines.Manifests(ctx, seen[source].Address)
+	if err != nil {
+		return nil
+	}
+	for i, m := range manifests {
+		// With nothing synced yet, they are only being noted for the first time.
+		if len(synced) == 0 || synced[m.Key()] == m.Hash() {
+			continue
+		}
+		if manifests[i].Live, err = o.kubernetes.Live(ctx, m); err != nil {
+			return nil
+		}
+	}
+	return manifests
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"reflect"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -22,11 +23,18 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 		}
 		// Without Kubernetes, the cluster's journal may know better.
 		s, b := v.change(Step{}, n, v.running(n))
-		return f.Kubernetes.Reachable && b == nil && s.Reason == "" && v.formerName(n) == nil
+		return f.Kubernetes.Reachable && b == nil && s.Reason == "" && n.former == ""
 	})
 
 	return func(latest *journal.Journal) {
 		latest.Cluster, latest.Formed = v.digest, true
+		if maps.Equal(latest.Manifests, j.Manifests) {
+			v.adoptManifests(latest)
+		}
+		// What the spec says to leave alone is not Lemnos's to remove later.
+		for _, n := range v.where(func(n *node) bool { return n.declared && !n.managed() }) {
+			delete(latest.Machines, n.Name)
+		}
 		for _, n := range matching {
 			// Another run has been at this machine since it was observed.
 			if !reflect.DeepEqual(latest.Machines[n.Name], n.record) {

@@ -13,10 +13,15 @@ type Reason string
 const (
 	ReasonAddressTaken          Reason = "AddressTaken"
 	ReasonClusterExisted        Reason = "ClusterExisted"
+	ReasonConfigTooNew          Reason = "ConfigTooNew"
 	ReasonDiskHoldsData         Reason = "DiskHoldsData"
+	ReasonDrainBlocked          Reason = "DrainBlocked"
 	ReasonDrift                 Reason = "Drift"
+	ReasonDropsExtension        Reason = "DropsExtension"
 	ReasonDuplicateMachine      Reason = "DuplicateMachine"
+	ReasonEtcdDowngrade         Reason = "EtcdDowngrade"
 	ReasonEtcdNotReady          Reason = "EtcdNotReady"
+	ReasonGateShut              Reason = "GateShut"
 	ReasonHeld                  Reason = "Held"
 	ReasonInstallDisk           Reason = "InstallDisk"
 	ReasonInvalidConfig         Reason = "InvalidConfig"
@@ -24,17 +29,24 @@ const (
 	ReasonLocked                Reason = "Locked"
 	ReasonNeedsReinstall        Reason = "NeedsReinstall"
 	ReasonNeedsSecrets          Reason = "NeedsSecrets"
+	ReasonNeedsWipe             Reason = "NeedsWipe"
 	ReasonNoQuorum              Reason = "NoQuorum"
+	ReasonNodeNotReady          Reason = "NodeNotReady"
 	ReasonNotFormed             Reason = "NotFormed"
 	ReasonOtherSecrets          Reason = "OtherSecrets"
 	ReasonPlanStale             Reason = "PlanStale"
+	ReasonQuorum                Reason = "Quorum"
+	ReasonRebootPending         Reason = "RebootPending"
+	ReasonRemovedAPIs           Reason = "RemovedAPIs"
 	ReasonRename                Reason = "Rename"
 	ReasonRoleChange            Reason = "RoleChange"
 	ReasonSpecBehind            Reason = "SpecBehind"
 	ReasonSplitEtcd             Reason = "SplitEtcd"
+	ReasonStaleMember           Reason = "StaleMember"
 	ReasonUnreachable           Reason = "Unreachable"
 	ReasonUnsupportedChange     Reason = "UnsupportedChange"
 	ReasonUnsupportedVersion    Reason = "UnsupportedVersion"
+	ReasonVersionSkew           Reason = "VersionSkew"
 	ReasonWrongImage            Reason = "WrongImage"
 	ReasonWrongMachine          Reason = "WrongMachine"
 )
@@ -78,4 +90,9 @@ func (b *Blocker) unless(what Consent) *Blocker {
 func (b *Blocker) showing(diff []machineconfig.Change) *Blocker {
 	b.Diff = diff
 	return b
+}
+
+// Outdated is the blocker for a saved plan whose digest no longer matches.
+func Outdated() *Blocker {
+	return block(ReasonPlanStale, "", "The cluster or its spec has changed since the plan was saved.").fix("Save a new plan, and review that.")
 }

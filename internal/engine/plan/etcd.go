@@ -77,6 +77,33 @@ func (e etcd) votes(n *node) bool {
 	return local.Voting() && slices.ContainsFunc(e.members, func(m facts.Member) bool { return m.ID == local.ID && !m.Learner })
 }
 
+// memberOf returns a node's entry in etcd's list: by the ID that its machine
+// gives, or that the journal has, or else by its address. Never by name.
+func (v *view) memberOf(n *node) (facts.Member, bool) {
+	for _, is := range []func(facts.Member) bool{
+		func(m facts.Member) bool { return m.ID == n.machine.Etcd.ID },
+		func(m facts.Member) bool { return m.ID == n.record.Member },
+		func(m facts.Member) bool { return slices.Contains(m.Peers, n.Address) },
+	} {
+		for _, m := range v.etcd.members {
+			if is(m) && n.controlPlane() && !v.claimed(m, n) {
+				return m, true
+			}
+		}
+	}
+	return facts.Member{}, false
+}
+
+// claimed reports whether a member runs on another machine than a node's.
+func (v *view) claimed(m facts.Member, n *node) bool {
+	for _, other := range v.facts.Sightings {
+		if other != n.machine && other.Etcd.ID == m.ID && !other.Identity.Same(n.machine.Identity) {
+			return true
+		}
+	}
+	return false
+}
+
 // describe names a member by its node where one is known.
 func (v *view) describe(m facts.Member) string {
 	name := m.Name
@@ -107,8 +134,8 @@ func (v *view) admission(n *node) *Blocker {
 		switch {
 		// A joining node removes any member that has its name, alive or not.
 		case m.Name == n.Name || m.Name == n.nodeName() || m.ID == n.record.Member || slices.Contains(m.Peers, n.Address):
-			return block(ReasonUnsupportedChange, n.Name, "etcd still lists %s, whose place this machine would take.", v.describe(m)).
-				fix("If that member is lost for good, remove it with `talosctl etcd remove-member %s`, then apply again.", m.ID)
+			return block(ReasonStaleMember, n.Name, "etcd still lists %s, whose place this machine would take.", v.describe(m)).
+				fix("If that member is lost for good, run `lemnos node replace %s`. If it is another node's, give this one another name.", n.Name)
 		case m.Learner:
 			return block(ReasonEtcdNotReady, n.Name, "%s is still a learner, and etcd admits one at a time.", v.describe(m)).
 				fix("Wait for its promotion, or read `talosctl logs etcd` on it.")

@@ -1,17 +1,12 @@
 package plan
 
 import (
-	"time"
+	"cmp"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 )
-
-// workerGrace is how long a bootstrap waits for workers whose port is closed.
-// A worker of an earlier cluster opens it only once a control plane answers,
-// and is then the one witness that the cluster existed.
-const workerGrace = 20 * time.Second
 
 // first returns the control plane to bootstrap. Every front end makes the same
 // choice, whatever the order of the file, and a journalled choice stands. It
@@ -73,7 +68,6 @@ func (v *view) predecessor() *Blocker {
 		return nil
 	}
 
-	workers := v.where(func(n *node) bool { return !n.controlPlane() })
 	witnesses := v.where(func(n *node) bool { return !n.controlPlane() && n.configured() })
 	silent := v.where(func(n *node) bool {
 		return !n.controlPlane() && n.machine.State == facts.Unreachable && n.stranger == nil
@@ -89,9 +83,10 @@ func (v *view) predecessor() *Blocker {
 		b = block(ReasonClusterExisted, "", "No control plane holds etcd data, but workers already belong to this cluster (%s), so it existed before.", namesOf(witnesses))
 	case len(keepers) > 0:
 		b = block(ReasonClusterExisted, "", "An EPHEMERAL partition, which may hold etcd data, is left on %s.", namesOf(keepers))
-	case len(silent) > 0 && len(silent) == len(workers):
-		b = block(ReasonClusterExisted, "", "No worker answers, so nothing shows that this cluster is new rather than one that lost its control planes.")
-		fix = "Start a worker, or allow a new cluster. If the cluster did exist, restore from a backup instead."
+	case len(silent) > 0:
+		// A worker of a cluster that has lost its control planes keeps its port shut.
+		b = block(ReasonClusterExisted, "", "No answer comes from %s, so this may be a cluster that lost its control planes rather than a new one.", namesOf(silent))
+		fix = "Start every worker, or allow a new cluster. If the cluster did exist, restore from a backup instead."
 	default:
 		return nil
 	}
@@ -103,7 +98,7 @@ func (v *view) choose(n *node, sent bool) func(*journal.Journal) {
 	startsOver, anew := v.startsOver(), v.consentsToNew()
 	return func(j *journal.Journal) {
 		if startsOver {
-			j.Formed, j.Bootstrap = false, journal.Bootstrap{}
+			j.Formed, j.Bootstrap, j.Manifests = false, journal.Bootstrap{}, nil
 			for name, record := range j.Machines {
 				record.Joined, record.Member, record.Pending = false, 0, journal.Pending{}
 				j.Machines[name] = record
@@ -119,8 +114,10 @@ func (v *view) choose(n *node, sent bool) func(*journal.Journal) {
 
 // mayForm returns the move that holds forming back, if there is one.
 func (v *view) mayForm(s Step, n *node) (Move, bool) {
+	v.need(lookPeers)
 	if unseen := v.unseen(); len(unseen) > 0 {
-		return wait("proof that there is no etcd data on %s", namesOf(unseen)), false
+		return wait("proof that there is no etcd data on %s%s", namesOf(unseen),
+			because(cmp.Or(unseen[0].machine.Problem, unseen[0].machine.Services["etcd"].Message))), false
 	}
 	if b := v.predecessor(); b != nil {
 		return stop(b), false
@@ -128,7 +125,7 @@ func (v *view) mayForm(s Step, n *node) (Move, bool) {
 	if v.first() != n {
 		return stop(stale(s, "another control plane was chosen for the bootstrap")), false
 	}
-	return Move{}, true
+	return pass()
 }
 
 // configure gives the first control plane its config.
@@ -136,7 +133,7 @@ func (v *view) configure(s Step, n *node) Move {
 	move, delivered := v.deliver(s, n)
 	switch {
 	case delivered:
-		return v.finish(n, "configured", false)
+		return v.finish(s, n, "configured", false)
 	case move.Call == nil:
 		return move
 	case v.etcd.exists:
@@ -150,7 +147,7 @@ func (v *view) configure(s Step, n *node) Move {
 
 // bootstrap starts etcd. The call goes to this one node for as long as it
 // takes: Talos would let any other start a second cluster.
-func (v *view) bootstrap(s Step, n *node, began time.Time) Move {
+func (v *view) bootstrap(s Step, n *node) Move {
 	if v.etcd.exists {
 		return v.awaitFormed(n).also(func(j *journal.Journal) { j.Cluster, j.Formed = v.digest, true })
 	}
@@ -163,16 +160,14 @@ func (v *view) bootstrap(s Step, n *node, began time.Time) Move {
 	if held, ok := v.mayForm(s, n); !ok {
 		return held
 	}
-
-	closed := v.where(func(w *node) bool { return !w.controlPlane() && w.machine.PortClosed })
-	if len(closed) > 0 && !v.consentsToNew() && v.facts.Time.Sub(began) < workerGrace {
-		return wait("%s, in case it belongs to an earlier cluster", namesOf(closed))
-	}
 	return v.send(s, n, call.Bootstrap{Target: call.To(n.machine)}, "bootstrapping etcd").also(v.choose(n, true))
 }
 
 func (v *view) awaitFormed(n *node) Move {
 	switch {
+	case !v.etcd.hasQuorum() && n.machine.Services["etcd"].State == "Finished":
+		// What a second Bootstrap does when it comes just too late to be refused.
+		return wait("etcd, which has stopped; if it stays so, restart the machine")
 	case !v.etcd.hasQuorum():
 		return wait("etcd to elect a leader%s", because(n.machine.Services["etcd"].Message))
 	case !v.facts.Kubernetes.Reachable:

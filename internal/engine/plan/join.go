@@ -12,14 +12,16 @@ import (
 
 // newcomer plans the step that brings in a machine which has not joined.
 func (v *view) newcomer(n *node, action Action) (Step, *Blocker) {
-	s := newStep(action, n)
+	s := v.newStep(action, n)
 	switch n.machine.State {
 	case facts.Maintenance:
 		return v.firstConfig(s, n, v.starting(n))
 	case facts.Configured:
 		s, b := v.change(s, n, v.running(n))
-		if s.Reason == "" {
-			s.Reason = "It has its config, and has not joined yet."
+		s.Reason = cmp.Or(s.Reason, "It has its config, and has not joined yet.")
+		if b == nil && s.Cost == CostReboot {
+			b = block(ReasonUnsupportedChange, n.Name, "It has not joined yet, and its config has changed in a way that needs a reboot.").
+				fix("Undo the change until it has joined, or run `lemnos node replace %s` to start it afresh.", n.Name).showing(s.Diff)
 		}
 		return s, b
 	default:
@@ -35,9 +37,6 @@ func resume(s Step, n *node) (Step, *Blocker) {
 	}
 	s.Reason = "An earlier run began this step, and the machine does not answer yet."
 	s.Machine, s.Versions, s.From, s.To = n.record.Identity, pending.Versions, n.record.Applied, pending.Config
-	if pending.Restarts {
-		s.Cost = CostRestart
-	}
 	return s, nil
 }
 
@@ -53,6 +52,14 @@ func (v *view) firstConfig(s Step, n *node, versions render.Versions) (Step, *Bl
 	config, b := v.render(n, versions)
 	if b != nil {
 		return s, b
+	}
+	if b := tooNew(n, config, cmp.Or(n.machine.System.Talos, versions.Talos)); b != nil {
+		return s, b
+	}
+	// A container's only link is a veth, on which that selector finds no VIP.
+	if n.machine.System.Container() && config.Uses([]string{"machine.network.interfaces[].deviceSelector.physical"}) != "" {
+		return s, block(ReasonWrongMachine, n.Name, "It is a container, and its config selects a physical link.").
+			fix("Set `runtime: container` on the node.")
 	}
 	if s.Disk, b = v.installDisk(n, config); b != nil {
 		return s, b
@@ -84,29 +91,16 @@ func (v *view) deliver(s Step, n *node) (Move, bool) {
 		if m.Address != n.Address {
 			return wait("it to move from %s to %s, which its config must set", m.Address, n.Address), false
 		}
-		return Move{}, true
+		return pass()
 	}
 
-	// The gates of the plan once more, on what is there now.
-	fresh, b, mode, text := s, (*Blocker)(nil), call.Live, "applying the config"
-	if m.State == facts.Maintenance {
-		fresh, b = v.firstConfig(s, n, s.Versions)
-		mode, text = call.First, "sending its config"
-	} else {
-		fresh, b = v.change(s, n, s.Versions)
-	}
-	switch {
-	case b != nil:
-		return stop(b), false
-	case fresh.To != s.To || fresh.From != s.From && fresh.From != s.To:
-		return stop(stale(s, "its config has changed")), false
-	case !sameDisk(fresh.Disk, s.Disk):
-		return stop(stale(s, "its install disk has changed")), false
-	}
-
-	config, b := v.render(n, s.Versions)
+	config, b := v.recheck(s, n)
 	if b != nil {
 		return stop(b), false
+	}
+	mode, text := call.Live, "applying the config"
+	if n.waitsForConfig() {
+		mode, text = call.First, "sending its config"
 	}
 	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text), false
 }
@@ -132,30 +126,27 @@ func (v *view) join(s Step, n *node) Move {
 	case !v.etcd.votes(n):
 		return wait("it to join etcd%s", because(n.machine.Services["etcd"].Message))
 	}
-	return v.finish(n, "votes in etcd", false)
+	return v.finish(s, n, "votes in etcd", false)
 }
 
 // mayAddMember keeps to one change of membership at a time.
 func (v *view) mayAddMember(n *node) (Move, bool) {
+	v.need(lookPeers)
 	joining := v.where(func(other *node) bool {
 		return other != n && other.record.Pending.Action == string(Join) && !other.waitsForConfig() && !v.etcd.votes(other)
 	})
 	if len(joining) > 0 {
 		return wait("%s to join first", namesOf(joining)), false
 	}
-	switch b := v.admission(n); {
-	case b == nil:
-		return Move{}, true
-	case b.Reason == ReasonEtcdNotReady || b.Reason == ReasonNoQuorum:
-		return wait("etcd: %s", b.Detail), false
-	default:
-		return stop(b), false
+	if b := v.admission(n); b != nil {
+		return v.endure(b, etcdPatience), false
 	}
+	return pass()
 }
 
 // awaitReady ends once a new node works.
 func (v *view) awaitReady(s Step, n *node) Move {
-	if n.configured() && n.machine.Config.Hash() != s.To {
+	if n.waitsForConfig() || n.configured() && n.machine.Config.Hash() != s.To {
 		return stop(stale(s, "its config has changed"))
 	}
 
@@ -171,9 +162,9 @@ func (v *view) awaitReady(s Step, n *node) Move {
 		return wait("%s", lack)
 	}
 	if !v.facts.Kubernetes.Nodes[n.nodeName()].Ready {
-		return v.finish(n, "joined; its Node waits for a CNI", true)
+		return v.finish(s, n, "joined; its Node waits for a CNI", true)
 	}
-	return v.finish(n, "its Node is Ready", true)
+	return v.finish(s, n, "its Node is Ready", true)
 }
 
 const lacksKubernetes = "the Kubernetes API"
@@ -210,7 +201,10 @@ func (v *view) lacks(n *node) string {
 	switch {
 	case !registered:
 		return "its Node to register"
-	case !node.Ready && (!node.AwaitsCNI || v.bringsCNI()):
+	case node.BootID != "" && m.BootID != "" && node.BootID != m.BootID:
+		// Until then, the Node says what it said before the reboot.
+		return "its kubelet to report from this boot"
+	case !v.up(node):
 		return "its Node to be Ready" + because(node.Message)
 	case n.controlPlane() && m.Config != nil && len(m.StaticPods) == 0:
 		return "its control plane pods"

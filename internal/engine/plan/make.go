@@ -11,35 +11,27 @@ import (
 	"lemnos.dev/lemnos/internal/engine/journal"
 )
 
-// The groups of steps that share a limit.
-const (
-	groupMembers = "members"
-	groupNew     = "new-nodes"
-	groupRollout = "rollout"
-)
-
-// maxJoining is how many new workers are brought in at once.
-const maxJoining = 100
-
 // Make plans from facts that cover the planner's Scope. It always answers,
 // however broken the cluster is.
 func (p *Planner) Make(f *facts.Facts, j journal.Journal) *Plan {
 	b := &builder{view: p.view(f, j, p.names(j, false))}
-	b.plan = Plan{
-		Format: Format, Cluster: p.cluster.Name, Steps: []Step{}, Blockers: []Blocker{},
-		Groups: map[string]int{groupMembers: 1, groupNew: maxJoining, groupRollout: 1},
-	}
+	b.plan = Plan{Format: Format, Cluster: p.cluster.Name, Options: p.options, Steps: []Step{}, Blockers: []Blocker{}, Groups: []Group{}}
 
-	if standstill := b.standstill(); len(standstill) > 0 {
+	switch standstill := b.standstill(); {
+	case len(standstill) > 0:
 		b.block(standstill...)
 		b.blockAbsent()
-	} else if b.etcd.exists {
+	case b.planInFlight():
+	case p.options.Request.Action != "":
+		b.planRequest()
+	case b.etcd.exists:
 		b.planRunning()
-	} else {
+	default:
 		b.planForming()
 	}
 
-	b.plan.Notes, b.plan.Totals, b.plan.Digest = b.notes(), b.plan.count(), b.digestOf(b.plan.Steps)
+	b.plan.Notes = append(b.notes(), b.plan.Notes...)
+	b.plan.Etcd, b.plan.Totals, b.plan.Digest = b.etcdStatus(), b.plan.count(), b.digestOf(b.plan.Steps)
 	return &b.plan
 }
 
@@ -47,140 +39,138 @@ type builder struct {
 	*view
 
 	plan Plan
+	// last holds the groups that the next one waits for.
+	last []string
 }
 
-func newStep(action Action, n *node) Step {
-	return Step{
-		ID: string(action) + "/" + n.Name, Action: action, Node: n.Name, Cost: CostNone,
-		Machine: n.machine.Identity, Locking: LockAlways, Resumed: n.record.Pending.Action == string(action),
+func stepID(action Action, target string) string { return string(action) + "/" + target }
+
+func (v *view) newStep(action Action, n *node) Step {
+	s := Step{
+		ID: stepID(action, n.Name), Action: action, Node: n.Name, Cost: CostNone, Locking: LockAlways,
+		Machine: n.machine.Identity, Resumed: n.record.Pending.Action == string(action) && !action.rolling(), Skipped: v.options.skipped(n.Name),
 	}
+	if action != Configure && action != Bootstrap && action != Join && action != AwaitReady {
+		s.NodeName = n.nodeName()
+	}
+	return s
 }
 
-// add appends a step, and returns what a step that follows it must wait for.
-func (b *builder) add(s Step, group string, after []string) []string {
-	s.Group, s.After = group, slices.Clone(after)
-	b.plan.Steps = append(b.plan.Steps, s)
-	return []string{s.ID}
+// addPhase appends groups that run side by side, after all that came before.
+func (b *builder) addPhase(phases ...phase) {
+	var names []string
+	for _, p := range phases {
+		if len(p.steps) == 0 {
+			continue
+		}
+		names = append(names, p.name)
+		b.plan.Groups = append(b.plan.Groups, Group{Name: p.name, Limit: p.limit, After: b.last})
+		for _, s := range p.steps {
+			s.Group = p.name
+			b.plan.Steps = append(b.plan.Steps, s)
+		}
+	}
+	if len(names) > 0 {
+		b.last = names
+	}
 }
 
 func (b *builder) block(blockers ...*Blocker) {
 	for _, blocker := range blockers {
-		if blocker != nil {
+		// One about the whole cluster can be met on each node.
+		if blocker != nil && (blocker.Node != "" || !slices.ContainsFunc(b.plan.Blockers, func(known Blocker) bool { return known.Detail == blocker.Detail })) {
 			b.plan.Blockers = append(b.plan.Blockers, *blocker)
 		}
 	}
 }
 
+func (b *builder) note(node, format string, args ...any) {
+	b.plan.Notes = append(b.plan.Notes, Note{Node: node, Text: fmt.Sprintf(format, args...)})
+}
+
 // chosen returns the nodes that this run may have steps for.
 func (b *builder) chosen() []*node {
-	return b.where(func(n *node) bool {
-		return n.declared && n.managed() && (b.options.selects(n.Node) || n.record.Pending.Action == string(UpdateConfig))
-	})
+	return b.where(func(n *node) bool { return n.declared && n.managed() && b.options.selects(n.Node) })
 }
 
 func (b *builder) blockAbsent() {
 	for _, n := range b.chosen() {
-		b.block(n.absence())
-	}
-}
-
-// planForming plans for a cluster in which no etcd data was seen.
-func (b *builder) planForming() {
-	// A control plane that cannot be seen may be the one that holds the cluster.
-	hidden := slices.DeleteFunc(b.unseen(), func(n *node) bool {
-		return n.stranger == nil && (n.configured() || n.record.Pending.Open()) && !b.journal.Formed
-	})
-	if len(hidden) > 0 {
-		if b.journal.Formed {
-			b.block(b.noQuorum())
-		} else {
-			b.block(block(ReasonNotFormed, "", "The cluster is formed only once every control plane is seen without etcd data, which is not so for %s.", namesOf(hidden)).
-				fix("Bring every declared control plane up."))
+		if n.machine.State != facts.Foreign {
+			b.block(n.absence())
 		}
-		b.blockAbsent()
-		return
-	}
-	if predecessor := b.predecessor(); predecessor != nil {
-		b.block(predecessor)
-		b.blockAbsent()
-		return
-	}
-
-	first := b.first()
-	if first == nil || !b.options.selects(first.Node) {
-		b.block(block(ReasonNotFormed, "", "The cluster is not formed yet, and the control plane to bootstrap is not among the nodes to work on.").
-			fix("Apply to the whole cluster first."))
-		return
-	}
-
-	configure, blocker := b.newcomer(first, Configure)
-	b.block(blocker)
-	var after []string
-	if configure.From != configure.To || first.record.Pending.Action == string(Configure) {
-		configure.Locking = LockIfReachable
-		after = b.add(configure, groupMembers, nil)
-	}
-	b.planJoins(first, b.addBootstrap(first, configure, after))
-
-	// Better no cluster than one with fewer control planes than were asked for.
-	if slices.ContainsFunc(b.plan.Blockers, func(blocker Blocker) bool { return b.node(blocker.Node).controlPlane() }) {
-		b.plan.Steps = []Step{}
 	}
 }
 
-func (b *builder) addBootstrap(first *node, configure Step, after []string) []string {
-	s := newStep(Bootstrap, first)
-	s.Versions, s.To, s.Machine, s.Locking = configure.Versions, configure.To, configure.Machine, LockIfReachable
-	switch {
-	case b.etcd.exists:
-		s.Reason = "An earlier run started etcd here, and did not see the cluster come up."
-	case b.consentsToNew():
-		s.Reason = "No control plane holds etcd data, and an empty cluster is allowed in place of any earlier one."
-	default:
-		s.Reason = "No control plane holds etcd data."
+// planInFlight plans only to wait, if a journalled call has taken a node down.
+// Nothing else can be judged, let alone done, before that node is back.
+func (b *builder) planInFlight() bool {
+	request := b.options.Request
+	var steps []Step
+	for _, n := range b.where(func(n *node) bool { return n.declared && n.inFlight() }) {
+		// These are the ways to give up on a node that will not come back.
+		if request.Node == n.Name && (request.Action == Forget || request.Action == Replace) {
+			return false
+		}
+		s := b.finishStep(n)
+		if request.Node == n.Name && n.record.Pending.Action == string(request.Action) {
+			// The request is this very step, and must not be made twice.
+			b.addPhase(phase{"finish", 1, []Step{s}})
+			return true
+		}
+		steps = append(steps, s)
 	}
-	after = b.add(s, groupMembers, after)
-	b.addAwaitReady(first, s, after)
-	return after
+	if len(steps) == 0 {
+		return false
+	}
+	b.addPhase(phase{"finish", len(steps), steps})
+	b.plan.Partial = true
+	b.note("", "The rest is planned once that is done.")
+	return true
 }
 
-func (b *builder) addAwaitReady(n *node, previous Step, after []string) {
-	s := newStep(AwaitReady, n)
-	s.Versions, s.To, s.Machine, s.Locking = previous.Versions, previous.To, previous.Machine, LockNever
-	s.Reason = "Its Node and its control plane pods must come up."
-	b.add(s, groupNew, after)
-}
-
-// planRunning plans for a cluster whose etcd data exists.
+// planRunning plans for a cluster whose etcd data exists: what was left
+// unfinished, then its members, then its configs and versions.
 func (b *builder) planRunning() {
-	var (
-		first  *node
-		formed []string
-	)
-	if n := b.node(b.journal.Bootstrap.Node); n != nil && n.declared && n.record.Pending.Action == string(Bootstrap) {
-		// A mistake in the config may be what keeps the cluster from coming up.
-		configure, blocker := b.newcomer(n, Configure)
-		if b.block(blocker); blocker != nil {
-			return
-		}
-		if configure.From != configure.To && n.configured() {
-			configure.Locking = LockIfReachable
-			formed = b.add(configure, groupMembers, nil)
-		}
-		first, formed = n, b.addBootstrap(n, configure, formed)
-	}
-
+	var joins joins
+	first := b.resumeForming(&joins)
 	outage := b.outage()
 	if first == nil {
 		b.block(outage)
 	}
-	b.planJoins(first, formed)
-	b.planUpdates()
-	b.blockRemovals()
 
-	// Without the lock, only what must work without it is left.
-	if outage != nil && first == nil {
-		b.keep(func(s Step) bool { return s.Locking == LockIfReachable })
+	var dead, live []Step
+	if outage == nil {
+		dead, live = b.planRemovals()
+	}
+	b.planJoins(&joins, first, len(dead) > 0)
+
+	r := &rollout{builder: b, trackOf: map[string]*track{}, settled: len(dead)+len(live)+len(joins.members) == 0}
+	r.planConfigs(slices.Concat(joins.members, joins.others))
+	if outage == nil {
+		r.planVersions()
+		r.planManifests()
+	}
+	resumed, free := r.resume()
+
+	phases := [][]phase{
+		{{"finish", len(resumed), resumed}},
+		{{"remove-dead", 1, dead}},
+		joins.phases(),
+		{{"remove", 1, live}},
+	}
+	for _, p := range r.phases {
+		if free {
+			phases = append(phases, []phase{p})
+		}
+	}
+	for _, together := range phases {
+		// Without the lock, only what must work without it is left.
+		for i := range together {
+			together[i].steps = slices.DeleteFunc(together[i].steps, func(s Step) bool {
+				return outage != nil && first == nil && s.Locking != LockIfReachable
+			})
+		}
+		b.addPhase(together...)
 	}
 }
 
@@ -196,133 +186,25 @@ func (v *view) outage() *Blocker {
 	return nil
 }
 
-// keep drops the steps that fail a test. What waited for one no longer does.
-func (b *builder) keep(test func(Step) bool) {
-	b.plan.Steps = slices.DeleteFunc(b.plan.Steps, func(s Step) bool { return !test(s) })
-	for i := range b.plan.Steps {
-		b.plan.Steps[i].After = slices.DeleteFunc(b.plan.Steps[i].After, func(id string) bool {
-			return !slices.ContainsFunc(b.plan.Steps, func(s Step) bool { return s.ID == id })
-		})
-	}
-}
-
-// planJoins brings in every node but the first: control planes one by one,
-// workers side by side.
-func (b *builder) planJoins(first *node, formed []string) {
-	newcomers := slices.DeleteFunc(b.chosen(), func(n *node) bool { return n == first || b.joined(n) })
-	// A control plane that has its config is joining already, and goes first.
-	slices.SortStableFunc(newcomers, func(x, y *node) int { return cmp.Compare(rank(x.waitsForConfig()), rank(y.waitsForConfig())) })
-
-	var workers []Step
-	previous, joining := formed, false
-	for _, n := range newcomers {
-		s, blocker := b.newcomer(n, Join)
-		if blocker = cmp.Or(n.stranger, blocker, b.memberBlocker(n, joining || first != nil)); blocker != nil {
-			b.block(blocker)
-			continue
-		}
-		if !n.controlPlane() {
-			s.Locking = LockNever
-			workers = append(workers, s)
-			continue
-		}
-		if !b.etcd.exists && n.configured() || slices.Contains(b.options.Nodes, n.Name) && n.configured() {
-			s.Locking = LockIfReachable
-		}
-		if s.From != s.To || s.Resumed || !b.etcd.votes(n) {
-			previous, joining = b.add(s, groupMembers, previous), true
-		}
-		b.addAwaitReady(n, s, previous)
-	}
-	for _, s := range workers {
-		b.add(s, groupNew, formed)
-	}
-
-	// The waits read best after the work, and hold nothing up.
-	slices.SortStableFunc(b.plan.Steps, func(x, y Step) int { return cmp.Compare(rank(x.Action == AwaitReady), rank(y.Action == AwaitReady)) })
-}
-
-// memberBlocker returns why a control plane cannot be added. What the steps
-// before it will cure is left to its own gate.
-func (b *builder) memberBlocker(n *node, followsOthers bool) *Blocker {
-	if !n.controlPlane() || !n.waitsForConfig() || !b.etcd.hasQuorum() {
-		return nil
-	}
-	blocker := b.admission(n)
-	if blocker != nil && blocker.Reason == ReasonEtcdNotReady && followsOthers {
-		return nil
-	}
-	return blocker
-}
-
-// planUpdates rolls changes out one node at a time, control planes first, and
-// before them all whatever an earlier run left unfinished.
-func (b *builder) planUpdates() {
-	var steps []Step
-	held := false
-	for _, n := range slices.DeleteFunc(b.chosen(), func(n *node) bool { return !b.joined(n) }) {
-		s, blocker := b.updateStep(n)
-		if blocker = cmp.Or(n.stranger, blocker); blocker != nil {
-			b.block(blocker)
-			held = held || n.record.Pending.Open()
-		} else if s.Reason != "" {
-			if slices.Contains(b.options.Nodes, n.Name) && n.controlPlane() {
-				s.Locking = LockIfReachable
-			}
-			steps = append(steps, s)
-		}
-		if n.configured() && n.stranger == nil && b.unsupported(n, b.running(n)) == nil {
-			b.block(b.versionGaps(n)...)
-		}
-	}
-	slices.SortStableFunc(steps, func(x, y Step) int { return cmp.Compare(rank(!x.Resumed), rank(!y.Resumed)) })
-
-	var previous []string
-	for _, s := range b.plan.Steps {
-		if s.Group == groupMembers {
-			previous = []string{s.ID}
-		}
-	}
-	for _, s := range steps {
-		if s.Resumed || !held {
-			previous = b.add(s, groupRollout, previous)
-		}
-	}
-}
-
-// blockRemovals reports owned machines that have left the spec.
-func (b *builder) blockRemovals() {
-	renamed := map[*node]bool{}
-	for _, n := range b.nodes {
-		renamed[b.formerName(n)] = true
-	}
-	for _, n := range b.where(func(n *node) bool { return !n.declared && !renamed[n] && b.options.selects(n.Node) }) {
-		b.block(block(ReasonUnsupportedChange, n.Name, "It has left the spec, but Lemnos does not remove nodes.").
-			fix("Put it back in the spec, with `manage: none` if Lemnos should leave it alone."))
-	}
-}
-
-// rank sorts what is true last.
-func rank(last bool) int {
-	if last {
-		return 1
-	}
-	return 0
-}
-
 // digestOf sums up the steps and the state of the machines that they rely on.
+// Who leads etcd, and so the order of the steps, is not part of it.
 func (v *view) digestOf(steps []Step) string {
-	var text []byte
+	var lines []string
 	for _, n := range v.nodes {
 		m := n.machine
-		text = fmt.Appendln(text, n.Name, m.State, m.Address, m.Identity, m.System, m.Config, m.Saved, m.Etcd.ID)
+		lines = append(lines, fmt.Sprintln(n.Name, m.State, m.Address, m.Identity, m.System, m.Config, cmp.Or(m.Saved, m.Config), m.Etcd.ID, v.goal(n)))
 	}
 	for _, m := range v.etcd.members {
-		text = fmt.Appendln(text, m.ID, m.Learner)
+		lines = append(lines, fmt.Sprintln(m.ID, m.Learner))
 	}
 	for _, s := range steps {
-		text = fmt.Appendln(text, s.ID, s.Cost, s.From, s.To, s.Versions, s.Disk)
+		lines = append(lines, fmt.Sprintln(s.ID, s.Cost, s.From, s.To, s.Installer, s.Disk, s.Drain, s.Objects, s.Diff))
 	}
-	sum := sha256.Sum256(text)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	slices.Sort(lines)
+
+	sum := sha256.New()
+	for _, line := range lines {
+		sum.Write([]byte(line))
+	}
+	return "sha256:" + hex.EncodeToString(sum.Sum(nil))
 }

@@ -67,8 +67,7 @@ func TestForming(t *testing.T) {
 			}
 		}},
 		{"a silent control plane may hold a cluster", func(w *world) { w.silence("cp-2") }},
-		{"one silent worker holds nothing up", func(w *world) { w.silence("w-1") }},
-		{"with every worker silent, nothing shows that the cluster is new", func(w *world) { w.silence("w-0", "w-1") }},
+		{"a silent worker may belong to an earlier cluster", func(w *world) { w.silence("w-1") }},
 		{"a machine of another cluster stops everything", func(w *world) { w.machines["w-0"].State = facts.Foreign }},
 		{"a machine with another UUID gets no secrets", func(w *world) { w.node("cp-1").UUID = "00000000-0000-4000-8000-000000000099" }},
 		{"one machine under two names", func(w *world) { w.machines["cp-2"].Identity = w.machines["cp-1"].Identity }},
@@ -134,6 +133,12 @@ func TestRunningCluster(t *testing.T) {
 		{"a renamed node", func(w *world) { w.node("w-0").Name = "w-9" }},
 		{"two addresses swapped", func(w *world) { w.node("w-0").Address, w.node("w-1").Address = "192.0.2.5", "192.0.2.4" }},
 		{"a blank stranger at a worker's address", func(w *world) { w.wipe("w-0"); w.machines["w-0"].Identity = facts.Identity{UUID: "other"} }},
+		{"consent to a new cluster does not let a stranger into this one", func(w *world) {
+			w.wipe("w-0")
+			w.machines["w-0"].Identity = facts.Identity{UUID: "other"}
+			w.allow("new-cluster")
+		}},
+		{"another service subnet", func(w *world) { w.spec.ServiceSubnets, w.options.Nodes = []string{"10.100.0.0/16"}, []string{"cp-0"} }},
 		{"a worker that lost its disk", func(w *world) { w.wipe("w-0") }},
 		{"a control plane that lost its disk", func(w *world) { w.wipe("cp-2") }},
 		{"a new UUID on the same node", func(w *world) { w.machines["cp-1"].Identity.UUID = "other" }},

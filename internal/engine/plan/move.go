@@ -2,27 +2,90 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"lemnos.dev/lemnos/internal/engine/call"
-	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 )
 
 // Move is what to do next for a step. The runner first stores Record, if there
-// is one, and then does the one other thing that is set. With nothing else
-// set it waits, and asks again.
+// is one, and then does the one of Call, Blocker, Done, Yield and Again that is
+// set. With none set it waits, and asks again.
 type Move struct {
 	Record func(*journal.Journal)
 	Call   call.Call
 	// Blocker ends the step unfinished.
 	Blocker *Blocker
 	Done    bool
+	// Yield lets the other steps of the group go first.
+	Yield bool
+	// Again asks for another look at once.
+	Again bool
+
 	// Text says what is being done, or waited for.
 	Text string
+	// Obstacle is what a wait is for, if that is up to the user or the workload.
+	// It is the step's blocker should the run's time end first.
+	Obstacle *Blocker
+	// Patient exempts a wait from the step's timeout.
+	Patient bool
+
+	// Attempt is to be passed to the next call of Next.
+	Attempt Attempt
 }
+
+// Attempt is what one run remembers about one step. Losing it repeats a pull
+// or starts a wait afresh, and nothing worse.
+type Attempt struct {
+	// Accepted lists the calls that succeeded, by name. The runner adds to it.
+	Accepted []string
+	// CanYield is set by the runner while other steps of the group are queued.
+	CanYield bool
+
+	// begun is unset for the first move, whose look leaves nothing out.
+	begun bool
+	look  look
+	// timers holds when each wait that is still going on began.
+	timers map[string]time.Time
+}
+
+// look is a set of things to observe besides a step's own machine and Node.
+// Most of a step is spent waiting for that one machine, which needs none.
+type look uint8
+
+const (
+	lookPeers look = 1 << iota
+	lookDrain
+	lookGates
+	lookAll = lookPeers | lookDrain | lookGates
+)
+
+func (a Attempt) covers() look {
+	if !a.begun {
+		return lookAll
+	}
+	return a.look
+}
+
+// need declares that a decision rests on more than the step's own machine. If
+// that was not observed, Next drops the decision and asks for another look.
+func (v *view) need(l look) { v.needed |= l }
+
+// elapsed returns how long a wait has gone on. It starts over after any move
+// that does not ask.
+func (v *view) elapsed(timer string) time.Duration {
+	began, running := v.attempt.timers[timer]
+	if !running {
+		began = v.facts.Time
+	}
+	v.timers[timer] = began
+	return v.facts.Time.Sub(began)
+}
+
+func (v *view) accepted(c call.Call) bool { return slices.Contains(v.attempt.Accepted, c.Name()) }
 
 func wait(format string, args ...any) Move {
 	return Move{Text: "waiting for " + fmt.Sprintf(format, args...)}
@@ -30,130 +93,86 @@ func wait(format string, args ...any) Move {
 
 func stop(b *Blocker) Move { return Move{Blocker: b} }
 
-// StepScope says what Next needs observed for a step.
-func (p *Planner) StepScope(s Step, j journal.Journal) facts.Scope {
-	scope := facts.Scope{Addresses: p.addresses(j, p.stepNames(s, j)), Kubernetes: true}
-	// The name of a Node is known beforehand only for a name without dots.
-	if n := (node{Node: p.declared[s.Node], machine: &facts.Machine{}}); n.nodeName() == s.Node {
-		scope.Node = s.Node
+// endure waits for an obstacle to go, and stops at it once patience, unless
+// that is zero, has run out.
+func (v *view) endure(obstacle *Blocker, patience time.Duration) Move {
+	if v.elapsed(string(obstacle.Reason)) > patience && patience > 0 {
+		return stop(obstacle)
 	}
-	return scope
+	return Move{Text: "waiting: " + obstacle.Detail, Obstacle: obstacle, Patient: true}
 }
 
-// stepNames lists the nodes whose state decides a step.
-func (p *Planner) stepNames(s Step, j journal.Journal) []string {
-	switch {
-	case s.Action == Configure || s.Action == Bootstrap:
-		return p.names(j, false)
-	case p.declared[s.Node].Role == cluster.ControlPlane:
-		return p.names(j, true)
-	}
-	return []string{s.Node}
-}
-
-// Next decides the next move of a step from facts that cover its StepScope.
-// Began is when the runner took the step up.
-func (p *Planner) Next(s Step, f *facts.Facts, j journal.Journal, began time.Time) Move {
-	return p.view(f, j, p.stepNames(s, j)).next(s, began)
-}
-
-func (v *view) next(s Step, began time.Time) Move {
-	if blockers := v.standstill(); len(blockers) > 0 {
-		return stop(blockers[0])
-	}
-	n := v.node(s.Node)
-	if n.stranger != nil {
-		return stop(n.stranger)
-	}
-	if n.machine.Identity.Conflicts(s.Machine) {
-		return stop(stale(s, "another machine (%s) answers for it", n.machine.Identity))
-	}
-
-	switch s.Action {
-	case Configure:
-		return v.configure(s, n)
-	case Bootstrap:
-		return v.bootstrap(s, n, began)
-	case Join:
-		return v.join(s, n)
-	case AwaitReady:
-		return v.awaitReady(s, n)
-	case UpdateConfig:
-		return v.update(s, n)
-	}
-	return stop(stale(s, "this release does not know the action %q", s.Action))
-}
-
-func stale(s Step, format string, args ...any) *Blocker {
-	return block(ReasonPlanStale, s.Node, "Since the plan was made, %s.", fmt.Sprintf(format, args...)).fix("Plan again.")
-}
-
-// send returns the move that journals a call and then makes it.
-func (v *view) send(s Step, n *node, c call.Call, text string) Move {
-	m, now := n.machine, v.facts.Time
-	return Move{Call: c, Text: text, Record: func(j *journal.Journal) {
-		j.Cluster = v.digest
-		j.Edit(n.Name, func(record *journal.Machine) {
-			if m.State == facts.Maintenance {
-				*record = journal.Machine{Member: record.Member}
-			}
-			// The config of a step that never finished is still ours, not drift.
-			if m.Config != nil && m.Config.Hash() == record.Pending.Config {
-				record.Applied = record.Pending.Config
-			}
-			record.Identity, record.ControlPlane = m.Identity, n.controlPlane()
-			record.Address = n.Address
-			record.Pending = journal.Pending{
-				Action: string(s.Action), Versions: s.Versions, Config: s.To,
-				Call: c.Name(), Sent: now, Restarts: s.Cost == CostRestart,
-			}
-		})
-	}}
-}
-
-// finish returns the move that records a node as it is and ends the step.
-func (v *view) finish(n *node, text string, joined bool) Move {
-	return Move{Done: true, Text: text, Record: func(j *journal.Journal) {
-		j.Cluster = v.digest
-		j.Edit(n.Name, func(record *journal.Machine) {
-			v.remember(n, record)
-			record.Joined, record.Pending = record.Joined || joined, journal.Pending{}
-		})
-	}}
-}
-
-// remember records a configured machine whose config is known to be ours.
-func (v *view) remember(n *node, record *journal.Machine) {
-	m := n.machine
-	record.Identity, record.Address, record.ControlPlane = m.Identity, m.Address, n.controlPlane()
-	record.Applied = m.Config.Hash()
-	if v.etcd.votes(n) {
-		record.Member = m.Etcd.ID
-	}
-	if m.Config != nil && (record.Pending.Call == firstConfig || misplaced(n, m.Config) == nil) {
-		record.InstallTarget = m.Config.InstallTarget()
-	}
-}
-
-var firstConfig = call.ApplyConfig{Mode: call.First}.Name()
-
-// also adds to what a move records.
+// also adds to what a move records, ahead of the rest.
 func (m Move) also(record func(*journal.Journal)) Move {
-	records := slices.DeleteFunc([]func(*journal.Journal){record, m.Record}, func(r func(*journal.Journal)) bool { return r == nil })
+	rest := m.Record
 	m.Record = func(j *journal.Journal) {
-		for _, r := range records {
-			r(j)
+		if record(j); rest != nil {
+			rest(j)
 		}
 	}
 	return m
 }
 
-// Failed returns the record of a step that began and did not come good. It
-// holds a rollout; a machine that is only slow to join holds nothing.
-func Failed(s Step, cause string) func(*journal.Journal) {
-	return func(j *journal.Journal) {
-		if record := j.Machines[s.Node]; record.Pending.Open() && s.Action == UpdateConfig {
-			j.Edit(s.Node, func(record *journal.Machine) { record.Pending.Failure = cause })
-		}
+// Next decides the next move of a step, from facts that cover its StepScope.
+func (p *Planner) Next(s Step, f *facts.Facts, j journal.Journal, a Attempt) Move {
+	v := p.view(f, j, p.stepNames(s, j, a.covers()))
+	v.attempt, v.partial = a, true
+
+	move := v.next(s)
+	if v.needed&^a.covers() != 0 {
+		maps.Copy(v.timers, a.timers)
+		move = Move{Again: true}
+		// Keep what was looked at, so that needs cannot take turns for ever.
+		v.needed |= a.look
 	}
+	a.begun, a.look, a.timers = true, v.needed, v.timers
+	move.Attempt = a
+	return move
+}
+
+func (v *view) next(s Step) Move {
+	if blockers := v.standstill(); len(blockers) > 0 {
+		return stop(blockers[0])
+	}
+
+	n := v.node(s.Node)
+	switch s.Action {
+	case PullImages:
+		return v.pullImages(s)
+	case SyncManifests:
+		return v.syncManifests(s)
+	case Forget:
+		return Move{Done: true, Text: "forgotten", Record: func(j *journal.Journal) { delete(j.Machines, s.Node) }}
+	case Remove:
+		return v.remove(s, n)
+	case Drain:
+		return v.drainOnRequest(s, n)
+	case Uncordon:
+		return v.uncordonOnRequest(s)
+	default:
+		return v.nextOn(s, n)
+	}
+}
+
+// nextOn decides for the steps that need their machine to be the planned one.
+func (v *view) nextOn(s Step, n *node) Move {
+	switch {
+	case n.stranger != nil:
+		return stop(n.stranger)
+	case n.machine.Identity.Conflicts(s.Machine):
+		return stop(stale(s, "another machine (%s) answers for it", n.machine.Identity))
+	case s.Action == Configure:
+		return v.configure(s, n)
+	case s.Action == Bootstrap:
+		return v.bootstrap(s, n)
+	case s.Action == Join:
+		return v.join(s, n)
+	case s.Action == AwaitReady:
+		return v.awaitReady(s, n)
+	}
+	return v.converge(s, n)
+}
+
+func stale(s Step, format string, args ...any) *Blocker {
+	return block(ReasonPlanStale, s.Node, "Since the plan was made, %s.", fmt.Sprintf(format, args...)).fix("Plan again.")
 }

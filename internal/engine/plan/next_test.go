@@ -40,7 +40,6 @@ func TestBootstrapLooksAgainAtEveryMachine(t *testing.T) {
 		"waiting for proof that there is no etcd data on cp-2": func(w *world) { w.silence("cp-2") },
 		"waiting for proof that there is no etcd data on cp-0": func(w *world) { w.machines["cp-0"].Etcd.Data = facts.DataUnknown },
 		"waiting for the Kubernetes API":                       func(w *world) { w.configure("cp-1"); w.cluster("cp-1") },
-		"waiting for w-0, in case":                             func(w *world) { w.silence("w-0") },
 		"blocked: ClusterExisted":                              func(w *world) { w.configure("w-1") },
 		"blocked: OtherSecrets":                                func(w *world) { w.machines["w-1"].State = facts.Foreign },
 		"blocked: PlanStale":                                   func(w *world) { w.wipe("cp-0") },

@@ -24,6 +24,10 @@ type node struct {
 	machine *facts.Machine
 	// stranger says why what answered is not taken for this node.
 	stranger *Blocker
+	// former is the name under which the journal knows this machine, if that
+	// has left the spec; record is then that name's. Renamed marks the other.
+	former  string
+	renamed bool
 }
 
 func (n *node) controlPlane() bool { return n.Role == cluster.ControlPlane }
@@ -37,19 +41,15 @@ func (n *node) container() bool { return n.Container || n.machine.System.Contain
 // nodeName is the name of the node's Node in Kubernetes.
 func (n *node) nodeName() string {
 	short, _, _ := strings.Cut(n.Name, ".")
-	return cmp.Or(n.machine.NodeName, short)
+	return cmp.Or(n.machine.NodeName, n.record.NodeName, short)
 }
 
 // locate finds a node's machine among those that answered.
 func (v *view) locate(name string) *node {
 	n := &node{}
 	n.record, n.owned = v.journal.Machines[name]
-	if n.Node, n.declared = v.declared[name]; !n.declared {
-		n.Node = cluster.Node{Name: name, Role: cluster.Worker, Address: n.record.Address}
-		if n.record.ControlPlane {
-			n.Role = cluster.ControlPlane
-		}
-	}
+	_, n.declared = v.declared[name]
+	n.Node = v.lookUp(name, v.journal)
 	home := v.facts.Sightings[n.Address]
 	if home == nil {
 		home = &facts.Machine{Address: n.Address, State: facts.Unreachable, Problem: "not looked at"}
@@ -71,7 +71,7 @@ func (v *view) locate(name string) *node {
 		}
 	}
 
-	n.machine = &facts.Machine{Address: n.Address, State: facts.Unreachable, Problem: home.Problem, PortClosed: home.PortClosed}
+	n.machine = &facts.Machine{Address: n.Address, State: facts.Unreachable, Problem: home.Problem}
 	if home.State == facts.Foreign {
 		n.machine = home
 	} else if home.State != facts.Unreachable {
@@ -105,18 +105,28 @@ func (v *view) identify(n *node, m *facts.Machine) *Blocker {
 	}
 
 	known := n.record.Identity
-	if m.State == facts.Maintenance && v.options.allows(AllowNewCluster, "") && !n.record.Pending.Open() {
+	if m.State == facts.Maintenance && v.options.allows(AllowNewCluster, "") && !n.record.Pending.Open() && !v.seesCluster() {
 		return nil
 	}
 	if known.Conflicts(m.Identity) {
-		return wrong("this node was " + known.String()).
-			fix("Bring the node's own machine back. If this one takes its place, set the node's uuid or mac to say so.")
+		return wrong("this node was "+known.String()).
+			fix("If it is a new machine, run `lemnos node replace %[1]s`. If it is the old one with a new UUID, run `lemnos node forget %[1]s`.", n.Name)
 	}
 	// A boot-time address goes to whoever asks next, members of the cluster included.
 	if m.State == facts.Configured && m.Address != n.Address && !known.Same(m.Identity) && m.Hostname != n.Name {
 		return wrong("it is the node " + m.Hostname).fix("Correct the node's initialAddress.")
 	}
 	return nil
+}
+
+// seesCluster reports whether anything that was observed shows a live cluster.
+func (v *view) seesCluster() bool {
+	for _, m := range v.facts.Sightings {
+		if m.Etcd.Data == facts.DataPresent {
+			return true
+		}
+	}
+	return v.facts.Kubernetes.Reachable
 }
 
 // minds reports whether a stranger at one of a node's addresses is a problem.
@@ -161,8 +171,13 @@ func (v *view) markDuplicates() {
 
 // absence returns the blocker for a node whose machine cannot be worked on.
 func (n *node) absence() *Blocker {
-	if n.stranger != nil || n.machine.State != facts.Unreachable {
+	switch {
+	case n.stranger != nil:
 		return n.stranger
+	case n.machine.State == facts.Foreign:
+		return block(ReasonOtherSecrets, n.Name, "A machine of another cluster answers at %s.", n.Address).fix("Run this again.")
+	case n.machine.State != facts.Unreachable:
+		return nil
 	}
 	where := n.Address.String()
 	if n.InitialAddress.IsValid() && !n.record.Joined {
@@ -172,22 +187,26 @@ func (n *node) absence() *Blocker {
 		fix("Check its power and network. It may also be booting, or be a worker that cannot reach a control plane.")
 }
 
-// formerName returns the owned node that this one is under a new name, if any.
-func (v *view) formerName(n *node) *node {
-	if n.owned || !n.configured() {
-		return nil
-	}
-	for _, old := range v.nodes {
-		if !old.declared && old.machine == n.machine {
-			return old
+// markRenamed finds the owned machines that the spec now calls otherwise.
+func (v *view) markRenamed() {
+	for _, n := range v.nodes {
+		if !n.declared || n.owned || !n.configured() {
+			continue
+		}
+		for name, record := range v.journal.Machines {
+			if _, declared := v.declared[name]; !declared && record.Identity.Same(n.machine.Identity) {
+				n.former, n.record = name, record
+				if old := v.node(name); old != nil {
+					old.renamed = true
+				}
+			}
 		}
 	}
-	return nil
 }
 
 // joined reports whether a node has been part of the cluster.
 func (v *view) joined(n *node) bool {
-	if !v.etcd.exists || n.waitsForConfig() {
+	if formed := v.etcd.exists || v.partial && v.journal.Formed; !formed || n.waitsForConfig() {
 		return false
 	}
 	if n.owned {

@@ -46,11 +46,7 @@ func (v *view) unmanagedNodes() []facts.Node {
 		delete(unmanaged, n.nodeName())
 		delete(unmanaged, n.Name)
 	}
-	var nodes []facts.Node
-	for _, name := range slices.Sorted(maps.Keys(unmanaged)) {
-		nodes = append(nodes, unmanaged[name])
-	}
-	return nodes
+	return sortedNodes(unmanaged)
 }
 
 func (v *view) unmanagedMembers() []facts.Member {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,8 +30,8 @@ func Consents() []Consent {
 
 // Allowance is a consent for one node, or for all if Node is empty.
 type Allowance struct {
-	What Consent
-	Node string
+	What Consent `json:"what"`
+	Node string  `json:"node,omitempty"`
 }
 
 // ParseAllowance reads WHAT or WHAT=NODE.
@@ -54,12 +55,47 @@ func (a Allowance) String() string {
 	return strings.TrimSuffix(string(a.What)+"="+a.Node, "=")
 }
 
+// Skip overrides one check, for one node unless the check is about the cluster.
+type Skip struct {
+	Check string `json:"check"`
+	Node  string `json:"node,omitempty"`
+}
+
+// ParseSkip reads CHECK=NODE, or the name of a check about the cluster.
+func ParseSkip(text string) (Skip, error) {
+	check, node, _ := strings.Cut(text, "=")
+	switch skip := (Skip{Check: check, Node: node}); {
+	case check == "quorum":
+		return skip, errors.New("the quorum check cannot be skipped")
+	case check == cluster.CheckRemovedAPIs && node != "":
+		return skip, fmt.Errorf("%s is about the whole cluster and takes no node", check)
+	case check != cluster.CheckRemovedAPIs && node == "":
+		return skip, fmt.Errorf("a check is skipped for one node at a time: write %s=NODE", check)
+	default:
+		return skip, nil
+	}
+}
+
 // Options are the choices of one run.
 type Options struct {
-	Allow []Allowance
+	Allow   []Allowance `json:"allow,omitempty"`
+	Skip    []Skip      `json:"skip,omitempty"`
+	Request Request     `json:"request,omitzero"`
 	// Nodes and Pools, if either is set, limit the steps to the machines they
 	// name. Safety still takes every machine into account.
-	Nodes, Pools []string
+	Nodes []string `json:"nodes,omitempty"`
+	Pools []string `json:"pools,omitempty"`
+}
+
+// skipped lists the checks that are skipped for a node, or for the cluster.
+func (o Options) skipped(node string) []string {
+	var checks []string
+	for _, skip := range o.Skip {
+		if skip.Node == node {
+			checks = append(checks, skip.Check)
+		}
+	}
+	return checks
 }
 
 func (o Options) allows(what Consent, node string) bool {
@@ -71,7 +107,7 @@ func (o Options) selects(n cluster.Node) bool {
 }
 
 // ControlPlanePool is the name by which the control planes are selected.
-const ControlPlanePool = "controlplane"
+const ControlPlanePool = string(cluster.ControlPlane)
 
 func poolOf(n cluster.Node) string {
 	if n.Role == cluster.ControlPlane {

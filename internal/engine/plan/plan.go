@@ -8,14 +8,7 @@
 // an interrupted run is only planning again.
 package plan
 
-import (
-	"slices"
-	"time"
-
-	"lemnos.dev/lemnos/internal/engine/facts"
-	"lemnos.dev/lemnos/internal/engine/machineconfig"
-	"lemnos.dev/lemnos/internal/engine/render"
-)
+import "slices"
 
 // Format is the version of a plan in JSON.
 const Format = 1
@@ -33,88 +26,15 @@ type Plan struct {
 	Blockers []Blocker `json:"blockers"`
 	// Notes are worth knowing and block nothing.
 	Notes []Note `json:"notes"`
-	// Groups gives the number of steps of each group that may run at once.
-	Groups map[string]int `json:"groups"`
-	Totals Totals         `json:"totals"`
-}
-
-// Action is the kind of a step.
-type Action string
-
-// The actions.
-const (
-	// Configure gives its config to the control plane that will be bootstrapped.
-	Configure Action = "configure"
-	// Bootstrap starts etcd on that control plane.
-	Bootstrap Action = "bootstrap"
-	// Join gives a machine its config and waits until it has joined: a control
-	// plane until it votes in etcd, a worker until its Node is up.
-	Join Action = "join"
-	// AwaitReady waits for a new control plane's Node and pods.
-	AwaitReady Action = "await-ready"
-	// UpdateConfig changes the config of a running node.
-	UpdateConfig Action = "update-config"
-)
-
-// Cost is the worst that a step does to its machine when all goes well.
-type Cost string
-
-// The costs, from least to most.
-const (
-	CostNone     Cost = "none"
-	CostRestart  Cost = "restart"
-	CostReboot   Cost = "reboot"
-	CostDataLoss Cost = "data-loss"
-)
-
-// Locking is a step's need for the cluster's lock.
-type Locking string
-
-// The kinds of locking.
-const (
-	// LockNever is for steps that can run beside a rollout.
-	LockNever Locking = "never"
-	// LockIfReachable is for steps that must work while Kubernetes does not:
-	// forming a cluster, finishing a step, and a repair that was asked for.
-	LockIfReachable Locking = "if-reachable"
-	// LockAlways is for everything else.
-	LockAlways Locking = "always"
-)
-
-// Step is one unit of work, with a safe point before and after it.
-type Step struct {
-	// ID is the same in every plan that holds this step.
-	ID     string `json:"id"`
-	Action Action `json:"action"`
-	Node   string `json:"node"`
-	Reason string `json:"reason"`
-	Cost   Cost   `json:"cost"`
-	// After lists the IDs of the steps that must be done first.
-	After   []string `json:"after,omitempty"`
-	Group   string   `json:"group"`
-	Locking Locking  `json:"locking"`
-	// Resumed is set when an earlier run began the step.
-	Resumed bool `json:"resumed,omitempty"`
-
-	// Machine is the only machine that the step may touch.
-	Machine facts.Identity `json:"machine,omitzero"`
-	// Versions are those that the node's config is rendered with.
-	Versions render.Versions `json:"versions,omitzero"`
-	// From and To are the hashes of the node's config before and after.
-	From string                 `json:"from,omitempty"`
-	To   string                 `json:"to,omitempty"`
-	Diff []machineconfig.Change `json:"diff,omitempty"`
-	// Disk is where Talos will be installed.
-	Disk *machineconfig.Disk `json:"disk,omitempty"`
-}
-
-// Timeout is how long the step may go without progress before it has failed.
-func (s Step) Timeout() time.Duration {
-	if s.Action == UpdateConfig {
-		return 10 * time.Minute
-	}
-	// An install pulls an image and may go through slow firmware.
-	return 30 * time.Minute
+	// Groups are in the order in which they run.
+	Groups []Group `json:"groups"`
+	// Partial is set when the plan only waits for a node that is down, and the
+	// rest can be planned only afterwards.
+	Partial bool `json:"partial,omitempty"`
+	// Options are those that the plan was made with.
+	Options Options    `json:"options,omitzero"`
+	Etcd    EtcdStatus `json:"etcd"`
+	Totals  Totals     `json:"totals"`
 }
 
 // Note is a remark about a node, or about the cluster if Node is empty.
@@ -141,10 +61,7 @@ func (p *Plan) Covers(other *Plan) bool {
 	}
 	return !slices.ContainsFunc(other.Steps, func(s Step) bool {
 		was, ok := agreed[s.ID]
-		return !ok || s.To != was.To || s.Machine.Conflicts(was.Machine) ||
-			s.From != was.From && s.From != s.To && s.From != "" ||
-			s.Cost != was.Cost && s.Cost != CostNone ||
-			s.Disk != nil && !sameDisk(s.Disk, was.Disk)
+		return !ok || !s.within(was)
 	})
 }
 

@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
+	"time"
 
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -58,7 +58,17 @@ func (p *Planner) HasSecrets() bool { return p.digest != "" }
 // CheckOptions refuses a node or pool that neither the spec nor the journal
 // knows: a misspelt name must not pass for "nothing to do".
 func (p *Planner) CheckOptions(j journal.Journal) error {
-	names := slices.Clone(p.options.Nodes)
+	checks := cluster.Checks()
+	for _, g := range p.gates() {
+		checks = append(checks, g.Name)
+	}
+	names := append([]string{p.options.Request.Node}, p.options.Nodes...)
+	for _, skip := range p.options.Skip {
+		if !slices.Contains(checks, skip.Check) {
+			return fmt.Errorf("there is no check %q; there are %s", skip.Check, list(checks))
+		}
+		names = append(names, skip.Node)
+	}
 	for _, a := range p.options.Allow {
 		names = append(names, a.Node)
 	}
@@ -70,9 +80,9 @@ func (p *Planner) CheckOptions(j journal.Journal) error {
 	}
 
 	var pools []string
-	for _, n := range p.cluster.Nodes {
-		if !slices.Contains(pools, poolOf(n)) {
-			pools = append(pools, poolOf(n))
+	for _, name := range p.names(j, false) {
+		if pool := poolOf(p.lookUp(name, j)); !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
 		}
 	}
 	for _, pool := range p.options.Pools {
@@ -83,39 +93,6 @@ func (p *Planner) CheckOptions(j journal.Journal) error {
 	return nil
 }
 
-// Scope says what Make, Status and Adopt need observed.
-func (p *Planner) Scope(j journal.Journal) facts.Scope {
-	return facts.Scope{Addresses: p.addresses(j, p.names(j, false)), Kubernetes: true}
-}
-
-// names lists the declared nodes, then the owned ones that have left the spec.
-func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
-	var names, gone []string
-	for _, n := range p.cluster.Nodes {
-		if n.Role == cluster.ControlPlane || !controlPlanesOnly {
-			names = append(names, n.Name)
-		}
-	}
-	for name, record := range j.Machines {
-		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) {
-			gone = append(gone, name)
-		}
-	}
-	slices.Sort(gone)
-	return append(names, gone...)
-}
-
-// addresses lists everywhere that the named nodes might answer.
-func (p *Planner) addresses(j journal.Journal, names []string) []netip.Addr {
-	var addresses []netip.Addr
-	for _, name := range names {
-		n, record := p.declared[name], j.Machines[name]
-		addresses = append(addresses, n.Address, record.Address, n.InitialAddress)
-	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	return slices.DeleteFunc(slices.Compact(addresses), func(a netip.Addr) bool { return !a.IsValid() })
-}
-
 // view is a planner's reading of one observation.
 type view struct {
 	*Planner
@@ -123,26 +100,31 @@ type view struct {
 	facts   *facts.Facts
 	journal journal.Journal
 	// nodes are those that were observed, in the order of names.
-	nodes []*node
-	etcd  etcd
+	nodes  []*node
+	byName map[string]*node
+	etcd   etcd
+
+	// The rest is for Next, whose facts are partial: they cover one step.
+	partial bool
+	attempt Attempt
+	needed  look
+	timers  map[string]time.Time
 }
 
 func (p *Planner) view(f *facts.Facts, j journal.Journal, names []string) *view {
-	v := &view{Planner: p, facts: f, journal: j}
+	v := &view{Planner: p, facts: f, journal: j, byName: make(map[string]*node, len(names)), timers: map[string]time.Time{}}
 	for _, name := range names {
-		v.nodes = append(v.nodes, v.locate(name))
+		v.byName[name] = v.locate(name)
+		v.nodes = append(v.nodes, v.byName[name])
 	}
 	v.markDuplicates()
+	v.markRenamed()
 	v.etcd = readEtcd(v.nodes)
 	return v
 }
 
-func (v *view) node(name string) *node {
-	if i := slices.IndexFunc(v.nodes, func(n *node) bool { return n.Name == name }); i >= 0 {
-		return v.nodes[i]
-	}
-	return nil
-}
+// node returns nil for a name that was not observed.
+func (v *view) node(name string) *node { return v.byName[name] }
 
 // where returns the observed nodes that pass a test.
 func (v *view) where(test func(*node) bool) []*node {

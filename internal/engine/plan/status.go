@@ -8,6 +8,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/version"
 )
 
@@ -66,7 +67,8 @@ type MachineStatus struct {
 	// Node is Ready, NotReady or AwaitingCNI, and empty if there is no Node.
 	Node     string `json:"node,omitempty"`
 	Cordoned bool   `json:"cordoned,omitempty"`
-	// Config is current, outdated or drifted, and empty if it was not compared.
+	// Config is current, outdated, reboot-pending or drifted, and empty if it
+	// was not compared.
 	Config  string `json:"config,omitempty"`
 	Healthy bool   `json:"healthy"`
 	Problem string `json:"problem,omitempty"`
@@ -93,13 +95,17 @@ func (p *Planner) Status(f *facts.Facts, j journal.Journal) *Status {
 	// The rows already say what is wrong with a machine.
 	status.Notes = slices.DeleteFunc(plan.Notes, func(note Note) bool { return slices.Contains(sick, note.Node) })
 
-	if voters, healthy := v.etcd.count(); voters > 0 {
-		status.Etcd = EtcdStatus{Voters: voters, Healthy: healthy, Margin: max(healthy-quorum(voters), 0)}
-		if leader := v.etcd.voting[v.etcd.leader]; leader != nil {
-			status.Etcd.Leader = leader.Name
-		}
-	}
+	status.Etcd = plan.Etcd
 	status.Verdict, status.Summary = v.verdict(sick, awaiting)
+	return status
+}
+
+func (v *view) etcdStatus() EtcdStatus {
+	voters, healthy := v.etcd.count()
+	status := EtcdStatus{Voters: voters, Healthy: healthy, Margin: max(healthy-quorum(voters), 0)}
+	if leader := v.etcd.voting[v.etcd.leader]; leader != nil {
+		status.Leader = leader.Name
+	}
 	return status
 }
 
@@ -158,6 +164,8 @@ func (v *view) row(n *node) MachineStatus {
 		row.Problem = "belongs to another cluster"
 	case m.State == facts.Maintenance:
 		row.Problem = "waiting for a config"
+	case v.failure(n) != "":
+		row.Problem = "held: " + v.failure(n)
 	case len(m.Etcd.Errors) > 0:
 		row.Problem = strings.Join(m.Etcd.Errors, "; ")
 	// Without credentials for Kubernetes, its silence is not the machine's fault.
@@ -192,6 +200,8 @@ func (v *view) configState(n *node) string {
 		return ""
 	case v.drift(n, desired) != nil:
 		return "drifted"
+	case len(machineconfig.ImpactOf(n.machine.Config, desired).Reboot) > 0:
+		return "reboot-pending"
 	case desired.Hash() != n.machine.Config.Hash():
 		return "outdated"
 	}

@@ -2,17 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
-	"time"
 
-	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/version"
 )
-
-// restartLag is how long Talos may take to stop what a new config restarts.
-// Until then, the old process would pass for the new one.
-const restartLag = 5 * time.Second
 
 // change fills in a step with what it takes to give a configured machine its
 // config. The step's Reason stays empty if the machine already has it.
@@ -25,43 +22,62 @@ func (v *view) change(s Step, n *node, versions render.Versions) (Step, *Blocker
 	if b != nil {
 		return s, b
 	}
-	s.Versions, s.From, s.To = versions, m.Config.Hash(), desired.Hash()
+	s.Reason, s.Versions, s.From, s.To = "", versions, m.Config.Hash(), desired.Hash()
 	if m.Config == nil || !v.HasSecrets() {
 		s.To = s.From
 		return s, nil
 	}
-	if m.Address != n.Address && v.joined(n) {
-		return s, block(ReasonUnsupportedChange, n.Name, "It answers at %s and the spec says %s, but Lemnos does not move a joined node.", m.Address, n.Address).
-			fix("Put the address back.")
+
+	switch {
+	case s.From != s.To:
+		s.Reason, s.Diff, s.Edits = "The spec has changed.", machineconfig.Diff(m.Config, desired), true
+	case n.record.Pending.Tried && n.record.Pending.Config == s.To && !n.rebooted():
+		s.Reason, s.Try = "An earlier run put this config on trial, and did not confirm it.", true
+		return s, nil
+	case n.stored() != s.To:
+		s.Reason = "The config saved for its next boot is not the spec's."
+		s.Diff = machineconfig.Diff(cmp.Or(m.Saved, desired), desired)
+	default:
+		return s, cmp.Or(v.moves(n, machineconfig.Impact{}), misplaced(n, desired))
 	}
 
-	stored := cmp.Or(m.Saved, m.Config)
-	if s.From == s.To && stored.Hash() == s.To {
-		return s, misplaced(n, desired)
-	}
-	s.Reason, s.Diff = "The spec has changed.", machineconfig.Diff(m.Config, desired)
-	if s.From == s.To {
-		s.Diff = machineconfig.Diff(stored, desired)
-	}
-
-	impact := machineconfig.ImpactOf(m.Config, desired)
-	if impact.Restart {
-		s.Cost = CostRestart
-	}
 	drift := v.drift(n, desired)
 	if drift != nil && v.options.allows(AllowOverwriteDrift, n.Name) {
 		s.Reason, s.Locking, drift = drift.Detail+" That is overwritten.", LockIfReachable, nil
 	}
-	if b := cmp.Or(v.renames(n, desired, impact), drift, misplaced(n, desired), beyondReach(n, impact)); b != nil {
+	impact := machineconfig.ImpactOf(m.Config, desired)
+	s, rename := v.rename(s, n, desired, impact)
+	if b := cmp.Or(rename, drift, misplaced(n, desired), v.moves(n, impact), v.beyondReach(n, impact), tooNew(n, desired, m.System.Talos)); b != nil {
 		return s, b.showing(s.Diff)
 	}
+
+	switch {
+	case len(impact.Reboot) > 0:
+		s.Cost = CostReboot
+		s.Reason += fmt.Sprintf(" Talos reads %s only at boot.", list(impact.Reboot))
+	case impact.Restart || s.Rename:
+		s.Cost = CostRestart
+	}
+	if s.Try = impact.Network; s.Try {
+		s.Reason += fmt.Sprintf(" This touches the network, so it undoes itself after %s unless the node still answers.", call.TryTimeout)
+	}
 	return s, nil
+}
+
+// stored returns the hash of the config that the node would boot with.
+func (n *node) stored() string {
+	m := n.machine
+	if release, _ := version.TalosRelease(m.System.Talos); !release.ShowsSavedConfig() && n.record.Staged != "" {
+		return n.record.Staged
+	}
+	return cmp.Or(m.Saved, m.Config).Hash()
 }
 
 // drift returns a blocker if somebody else has changed a node's config.
 func (v *view) drift(n *node, desired *machineconfig.Config) *Blocker {
 	ours := func(c *machineconfig.Config) bool {
-		return c == nil || c.Hash() == desired.Hash() || c.Hash() == n.record.Applied || c.Hash() == n.record.Pending.Config
+		hash := c.Hash()
+		return c == nil || hash == desired.Hash() || hash == n.record.Applied || hash == n.record.Pending.Config || hash == n.record.Staged
 	}
 
 	var b *Blocker
@@ -79,77 +95,84 @@ func (v *view) drift(n *node, desired *machineconfig.Config) *Blocker {
 	return b.fix("Bring the change into the spec, or allow it to be overwritten.").unless(AllowOverwriteDrift)
 }
 
-// renames returns a blocker if a config would make a joined node register
-// under another name, leaving its Node, its pods and its volumes behind.
-func (v *view) renames(n *node, desired *machineconfig.Config, impact machineconfig.Impact) *Blocker {
+// rename marks a step whose config makes a joined node register under another
+// name, which parts it from its Node and from what is bound to that Node.
+func (v *view) rename(s Step, n *node, desired *machineconfig.Config, impact machineconfig.Impact) (Step, *Blocker) {
 	short, _, _ := strings.Cut(n.machine.Hostname, ".")
 	name := desired.Hostname()
 	same := name == n.machine.Hostname || name == short || name == n.machine.Config.Hostname()
 	if same && !impact.NodeName || !v.joined(n) {
+		return s, nil
+	}
+
+	b := block(ReasonRename, n.Name, "It has joined as %s, and this config would rename it.", n.nodeName())
+	switch {
+	case n.controlPlane():
+		return s, b.fix("Give it its old name back. To rename a control plane, remove it and add it again.")
+	case !v.options.allows(AllowRename, n.Name):
+		return s, b.fix("Give it its old name back, or allow the rename: it is then drained, and its old Node deleted.").unless(AllowRename)
+	}
+	s.Rename = true
+	s.Reason += fmt.Sprintf(" It is renamed, and the Node %s is deleted.", n.nodeName())
+	return s, nil
+}
+
+// moves returns a blocker if a joined node is not at its address and cannot be taken there.
+func (v *view) moves(n *node, impact machineconfig.Impact) *Blocker {
+	if n.machine.Address == n.Address || !v.joined(n) || impact.Network && !n.controlPlane() {
 		return nil
 	}
-	return block(ReasonRename, n.Name, "It has joined as %s, and this config would rename it.", n.nodeName()).
-		fix("Give the node its old name back, and check that no two addresses are swapped.")
+	b := block(ReasonUnsupportedChange, n.Name, "It answers at %s, and the spec says %s.", n.machine.Address, n.Address)
+	if n.controlPlane() {
+		return b.fix("Put the address back. To move a control plane, remove it and add it again.")
+	}
+	return b.fix("Put the address back, or set the new one in its network.interfaces too.")
 }
 
 // beyondReach returns a blocker for a change that Lemnos cannot make safely.
-func beyondReach(n *node, impact machineconfig.Impact) *Blocker {
+func (v *view) beyondReach(n *node, impact machineconfig.Impact) *Blocker {
 	switch {
 	case impact.Role:
 		return block(ReasonRoleChange, n.Name, "It is declared as a %s and runs in the other role.", n.Role).
-			fix("Put it back, or take it out of the cluster, reset it and add it again.")
-	case len(impact.Reboot) > 0:
-		return block(ReasonUnsupportedChange, n.Name, "Changing %s needs a reboot, and Lemnos does not reboot running nodes.", list(impact.Reboot)).
-			fix("Undo the change, or drain the node and apply its rendered config with talosctl.")
-	case impact.Network:
-		return block(ReasonUnsupportedChange, n.Name, "The change is to its network, and Lemnos could not undo it if it cut the node off.").
-			fix("Undo the change, or apply the node's rendered config with `talosctl apply-config --mode try`.")
+			fix("Put it back. To change its role, remove it from the spec, apply, and add it again.")
+	case len(impact.Foundation) > 0 && v.joined(n):
+		return block(ReasonUnsupportedChange, n.Name, "Changing %s would strand the Services, pods or tokens that were made for the old value.", list(impact.Foundation)).
+			fix("Undo the change. To migrate by hand, apply the output of `lemnos render` with talosctl; Lemnos then adopts it.")
+	case impact.Network && len(impact.Reboot) > 0:
+		return block(ReasonUnsupportedChange, n.Name, "Its network changes together with %s, which needs a reboot. Talos could not undo that if the node were cut off.", list(impact.Reboot)).
+			fix("Make the two changes one after the other.")
 	}
 	return nil
 }
 
-// updateStep plans the change of a joined node. It returns a step without a
-// Reason if there is nothing to do.
-func (v *view) updateStep(n *node) (Step, *Blocker) {
-	s, pending := newStep(UpdateConfig, n), n.record.Pending
-	var b *Blocker
-	if n.configured() {
-		s, b = v.change(s, n, v.running(n))
-	} else {
-		s, b = resume(s, n)
+// tooNew returns a blocker if some Talos version would reject a config.
+func tooNew(n *node, config *machineconfig.Config, talos version.Version) *Blocker {
+	release, known := version.TalosRelease(talos)
+	if setting := config.Uses(release.UnknownSettings()); known && setting != "" {
+		return block(ReasonConfigTooNew, n.Name, "Its config uses %s, which Talos %s does not know.", setting, talos).
+			fix("Remove that setting, or give the node a Talos version that has it.")
 	}
-	if b != nil || pending.Action != string(UpdateConfig) {
-		return s, b
-	}
-
-	// The journalled step may be what took Kubernetes down.
-	s.Resumed, s.Locking = true, LockIfReachable
-	s.Reason = cmp.Or(s.Reason, "An earlier run sent this config, and did not see it take effect.")
-	if pending.Restarts {
-		s.Cost = CostRestart
-	}
-	if pending.Failure == "" || pending.Config != s.To || v.options.allows(AllowRetry, n.Name) || v.update(s, n).Done {
-		return s, nil
-	}
-	return s, block(ReasonHeld, n.Name, "Its last change failed, which holds the rollout: %s.", pending.Failure).
-		fix("Change the spec, repair the node, or allow a retry.").unless(AllowRetry)
+	return nil
 }
 
-// update changes a running node's config and sees it take effect.
-func (v *view) update(s Step, n *node) Move {
-	if n.machine.State == facts.Maintenance {
-		return stop(stale(s, "it has gone back to maintenance mode"))
+// recheck goes through a step's config gates once more, on what is there now.
+func (v *view) recheck(s Step, n *node) (*machineconfig.Config, *Blocker) {
+	var (
+		fresh Step
+		b     *Blocker
+	)
+	if n.waitsForConfig() {
+		fresh, b = v.firstConfig(s, n, s.Versions)
+	} else {
+		fresh, b = v.change(s, n, s.Versions)
 	}
-	if move, delivered := v.deliver(s, n); !delivered {
-		return move
+	switch {
+	case b != nil:
+		return nil, b
+	case fresh.To != s.To || fresh.From != s.From && fresh.From != s.To:
+		return nil, stale(s, "its config has changed")
+	case !sameDisk(fresh.Disk, s.Disk):
+		return nil, stale(s, "its install disk has changed")
 	}
-	if s.Cost == CostRestart {
-		if v.facts.Time.Sub(n.record.Pending.Sent).Abs() < restartLag {
-			return wait("the restart to begin")
-		}
-		if lack := v.lacks(n); lack != "" {
-			return wait("%s", lack)
-		}
-	}
-	return v.finish(n, "the config is in effect", true)
+	return v.render(n, s.Versions)
 }

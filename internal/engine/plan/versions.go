@@ -2,9 +2,12 @@ package plan
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
-	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/version"
@@ -14,13 +17,38 @@ import (
 // what an image from outside an Image Factory amounts to.
 const plainSchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
 
+// wanted returns the versions that the spec asks of a node. The schematic is
+// that of its installer, which a patch may have replaced, and is empty if the
+// installer is not from an Image Factory.
+func (v *view) wanted(n *node) render.Versions {
+	versions := render.Declared(v.cluster, n.Node)
+	if config, _ := v.render(n, versions); config != nil && config.Installer() != "" {
+		repository, _, _ := strings.Cut(config.Installer(), "@")
+		if versions.SchematicID, _, _ = strings.Cut(path.Base(repository), ":"); len(versions.SchematicID) != len(plainSchematic) {
+			versions.SchematicID = ""
+		}
+	}
+	return versions
+}
+
+// matches reports whether a system is the one that some versions name.
+func matches(system journal.System, versions render.Versions) bool {
+	return system.Talos == versions.Talos && (versions.SchematicID == "" || system.Schematic == versions.SchematicID)
+}
+
+func runs(m *facts.Machine, versions render.Versions) bool { return matches(systemOf(m), versions) }
+
+func versionsOf(system journal.System) render.Versions {
+	return render.Versions{Talos: system.Talos, SchematicID: system.Schematic}
+}
+
 // running returns the versions that a configured node has now. Its config is
 // rendered with these, so that a change of config never moves a version.
 func (v *view) running(n *node) render.Versions {
-	versions := render.Declared(v.cluster, n.Node)
+	versions := v.wanted(n)
 	versions.Talos = cmp.Or(n.machine.System.Talos, versions.Talos)
-	if n.Image.SchematicID != "" && !n.container() {
-		versions.SchematicID = cmp.Or(n.machine.System.Schematic, plainSchematic)
+	if versions.SchematicID != "" && !n.container() && n.machine.State != facts.Unreachable {
+		versions.SchematicID = systemOf(n.machine).Schematic
 	}
 	if live := n.machine.Config; live != nil {
 		versions.APIServer = cmp.Or(live.Version(machineconfig.APIServer), versions.APIServer)
@@ -37,7 +65,7 @@ func (v *view) starting(n *node) render.Versions {
 	// Talos that is already on the disk stays, whatever the config names.
 	versions := v.running(n)
 	if n.installs() {
-		versions = render.Declared(v.cluster, n.Node)
+		versions = v.wanted(n)
 	}
 
 	// A newcomer takes the cluster's Kubernetes version, not the spec's: a
@@ -51,52 +79,16 @@ func (v *view) starting(n *node) render.Versions {
 	return oldest
 }
 
-// incompatible returns why a node cannot start with these versions.
+// incompatible returns why a node cannot run some versions together.
 func incompatible(n *node, versions render.Versions) *Blocker {
-	if release, known := version.TalosRelease(versions.Talos); known && !release.Supports(versions.Kubelet) {
-		return block(ReasonUnsupportedVersion, n.Name, "It would run Talos %s, which does not support the cluster's Kubernetes %s.", versions.Talos, versions.Kubelet).
-			fix("Give the node a Talos version that does.")
+	release, known := version.TalosRelease(versions.Talos)
+	for _, c := range n.components() {
+		if kubernetes := componentVersion(versions, c); known && !release.Supports(kubernetes) {
+			return block(ReasonUnsupportedVersion, n.Name, "It would run Kubernetes %s on Talos %s, which does not support that.", kubernetes, versions.Talos).
+				fix("Give the node a Talos version that does.")
+		}
 	}
 	return nil
-}
-
-// versionGaps returns the differences between a node's versions and the spec's.
-func (v *view) versionGaps(n *node) []*Blocker {
-	var blockers []*Blocker
-	running, system := v.running(n), n.machine.System
-
-	gap := func(what string, has, wants version.Version, tool string) {
-		switch has.Compare(wants) {
-		case 1:
-			blockers = append(blockers, block(ReasonSpecBehind, n.Name, "It runs %s %s, ahead of the spec's %s. Nothing is downgraded.", what, has, wants).
-				fix("Set the version in the spec to %s.", has))
-		case -1:
-			blockers = append(blockers, block(ReasonUnsupportedChange, n.Name, "It runs %s %s and the spec says %s, but Lemnos does not upgrade nodes.", what, has, wants).
-				fix("Upgrade it with `%s`, or set the version in the spec to %s.", tool, has))
-		}
-	}
-
-	if live := n.machine.Config; live != nil {
-		kubernetes := []version.Version{running.Kubelet}
-		if n.controlPlane() {
-			kubernetes = append(kubernetes, running.APIServer, running.ControllerManager, running.Scheduler, running.Proxy)
-		}
-		if i := slices.IndexFunc(kubernetes, func(has version.Version) bool { return has != v.cluster.Kubernetes }); i >= 0 {
-			gap("Kubernetes", kubernetes[i], v.cluster.Kubernetes, "talosctl upgrade-k8s")
-		}
-	}
-	if n.Manage == v1alpha1.ManageConfig {
-		return blockers
-	}
-	gap("Talos", running.Talos, n.Talos, "talosctl upgrade")
-	if n.container() {
-		return blockers
-	}
-	if n.Image.SchematicID != "" && running.SchematicID != n.Image.SchematicID {
-		blockers = append(blockers, block(ReasonUnsupportedChange, n.Name, "It runs schematic %.12s and the spec says %.12s, but Lemnos does not upgrade nodes.",
-			cmp.Or(system.Schematic, plainSchematic), n.Image.SchematicID).fix("Upgrade it with `talosctl upgrade`, or make the spec's image match."))
-	}
-	return append(blockers, wrongFlavour(n))
 }
 
 // wrongFlavour returns why the spec's installer does not suit the machine.
@@ -106,7 +98,7 @@ func wrongFlavour(n *node) *Blocker {
 	switch {
 	case n.container() || n.Image.SchematicID == "":
 	case system.SecureBoot != n.Image.SecureBoot:
-		return block(ReasonWrongImage, n.Name, "Secure Boot is %s on the machine, and %s in the spec's image.", onOff(system.SecureBoot), onOff(n.Image.SecureBoot)).
+		return block(ReasonWrongImage, n.Name, "The machine has Secure Boot %s, and the spec's image has it %s.", onOff(system.SecureBoot), onOff(n.Image.SecureBoot)).
 			fix("Set image.secureBoot to %t, or change the machine's firmware setting.", system.SecureBoot)
 	case system.Platform != "" && system.Platform != n.Image.Platform:
 		return block(ReasonWrongImage, n.Name, "It runs on the %s platform, and the spec's image is for %s.", system.Platform, n.Image.Platform).

@@ -37,11 +37,12 @@ type world struct {
 	journal journal.Journal
 	// machines are keyed by the name that they had in the first spec.
 	machines map[string]*facts.Machine
+	attempts map[string]plan.Attempt
 }
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	w := &world{t: t, machines: map[string]*facts.Machine{}, facts: facts.Facts{Time: noon, Sightings: map[netip.Addr]*facts.Machine{}}}
+	w := &world{t: t, attempts: map[string]plan.Attempt{}, machines: map[string]*facts.Machine{}, facts: facts.Facts{Time: noon, Sightings: map[netip.Addr]*facts.Machine{}}}
 	w.spec = v1alpha1.TalosClusterSpec{
 		KubernetesVersion: "v1.34.3", ConfigContract: "v1.12", ClusterEndpoint: "https://192.0.2.100:6443",
 		MachineSettings: v1alpha1.MachineSettings{TalosVersion: "v1.12.6", Install: &v1alpha1.Install{Disk: "/dev/sda"}},
@@ -108,7 +109,7 @@ func (w *world) wipe(names ...string) {
 func (w *world) silence(names ...string) {
 	for _, name := range names {
 		m := w.machines[name]
-		w.facts.Sightings[m.Address] = &facts.Machine{Address: m.Address, State: facts.Unreachable, Problem: "connection refused", PortClosed: true}
+		w.facts.Sightings[m.Address] = &facts.Machine{Address: m.Address, State: facts.Unreachable, Problem: "connection refused"}
 	}
 }
 
@@ -218,10 +219,17 @@ func (w *world) step(id string) plan.Step {
 
 // next makes a step's next move as far as the journal goes, and describes it.
 func (w *world) next(s plan.Step) string {
-	move := w.planner().Next(s, &w.facts, w.journal, noon)
-	if move.Record != nil {
-		w.journal = w.journal.Clone()
-		move.Record(&w.journal)
+	move := plan.Move{Again: true}
+	for planner := w.planner(); move.Again; {
+		move = planner.Next(s, &w.facts, w.journal, w.attempts[s.ID])
+		if move.Call != nil {
+			move.Attempt.Accepted = append(move.Attempt.Accepted, move.Call.Name())
+		}
+		w.attempts[s.ID] = move.Attempt
+		if move.Record != nil {
+			w.journal = w.journal.Clone()
+			move.Record(&w.journal)
+		}
 	}
 	switch {
 	case move.Blocker != nil:
@@ -252,11 +260,14 @@ func (w *world) check(err error) {
 func outline(p *plan.Plan) string {
 	var b strings.Builder
 	for _, s := range p.Steps {
-		fmt.Fprintf(&b, "step %s [%s, lock %s]", s.ID, s.Cost, s.Locking)
+		fmt.Fprintf(&b, "step %s [%s, lock %s, in %s]", s.ID, s.Cost, s.Locking, s.Group)
 		if len(s.After) > 0 {
 			fmt.Fprintf(&b, " after %s", strings.Join(s.After, ", "))
 		}
 		fmt.Fprintf(&b, "\n    %s\n", s.Reason)
+		for _, warning := range s.Warnings {
+			fmt.Fprintf(&b, "    ! %s\n", warning)
+		}
 		if s.Disk != nil {
 			fmt.Fprintf(&b, "    installs to %s\n", s.Disk)
 		}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -64,13 +63,15 @@ type Options struct {
 	Progress func(Event)
 	// LockWait is how long to wait for another run's lock.
 	LockWait time.Duration
+	// Digest, if set, is that of the only plan that the run may begin with.
+	Digest string
 }
 
 // Result is how a run ended.
 type Result struct {
 	// Done holds the steps that were completed, in order.
 	Done []plan.Step
-	// Plan is the latest plan. After a run without error it has no steps left.
+	// Plan is the latest plan.
 	Plan *plan.Plan
 }
 
@@ -91,9 +92,10 @@ func (r *Runner) Look(ctx context.Context) (*facts.Facts, journal.Journal, error
 	}
 	j := r.Journal.Current()
 
-	// The cluster's journal may own machines that this front end never knew.
-	unseen := slices.DeleteFunc(r.Planner.Scope(j).Addresses, func(a netip.Addr) bool { return f.Sightings[a] != nil })
-	maps.Copy(f.Sightings, r.Observer.Observe(ctx, facts.Scope{Addresses: unseen}).Sightings)
+	// The cluster's journal may know of more than this front end's.
+	if fuller := r.Planner.Scope(j); !slices.Equal(fuller.Addresses, scope.Addresses) || !maps.Equal(fuller.Synced, scope.Synced) {
+		f = r.Observer.Observe(ctx, fuller)
+	}
 
 	if ctx.Err() != nil {
 		return nil, journal.Journal{}, context.Cause(ctx)
@@ -107,52 +109,70 @@ func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
 	if !r.Planner.HasSecrets() {
 		return Result{}, errors.New("changing a cluster takes its secrets, or admin credentials and a control plane that answers")
 	}
-	a := &attempt{Runner: r, options: options, guard: newGuard(r.Lock, r.Clock)}
+	// A copy, since the planner of a request gives way to another.
+	own := *r
+	a := &attempt{Runner: &own, options: options, guard: newGuard(r.Lock, r.Clock)}
 	defer a.guard.release(ctx)
 
-	approved := &plan.Plan{}
 	for range maxRounds {
-		f, j, err := r.Look(ctx)
-		if err != nil {
-			return a.result, err
-		}
-		p := r.Planner.Make(f, j)
-		a.result.Plan = p
-
-		if !approved.Covers(p) {
-			if ok, err := options.Approve(p); err != nil {
-				return a.result, fmt.Errorf("%w: %w", ErrDeclined, err)
-			} else if !ok {
-				return a.result, ErrDeclined
-			}
-			approved = p
-		}
-		// Another run may have been at work until now, so plan again under the lock.
-		if p.NeedsLock() && f.Kubernetes.Reachable && !a.guard.holds() {
-			if err := a.lock(ctx, plan.Step{}); err != nil && !errors.Is(err, errLockUnreachable) {
-				return a.result, err
-			} else if err == nil {
-				continue
-			}
-		}
-
-		if err := a.note(ctx, f, r.Planner.Adopt(f, j)); err != nil || len(p.Steps) == 0 {
-			return a.result, err
-		}
-		if err := a.execute(ctx, p); err != nil {
+		if finished, err := a.round(ctx); finished || err != nil {
 			return a.result, err
 		}
 	}
 	return a.result, fmt.Errorf("the cluster still differs from its spec after %d plans; something else keeps changing it", maxRounds)
 }
 
+// round plans once, and carries that plan out if it can.
+func (a *attempt) round(ctx context.Context) (finished bool, err error) {
+	f, j, err := a.Look(ctx)
+	if err != nil {
+		return false, err
+	}
+	p := a.Planner.Make(f, j)
+	a.result.Plan = p
+
+	if !a.approved.Covers(p) {
+		if ok, err := a.options.Approve(p); err != nil {
+			return false, err
+		} else if !ok {
+			return false, ErrDeclined
+		}
+		a.approved = *p
+	}
+	// Another run may have been at work until now, so plan again under the lock.
+	if p.NeedsLock() && f.Kubernetes.Reachable && !a.guard.holds() {
+		if err := a.lock(ctx, plan.Step{}); !errors.Is(err, errLockUnreachable) {
+			return false, err
+		}
+	}
+	if want := a.options.Digest; want != "" && len(a.result.Done) == 0 && p.Digest != want {
+		return false, plan.Outdated()
+	}
+
+	if err := a.note(ctx, f, a.Planner.Adopt(f, j)); err != nil || len(p.Steps) == 0 {
+		return true, err
+	}
+	if checks := a.Planner.Preflight(p, f, j); checks != nil {
+		// Any other failure is left to the step, which looks before it acts.
+		if err := a.Caller.Do(ctx, checks); errors.Is(err, call.ErrRejected) {
+			return false, fmt.Errorf("no config was changed, because one was %w", err)
+		}
+	}
+	if err := a.execute(ctx, p); err != nil {
+		return false, err
+	}
+	a.Planner = a.Planner.Following(p)
+	return a.Planner == nil, nil
+}
+
 // attempt is the state of one call of Apply.
 type attempt struct {
 	*Runner
 
-	options Options
-	guard   *guard
-	result  Result
+	options  Options
+	guard    *guard
+	result   Result
+	approved plan.Plan
 }
 
 // note stores a record that guards no call. It is enough that the front end

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"lemnos.dev/lemnos/internal/engine/call"
@@ -14,7 +15,7 @@ import (
 
 // The pace of a step.
 const (
-	// A wait is looked at again after a tenth of its length so far, within these bounds.
+	// A wait is looked at again after a quarter of its length so far, within these bounds.
 	minPoll = 250 * time.Millisecond
 	maxPoll = 3 * time.Second
 
@@ -22,7 +23,7 @@ const (
 	// the effect gets to show, by what came of the call, before it is repeated.
 	afterAccepted = time.Minute
 	afterUnknown  = 10 * time.Second
-	afterNotNow   = 2 * time.Second
+	afterNotNow   = 3 * time.Second
 
 	// maxSends bounds the repeats of a call that may have arrived.
 	maxSends = 3
@@ -32,12 +33,14 @@ const (
 type stepper struct {
 	*attempt
 
-	step  plan.Step
-	began time.Time
-	// text is the latest progress, and since is when the latest call was made.
+	step   plan.Step
+	memory plan.Attempt
+	calls  map[string]*history
+	// text is the latest progress, and since is when it or the latest call began.
 	text  string
 	since time.Time
-	calls map[string]*history
+	// waited is the time since the latest call that counts against the timeout.
+	waited time.Duration
 }
 
 // history is what came of the repeats of one call.
@@ -47,9 +50,9 @@ type history struct {
 	err       error
 }
 
-func (a *attempt) step(ctx context.Context, step plan.Step) error {
+func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error {
 	now := a.Clock.Now()
-	s := &stepper{attempt: a, step: step, began: now, since: now, calls: map[string]*history{}}
+	s := &stepper{attempt: a, step: step, memory: plan.Attempt{CanYield: canYield}, since: now, calls: map[string]*history{}}
 
 	// A killed run's call may still be on its way.
 	if pending := a.Journal.Current().Machines[step.Node].Pending; pending.Open() {
@@ -57,101 +60,153 @@ func (a *attempt) step(ctx context.Context, step plan.Step) error {
 		s.calls[pending.Call] = &history{notBefore: now.Add(afterUnknown - age)}
 	}
 
+	var move plan.Move
 	for {
-		f := a.Observer.Observe(ctx, a.Planner.StepScope(step, a.Journal.Current()))
+		f := a.Observer.Observe(ctx, a.Planner.StepScope(step, a.Journal.Current(), s.memory))
 		if ctx.Err() != nil {
-			return s.stopped(context.Cause(ctx))
+			return s.stopped(ctx, move)
 		}
-		if done, err := s.advance(ctx, f); done || err != nil {
+		move = a.Planner.Next(step, f, a.Journal.Current(), s.memory)
+		s.memory = move.Attempt
+
+		again, err := s.advance(ctx, f, move)
+		if move.Done || err != nil {
 			return err
 		}
-
-		waited := a.Clock.Now().Sub(s.since)
-		if waited > step.Timeout() {
-			return s.fail(ctx, f, fmt.Errorf("gave up after %s %s", step.Timeout(), s.text))
+		if again {
+			continue
 		}
-		if err := sleep(ctx, a.Clock, min(max(waited/10, minPoll), maxPoll)); err != nil {
-			return s.stopped(err)
+		if sleep(ctx, a.Clock, min(max(a.Clock.Now().Sub(s.since)/4, minPoll), maxPoll)) != nil {
+			return s.stopped(ctx, move)
+		}
+		if !move.Patient {
+			s.waited += a.Clock.Now().Sub(f.Time)
+		}
+		if s.waited > step.Timeout() {
+			cause := fmt.Errorf("gave up after %s %s", step.Timeout(), s.text)
+			return errors.Join(cause, s.note(ctx, f, plan.Failed(step, cause.Error())))
 		}
 	}
 }
 
-// advance makes the planner's next move.
-func (s *stepper) advance(ctx context.Context, f *facts.Facts) (done bool, err error) {
-	move := s.Planner.Next(s.step, f, s.Journal.Current(), s.began)
-	switch {
-	case move.Blocker != nil:
-		return false, move.Blocker
-	case move.Call != nil:
-		return false, s.send(ctx, f, move)
-	case move.Record != nil:
+// advance makes a move, and reports whether to look again without a pause.
+func (s *stepper) advance(ctx context.Context, f *facts.Facts, move plan.Move) (again bool, err error) {
+	if move.Call != nil {
+		return s.send(ctx, f, move)
+	}
+	if move.Record != nil {
 		if err := s.note(ctx, f, move.Record); err != nil {
 			return false, err
 		}
 	}
-	if move.Done {
+	switch {
+	case move.Blocker != nil:
+		return false, move.Blocker
+	case move.Yield:
+		return false, errYield
+	case move.Done:
 		s.report(s.step, Done, move.Text)
-	} else {
+	case !move.Again:
 		s.say(move.Text)
 	}
-	return move.Done, nil
+	return move.Again, nil
 }
 
 // send makes a move's call if it is due, the lock is ours and the journal has it.
-func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) error {
-	h := s.calls[move.Call.Name()]
-	if h == nil {
-		h = &history{}
-		s.calls[move.Call.Name()] = h
+func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) (again bool, err error) {
+	name := move.Call.Name()
+	if s.calls[name] == nil {
+		s.calls[name] = &history{}
 	}
+	h := s.calls[name]
 	switch {
 	case s.Clock.Now().Before(h.notBefore):
-		if h.err == nil {
-			s.say("waiting for the last call to take effect")
-		}
-		return nil
+		return false, nil
 	case h.sends == maxSends && h.err == nil:
-		return s.fail(ctx, f, fmt.Errorf("%s was accepted %d times, to no effect", move.Call.Name(), maxSends))
+		return false, fmt.Errorf("%s was accepted %d times, to no effect", name, maxSends)
 	case h.sends == maxSends:
-		return s.fail(ctx, f, fmt.Errorf("%s failed %d times: %w", move.Call.Name(), maxSends, h.err))
+		return false, fmt.Errorf("%s failed %d times: %w", name, maxSends, h.err)
 	}
-
 	if ok, err := s.secure(ctx, f); !ok {
-		return err
+		return false, err
 	}
 
-	// From the journal to the reply there is no safe point.
-	ctx = context.WithoutCancel(ctx)
-	before, owned := s.Journal.Current().Machines[s.step.Node]
+	before := s.Journal.Current()
+	if move.Record != nil {
+		// From the journal to the reply there is no safe point.
+		ctx = context.WithoutCancel(ctx)
+		if ok, err := s.journal(ctx, f, move); !ok {
+			return false, err
+		}
+	}
+	if !errors.Is(h.err, call.ErrNotNow) || move.Obstacle != nil {
+		s.say(move.Text)
+	}
+
+	if h.err = s.Caller.Do(ctx, move.Call); errors.Is(h.err, call.ErrRejected) {
+		err := fmt.Errorf("%s was %w", name, h.err)
+		if move.Record != nil {
+			err = errors.Join(err, s.note(ctx, f, restore(before, s.step.Node)))
+		}
+		return false, err
+	}
+	s.pace(h, move)
+	return h.err == nil, nil
+}
+
+// journal stores what guards a call. It returns false, and no error, if the
+// step should look again instead.
+func (s *stepper) journal(ctx context.Context, f *facts.Facts, move plan.Move) (bool, error) {
 	err := s.Journal.Update(ctx, f.Kubernetes.Reachable, move.Record)
-	if errors.Is(err, journal.ErrNotShared) && s.step.Locking == plan.LockAlways {
+	if !errors.Is(err, journal.ErrNotShared) {
+		return err == nil, err
+	}
+	// Another front end must be able to find out about a disruptive call.
+	if s.step.Locking == plan.LockAlways {
 		s.say("waiting to write the journal: " + err.Error())
-		return nil
-	} else if err != nil && !errors.Is(err, journal.ErrNotShared) {
-		return err
+		return false, nil
+	}
+	return true, nil
+}
+
+// restore returns the record that undoes a node's entry for a call that changed nothing.
+func restore(before journal.Journal, node string) func(*journal.Journal) {
+	return func(j *journal.Journal) {
+		if record, owned := before.Machines[node]; owned {
+			j.Edit(node, func(m *journal.Machine) { *m = record })
+		} else if j.Machines[node].Joined {
+			j.Edit(node, func(m *journal.Machine) { m.Pending, m.Staged = journal.Pending{}, "" })
+		} else {
+			delete(j.Machines, node)
+		}
+	}
+}
+
+// pace decides when a call may be repeated.
+func (s *stepper) pace(h *history, move plan.Move) {
+	now, name := s.Clock.Now(), move.Call.Name()
+	if errors.Is(h.err, call.ErrNotNow) {
+		h.notBefore = now.Add(afterNotNow)
+		if move.Obstacle == nil {
+			s.say(fmt.Sprintf("waiting: %s was %v", name, h.err))
+		}
+		return
 	}
 
-	s.say(move.Text)
-	h.err = s.Caller.Do(ctx, move.Call)
-	now := s.Clock.Now()
-	switch {
-	case errors.Is(h.err, call.ErrRejected):
-		// Nothing changed, so nothing is in flight.
-		return errors.Join(fmt.Errorf("%s was %w", move.Call.Name(), h.err), s.note(ctx, f, func(j *journal.Journal) {
-			if j.Edit(s.step.Node, func(record *journal.Machine) { *record = before }); !owned {
-				delete(j.Machines, s.step.Node)
-			}
-		}))
-	case errors.Is(h.err, call.ErrNotNow):
-		h.notBefore = now.Add(afterNotNow)
-		s.say(fmt.Sprintf("waiting: %s was %v", move.Call.Name(), h.err))
-	case h.err != nil:
-		h.sends, h.notBefore, s.since = h.sends+1, now.Add(afterUnknown), now
-		s.say(fmt.Sprintf("waiting to see whether %s arrived (%v)", move.Call.Name(), h.err))
-	default:
-		h.sends, h.notBefore, s.since = h.sends+1, now.Add(afterAccepted), now
+	if !slices.Contains(s.memory.Accepted, name) {
+		s.since, s.waited = now, 0
 	}
-	return nil
+	switch _, repeatable := move.Call.(call.Kubernetes); {
+	case h.err != nil:
+		h.sends, h.notBefore = h.sends+1, now.Add(afterUnknown)
+		s.say(fmt.Sprintf("waiting to see whether %s arrived (%v)", name, h.err))
+		return
+	case repeatable:
+		h.notBefore = now.Add(afterNotNow)
+	default:
+		h.sends, h.notBefore = h.sends+1, now.Add(afterAccepted)
+	}
+	s.memory.Accepted = append(s.memory.Accepted, name)
 }
 
 // secure confirms the lock for a call. It returns false, and no error, if the
@@ -181,18 +236,18 @@ func (s *stepper) secure(ctx context.Context, f *facts.Facts) (bool, error) {
 
 func (s *stepper) say(text string) {
 	if text != s.text {
-		s.text = text
+		s.text, s.since = text, s.Clock.Now()
 		s.report(s.step, Running, text)
 	}
 }
 
-func (s *stepper) fail(ctx context.Context, f *facts.Facts, cause error) error {
-	return errors.Join(cause, s.note(ctx, f, plan.Failed(s.step, cause.Error())))
-}
-
-func (s *stepper) stopped(cause error) error {
-	if s.text == "" {
-		return cause
+// stopped returns why a step ends with its run's context.
+func (s *stepper) stopped(ctx context.Context, last plan.Move) error {
+	switch {
+	case last.Obstacle != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return last.Obstacle
+	case s.text == "":
+		return context.Cause(ctx)
 	}
-	return fmt.Errorf("%w while %s", cause, s.text)
+	return fmt.Errorf("%w while %s", context.Cause(ctx), s.text)
 }

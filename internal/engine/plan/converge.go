@@ -1,0 +1,250 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+)
+
+const (
+	// lag is how long Talos may take to act on a config that it has accepted.
+	// Until then, the old process or route would pass for the new one.
+	lag = 5 * time.Second
+	// stability is how long a new Talos must have run before it counts.
+	stability = 10 * time.Second
+)
+
+// converge takes a joined node through a change. Each stage passes the node on
+// only when it sees nothing left to do, so any of them can be entered afresh.
+func (v *view) converge(s Step, n *node) Move {
+	for _, stage := range []func(Step, *node) (Move, bool){v.aftermath, v.begin, v.takeDown, v.reconfigure, v.recover, v.release} {
+		if move, passed := stage(s, n); !passed {
+			return move
+		}
+	}
+
+	text := "the config is in effect"
+	switch {
+	case s.Action == StageConfig:
+		text = "the config is saved for its next boot"
+	case s.Action == UpgradeKubernetes:
+		text = fmt.Sprintf("runs %s %s", s.Component, componentVersion(s.Versions, s.Component))
+	case n.rebooted():
+		text = fmt.Sprintf("is back, on Talos %s", n.machine.System.Talos)
+	case s.Action == Finish:
+		text = "is back in service"
+	}
+	return v.finish(s, n, text, true)
+}
+
+// pass is what a stage returns when it has nothing left to do.
+func pass() (Move, bool) { return Move{}, true }
+
+// begun reports whether the journal shows a step under way on a node.
+func (n *node) begun(s Step) bool {
+	return n.record.Pending.Step == s.ID && n.record.Pending.Config == s.To
+}
+
+// needsBoot reports whether a step has yet to reboot its node.
+func (v *view) needsBoot(s Step, n *node) bool {
+	switch s.Action {
+	case Reboot, Rollback:
+		return !n.begun(s) || !n.rebooted()
+	case UpgradeTalos:
+		if !runs(n.machine, s.Versions) {
+			return true
+		}
+	case UpdateConfig:
+	default:
+		return false
+	}
+	if s.To == "" || s.Cost != CostReboot {
+		return false
+	}
+	desired, _ := v.render(n, s.Versions)
+	return desired != nil && len(machineconfig.ImpactOf(n.machine.Config, desired).Reboot) > 0
+}
+
+// begin holds a step at its gates, and fetches an installer while the node
+// still serves: a bad image must fail before anything is cordoned.
+func (v *view) begin(s Step, n *node) (Move, bool) {
+	boots := v.needsBoot(s, n)
+	if !boots && (s.To == "" || s.To == n.machine.Config.Hash()) {
+		return pass()
+	}
+	if !n.begun(s) {
+		if move, open := v.gatesBefore(s, n); !open {
+			return move, false
+		}
+	}
+	pull := call.Pull{Target: call.To(n.machine), Images: []call.Image{{Reference: s.Installer, System: true}}}
+	if s.Action == UpgradeTalos && !n.begun(s) && !v.accepted(pull) {
+		return Move{Call: pull, Text: "pulling " + s.Installer}, false
+	}
+	return pass()
+}
+
+// reconfigure delivers a config that needs no reboot.
+func (v *view) reconfigure(s Step, n *node) (Move, bool) {
+	m, p := n.machine, n.record.Pending
+	if s.Action == StageConfig {
+		return v.stage(s, n)
+	}
+	confirm := call.ApplyConfig{Mode: call.Live}
+	onTrial := p.Tried && p.Config == s.To && m.Saved.Hash() != s.To && !v.accepted(confirm)
+	if s.To == "" || m.Config.Hash() == s.To && n.stored() == s.To && !onTrial {
+		return pass()
+	}
+
+	config, b := v.recheck(s, n)
+	if b != nil {
+		return stop(b), false
+	}
+	if m.Config.Hash() == s.To && onTrial {
+		if lack := v.trialLacks(n); lack != "" {
+			return wait("%s, or else for the config to undo itself", lack), false
+		}
+	} else if move, ready := v.beforeLive(s, n); !ready {
+		return move, false
+	}
+
+	mode, text := call.Live, "applying the config"
+	if s.Try && m.Config.Hash() != s.To {
+		mode, text = call.Try, "trying the config"
+	}
+	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text, func(record *journal.Machine) {
+		p := &record.Pending
+		p.Restarts, p.Tried = p.Restarts || s.Cost == CostRestart, p.Tried || mode == call.Try
+		if s.Rename && p.OldNode == "" {
+			p.OldNode = s.NodeName
+		}
+		// This call replaces whatever was staged.
+		if mode == call.Live && m.Saved == nil {
+			record.Staged = ""
+		}
+	}), false
+}
+
+// beforeLive holds the gates that must still be open at the moment of a live change.
+func (v *view) beforeLive(s Step, n *node) (Move, bool) {
+	if s.Rename && s.Drain {
+		if move, drained := v.drain(s, n, facts.ForRollout); !drained {
+			return move, false
+		}
+	}
+	if s.Try {
+		if b := v.quorumRisk(n, false); b != nil {
+			return v.endure(b, etcdPatience), false
+		}
+	}
+	if b := v.skew(s, n); b != nil {
+		return v.endure(b, etcdPatience), false
+	}
+	return pass()
+}
+
+// trialLacks returns what a node with a config on trial has yet to show.
+func (v *view) trialLacks(n *node) string {
+	switch {
+	case v.elapsed("trial") < lag:
+		return "the network to change"
+	case n.machine.Address != n.Address:
+		return "an answer at " + n.Address.String()
+	case n.controlPlane() && n.record.Member != 0 && !v.etcd.votes(n):
+		return "its etcd member to reach the others"
+	}
+	return ""
+}
+
+// stage saves a step's config for the next boot.
+func (v *view) stage(s Step, n *node) (Move, bool) {
+	staged := call.ApplyConfig{Target: call.To(n.machine), Mode: call.Staged}
+	// Where a staged config cannot be read back, only a reply shows it.
+	if s.To == "" || n.machine.Saved.Hash() == s.To || n.machine.Saved == nil && (n.machine.Config.Hash() == s.To || v.accepted(staged)) {
+		return pass()
+	}
+	var b *Blocker
+	if staged.Config, b = v.recheck(s, n); b != nil {
+		return stop(b), false
+	}
+	return v.send(s, n, staged, "saving the config for the next boot", func(record *journal.Machine) {
+		// A power cut may have made the one before take effect.
+		if live := n.machine.Config.Hash(); live == record.Staged {
+			record.Applied = live
+		}
+		record.Staged = s.To
+	}), false
+}
+
+// recover waits until a node that was disturbed works again.
+func (v *view) recover(s Step, n *node) (Move, bool) {
+	p := n.record.Pending
+	if !p.Restarts && !n.rebooted() {
+		return pass()
+	}
+	// A new version shows in the image, so only an edit has a blind spot.
+	if p.Restarts && !n.rebooted() && s.Action != UpgradeKubernetes && v.elapsed("restart") < lag {
+		return wait("the restart to begin"), false
+	}
+	young := p.Boot.Call == (call.Upgrade{}).Name() && v.elapsed("boot "+n.machine.BootID) < stability
+
+	if lack := cmp.Or(v.lacks(n), v.versionLacks(n)); lack != "" && !s.skips(cluster.CheckNodeReady) {
+		return wait("%s", lack), false
+	}
+	if young {
+		return wait("Talos %s to stay up", n.machine.System.Talos), false
+	}
+	return pass()
+}
+
+// versionLacks returns a component that does not yet run as the config says.
+func (v *view) versionLacks(n *node) string {
+	config := n.machine.Config
+	for _, pod := range n.machine.StaticPods {
+		if image := config.Image(machineconfig.Component(pod.Name)); image != "" && pod.Image != image {
+			return fmt.Sprintf("Talos to start %s", image)
+		}
+	}
+	wanted, has := config.Version(machineconfig.Kubelet), v.facts.Kubernetes.Nodes[n.nodeName()].Kubelet
+	if n.record.Pending.Action == string(UpgradeKubernetes) && !has.IsZero() && has != wanted {
+		return fmt.Sprintf("the kubelet to report %s (%s)", wanted, config.Image(machineconfig.Kubelet))
+	}
+	return ""
+}
+
+// release gives a node back to the cluster, and lets it settle there.
+func (v *view) release(s Step, n *node) (Move, bool) {
+	p, k := n.record.Pending, v.facts.Kubernetes
+	if (p.Drains || p.OldNode != "") && !k.Reachable {
+		return wait("%s, to uncordon it", lacksKubernetes), false
+	}
+	if _, left := k.Nodes[p.OldNode]; left && p.OldNode != n.nodeName() {
+		return Move{Call: call.DeleteNode{Node: p.OldNode}, Text: "deleting the Node " + p.OldNode}, false
+	}
+	if k.Nodes[n.nodeName()].CordonedFor == facts.ForRollout {
+		return Move{Call: call.Uncordon{Node: n.nodeName()}, Text: "uncordoning"}, false
+	}
+
+	settle := v.cluster.RolloutOf(n.Pool).Settle
+	if (p.Restarts || n.rebooted()) && !s.skips(cluster.CheckSettle) && v.elapsed("settle") < settle {
+		move := wait("it to stay healthy for %s", settle)
+		move.Patient = true
+		return move, false
+	}
+	return pass()
+}
+
+// missingLinks returns the links that a node's config names and a boot took away.
+func (n *node) missingLinks() []string {
+	named := n.machine.Config.Links()
+	return slices.DeleteFunc(slices.Clone(n.record.Pending.Boot.Links), func(link string) bool {
+		return slices.Contains(n.machine.Links, link) || !slices.Contains(named, link)
+	})
+}

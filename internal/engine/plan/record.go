@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+)
+
+var firstConfig = call.ApplyConfig{Mode: call.First}.Name()
+
+// send returns the move that journals a call and then makes it. Edits add to
+// the journalled step what this call makes true of it.
+func (v *view) send(s Step, n *node, c call.Call, text string, edits ...func(*journal.Machine)) Move {
+	// A control plane is not touched without a look at the others, which may
+	// show that this is not the cluster it seems to be.
+	if n.controlPlane() {
+		v.need(lookPeers)
+	}
+	m, now, goal := n.machine, v.facts.Time, v.goal(n)
+
+	return Move{Call: c, Text: text, Record: func(j *journal.Journal) {
+		j.Cluster = v.digest
+		j.Edit(n.Name, func(record *journal.Machine) {
+			switch {
+			case c.Name() == firstConfig:
+				*record = journal.Machine{Identity: m.Identity, Address: n.Address, ControlPlane: n.controlPlane(), Pool: n.Pool}
+				if m.Address != n.Address {
+					record.Initial = m.Address
+				}
+			case n.former != "" && !n.owned:
+				*record = n.record
+				delete(j.Machines, n.former)
+			case !n.owned:
+				record.Identity, record.Address, record.ControlPlane = m.Identity, n.Address, n.controlPlane()
+				record.Pool, record.NodeName, record.Joined = n.Pool, m.NodeName, v.joined(n)
+			}
+
+			p := &record.Pending
+			if p.Step != s.ID || p.Config != s.To {
+				// The config of a step that never finished is still ours, not drift.
+				if live := m.Config.Hash(); live != "" && live == p.Config {
+					record.Applied = live
+				}
+				*p = journal.Pending{Drains: p.Drains, Restarts: p.Restarts, OldNode: p.OldNode}
+			}
+			p.Step, p.Action, p.Versions, p.Config, p.Goal = s.ID, string(s.Action), s.Versions, s.To, goal
+			p.Call, p.Sent, p.Skipped, p.Drains = c.Name(), now, s.Skipped, p.Drains || s.Drain
+			for _, edit := range edits {
+				edit(record)
+			}
+		})
+	}}
+}
+
+// goal identifies all that the spec asks of a node.
+func (v *view) goal(n *node) string {
+	if !n.declared {
+		return ""
+	}
+	config, _ := v.render(n, v.wanted(n))
+	return config.Hash()
+}
+
+// finish returns the move that records a node as it is and ends the step.
+func (v *view) finish(s Step, n *node, text string, joined bool) Move {
+	return Move{Done: true, Text: text, Record: func(j *journal.Journal) {
+		j.Cluster = v.digest
+		j.Edit(n.Name, func(record *journal.Machine) {
+			// A reboot does not make somebody else's config ours.
+			if live := n.machine.Config.Hash(); slices.Contains([]string{s.To, record.Pending.Config, record.Staged}, live) {
+				v.remember(n, record)
+			}
+			rememberBoot(n, record)
+			record.Joined, record.Pending = record.Joined || joined, journal.Pending{}
+		})
+	}}
+}
+
+// remember records a configured machine whose config is known to be ours.
+func (v *view) remember(n *node, record *journal.Machine) {
+	m := n.machine
+	record.Identity, record.Address, record.ControlPlane = m.Identity, m.Address, n.controlPlane()
+	record.Pool, record.NodeName, record.Applied = n.Pool, m.NodeName, m.Config.Hash()
+	if record.Staged == record.Applied {
+		record.Staged = ""
+	}
+	if v.etcd.votes(n) {
+		record.Member = m.Etcd.ID
+	}
+	if m.Config != nil && (record.Pending.Call == firstConfig || misplaced(n, m.Config) == nil) {
+		record.InstallTarget = m.Config.InstallTarget()
+	}
+}
+
+// rememberBoot records the two boot slots after an upgrade or a rollback,
+// whether or not it worked.
+func rememberBoot(n *node, record *journal.Machine) {
+	switch p := record.Pending; {
+	case !n.rebooted():
+	case p.Boot.Call == (call.Upgrade{}).Name():
+		record.Target, record.Previous = journal.System{Talos: p.Versions.Talos, Schematic: p.Versions.SchematicID}, p.Boot.System
+	case p.Boot.Call == (call.Rollback{}).Name() && systemOf(n.machine) != p.Boot.System:
+		record.Target, record.Previous = p.Boot.System, systemOf(n.machine)
+	}
+}
+
+func systemOf(m *facts.Machine) journal.System {
+	return journal.System{Talos: m.System.Talos, Schematic: cmp.Or(m.System.Schematic, plainSchematic)}
+}
+
+// edit returns the record of a change to one owned machine.
+func edit(n *node, change func(*journal.Machine)) func(*journal.Journal) {
+	return func(j *journal.Journal) {
+		if _, owned := j.Machines[n.Name]; owned {
+			j.Edit(n.Name, change)
+		}
+	}
+}
+
+// Failed returns the record of a step whose machine did not come good in time.
+// It holds the rollout. A machine that is only slow to join holds nothing, nor
+// does one that was never disturbed.
+func Failed(s Step, cause string) func(*journal.Journal) {
+	return func(j *journal.Journal) {
+		if p := j.Machines[s.Node].Pending; Action(p.Action).rolling() && disturbed(p) {
+			j.Edit(s.Node, func(record *journal.Machine) { record.Pending.Failure = cause })
+		}
+	}
+}
+
+// disturbed reports whether a step has made a call that can take its node down.
+func disturbed(p journal.Pending) bool { return p.Boot.ID != "" || p.Tried || p.Restarts }

@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/version"
+)
+
+// Request asks for one operation on one node, in place of all that the spec
+// asks for. It goes through the same gates.
+type Request struct {
+	// Action is Reboot, Rollback, Drain, Uncordon, Replace or Forget.
+	Action Action `json:"action"`
+	Node   string `json:"node"`
+}
+
+// Following returns the planner for what follows a completed plan, or nil if
+// nothing does: a request is carried out once.
+func (p *Planner) Following(done *Plan) *Planner {
+	request := p.options.Request
+	if request.Action == "" || done.Partial {
+		return p
+	}
+	if request.Action != Replace || len(done.Blockers) > 0 {
+		return nil
+	}
+	next := *p
+	next.options.Request, next.options.Nodes = Request{}, []string{request.Node}
+	return &next
+}
+
+func (b *builder) planRequest() {
+	request := b.options.Request
+	n := b.node(request.Node)
+	if n == nil {
+		return
+	}
+	s := b.newStep(request.Action, n)
+	s.Reason, s.Locking = "It was asked for.", LockIfReachable
+	node, registered := b.facts.Kubernetes.Nodes[s.NodeName]
+
+	var blocker *Blocker
+	switch request.Action {
+	case Forget:
+		if !n.owned {
+			return
+		}
+		s.Reason = "Its record is dropped. Neither the machine, etcd nor its Node is touched."
+	case Drain, Uncordon:
+		blocker = b.outage()
+		if !registered && blocker == nil {
+			blocker = block(ReasonUnreachable, n.Name, "It has no Node.").fix("Apply first, so that it joins.")
+		} else if request.Action == Uncordon && !node.Cordoned && node.CordonedFor == "" && blocker == nil {
+			return
+		} else if request.Action == Drain {
+			s.Cost, s.Reason = CostRestart, "Its pods are evicted, and it stays cordoned until `lemnos node uncordon`."
+			s = b.brief(s, n)
+		}
+	case Replace:
+		s, blocker = b.removal(n, true)
+		blocker = cmp.Or(b.outage(), blocker, b.quorumRisk(n, true))
+	default:
+		s, blocker = b.bootRequest(s, n)
+	}
+
+	if b.block(blocker); blocker == nil {
+		b.addPhase(phase{"request", 1, []Step{s}})
+	}
+}
+
+// bootRequest plans a reboot or a rollback.
+func (b *builder) bootRequest(s Step, n *node) (Step, *Blocker) {
+	switch {
+	case n.absence() != nil:
+		return s, n.absence()
+	case !n.configured() || !n.reboots() || !n.managed():
+		return s, block(ReasonUnsupportedChange, n.Name, "Lemnos reboots only a configured machine that it fully manages.").fix("Restart it yourself.")
+	}
+	if unsupported := b.unsupported(n, b.running(n)); unsupported != nil {
+		return s, unsupported
+	}
+
+	s.Cost, s.Versions = CostReboot, b.running(n)
+	s.Retry = b.failure(n) != "" || n.record.Pending.Failure != ""
+	if n.stored() != n.machine.Config.Hash() {
+		s.Warnings = append(s.Warnings, "It has a staged config, which takes effect with this boot.")
+	}
+	if s = b.brief(s, n); s.Drain && !b.facts.Kubernetes.Reachable {
+		return s, block(ReasonKubernetesUnavailable, n.Name, "It cannot be drained, because the Kubernetes API does not answer.").
+			fix("Wait for it, or pass --skip drain=%s.", n.Name)
+	}
+	if n.begun(s) && n.record.Pending.Boot.ID != "" && !s.Retry {
+		return s, nil
+	}
+	if s.Action == Rollback {
+		var blocker *Blocker
+		if s.Reason, blocker = b.rollback(n); blocker != nil {
+			return s, blocker
+		}
+	}
+	return s, b.obstacle(s, n)
+}
+
+// rollback says where a rollback leads, or why it must not be made. Talos does
+// not tell what its other boot slot holds, so only the journal can.
+func (v *view) rollback(n *node) (string, *Blocker) {
+	running := systemOf(n.machine)
+	var other journal.System
+	switch {
+	case n.fellBack():
+		other = n.record.Target
+	case matches(running, versionsOf(n.record.Target)):
+		other = n.record.Previous
+	}
+
+	reason, worst := "It goes back to "+describe(other)+".", other.Talos
+	if worst.IsZero() {
+		release, _ := version.TalosRelease(running.Talos)
+		reason, worst = "It goes back to whatever its other boot slot holds.", release.OldestHost
+		if b := downgradeBlocker(n, running.Talos, worst); b != nil && b.Reason == ReasonEtcdDowngrade {
+			return "", block(ReasonEtcdDowngrade, n.Name, "Lemnos did not make its last upgrade, so the other boot slot may hold an etcd too old for its data.").
+				fix("Set talosVersion to the release that you want, and apply with --allow downgrade.")
+		}
+	} else {
+		versions := v.running(n)
+		versions.Talos = worst
+		b := downgradeBlocker(n, running.Talos, worst)
+		if b = cmp.Or(b, incompatible(n, versions), tooNew(n, n.machine.Config, worst)); b != nil {
+			return "", b
+		}
+	}
+
+	if worst.Compare(running.Talos) < 0 && !v.options.allows(AllowDowngrade, n.Name) {
+		return "", block(ReasonSpecBehind, n.Name, "%s That lowers its version from %s.", reason, running.Talos).fix("Allow the downgrade.").unless(AllowDowngrade)
+	}
+	return reason + " It is then held there until the spec changes or a retry is allowed.", nil
+}
+
+func (v *view) drainOnRequest(s Step, n *node) Move {
+	if move, drained := v.drain(s, n, facts.ForRequest); !drained {
+		return move
+	}
+	return Move{Done: true, Text: fmt.Sprintf("the Node %s is drained", s.NodeName)}
+}
+
+func (v *view) uncordonOnRequest(s Step) Move {
+	switch node := v.facts.Kubernetes.Nodes[s.NodeName]; {
+	case !v.facts.Kubernetes.Reachable:
+		return wait(lacksKubernetes)
+	case node.Cordoned || node.CordonedFor != "":
+		return Move{Call: call.Uncordon{Node: node.Name}, Text: "uncordoning"}
+	}
+	return Move{Done: true, Text: fmt.Sprintf("the Node %s is schedulable", s.NodeName)}
+}

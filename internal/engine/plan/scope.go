@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/gate"
+	"lemnos.dev/lemnos/internal/engine/journal"
+)
+
+// Scope says what Make, Status and Adopt need observed.
+func (p *Planner) Scope(j journal.Journal) facts.Scope {
+	scope := facts.Scope{Addresses: p.addresses(j, p.names(j, false)), Kubernetes: &facts.KubernetesScope{}}
+	// Without the secrets nothing is planned, and the credentials may not reach further.
+	if p.HasSecrets() {
+		scope.Manifests, scope.Synced = true, j.Manifests
+		scope.Kubernetes = &facts.KubernetesScope{Budgets: true, Upgrade: p.cluster.Kubernetes, Gates: selectors(p.gates())}
+	}
+	return scope
+}
+
+// StepScope says what Next needs observed for the next move of a step.
+func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
+	l := a.covers()
+	k := &facts.KubernetesScope{}
+	scope := facts.Scope{Addresses: p.addresses(j, p.stepNames(s, j, l)), Kubernetes: k}
+
+	switch s.Action {
+	case PullImages:
+		k.Upgrade = s.Versions.APIServer
+		return scope
+	case SyncManifests:
+		scope.Manifests, scope.Synced = true, j.Manifests
+		return scope
+	default:
+	}
+
+	n := p.lookUp(s.Node, j)
+	if l&lookDrain != 0 && s.Drain {
+		k.Drain, k.Budgets = s.NodeName, true
+	}
+	allNodes := l&lookPeers != 0 && n.Role == cluster.ControlPlane
+	if gates := p.cluster.RolloutOf(n.Pool).Gates; l&lookGates != 0 {
+		k.Gates = selectors(gates)
+		allNodes = allNodes || len(k.Gates) < len(gates)
+	}
+	// Talos may or may not cut a name at its first dot.
+	if !allNodes && !strings.Contains(s.Node, ".") && (s.NodeName == "" || s.NodeName == s.Node) && !s.Rename {
+		k.Node = s.Node
+	}
+	return scope
+}
+
+// stepNames lists the nodes whose state decides a step.
+func (p *Planner) stepNames(s Step, j journal.Journal, l look) []string {
+	switch forming := s.Action == Configure || s.Action == Bootstrap; {
+	case s.Action == SyncManifests:
+		return p.names(j, true)
+	case s.Node == "" || forming && l&lookPeers != 0:
+		return p.names(j, false)
+	case l&lookPeers == 0:
+		return []string{s.Node}
+	}
+	names := p.names(j, true)
+	if !slices.Contains(names, s.Node) {
+		names = append(names, s.Node)
+	}
+	return names
+}
+
+// names lists the declared nodes, then the owned ones that have left the spec.
+func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
+	var names, gone []string
+	for _, n := range p.cluster.Nodes {
+		if n.Role == cluster.ControlPlane || !controlPlanesOnly {
+			names = append(names, n.Name)
+		}
+	}
+	for name, record := range j.Machines {
+		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) {
+			gone = append(gone, name)
+		}
+	}
+	slices.Sort(gone)
+	return append(names, gone...)
+}
+
+// lookUp returns a node from the spec, or else as the journal remembers it.
+func (p *Planner) lookUp(name string, j journal.Journal) cluster.Node {
+	if n, declared := p.declared[name]; declared {
+		return n
+	}
+	record := j.Machines[name]
+	n := cluster.Node{Name: name, Role: cluster.Worker, Pool: record.Pool, Address: record.Address, InitialAddress: record.Initial}
+	if record.ControlPlane {
+		n.Role = cluster.ControlPlane
+	}
+	return n
+}
+
+// addresses lists everywhere that the named nodes might answer.
+func (p *Planner) addresses(j journal.Journal, names []string) []netip.Addr {
+	var addresses []netip.Addr
+	for _, name := range names {
+		n := p.lookUp(name, j)
+		addresses = append(addresses, n.Address, j.Machines[name].Address, n.InitialAddress)
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return slices.DeleteFunc(slices.Compact(addresses), func(a netip.Addr) bool { return !a.IsValid() })
+}
+
+// gates lists the gates of the cluster and of all its pools.
+func (p *Planner) gates() []*gate.Gate {
+	gates := slices.Clone(p.cluster.Rollout.Gates)
+	for _, pool := range slices.Sorted(maps.Keys(p.cluster.PoolRollouts)) {
+		for _, g := range p.cluster.PoolRollouts[pool].Gates {
+			if !slices.Contains(gates, g) {
+				gates = append(gates, g)
+			}
+		}
+	}
+	return gates
+}
+
+func selectors(gates []*gate.Gate) []gate.Selector {
+	var selectors []gate.Selector
+	for _, g := range gates {
+		if g.Condition == "" {
+			selectors = append(selectors, g.Objects)
+		}
+	}
+	return selectors
+}
