@@ -13,7 +13,7 @@ build: ## Build bin/lemnos and bin/lemnos-sandbox.
 	$(GO) build -o bin/ ./cmd/...
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
-	@$(GO) run ./hack/tools kubernetes-server kubernetes-client talosctl
+	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl
 
 # Tests start real control planes, so only two packages run at a time.
 test: tools ## Run all tests.

@@ -42,7 +42,7 @@ func (in *installer) install(ctx context.Context, names []string) error {
 		if !ok {
 			return fmt.Errorf("unknown tool %q: use one of %s", name, strings.Join(slices.Sorted(maps.Keys(pins)), ", "))
 		}
-		if err := in.ensure(ctx, name, p); err != nil {
+		if err := in.ensure(ctx, strings.TrimSuffix(name, p.suffix), p); err != nil {
 			return fmt.Errorf("install %s %s: %w", name, p.version, err)
 		}
 	}
@@ -51,7 +51,7 @@ func (in *installer) install(ctx context.Context, names []string) error {
 
 func (in *installer) ensure(ctx context.Context, name string, p pin) error {
 	home := filepath.Join("pkg", name+"-"+p.version)
-	link := func(program string) string { return filepath.Join(in.dir, "bin", program) }
+	link := func(program string) string { return filepath.Join(in.dir, "bin", program+p.suffix) }
 	target := func(program string) string { return filepath.Join("..", home, "bin", program) }
 
 	if !slices.ContainsFunc(p.programs, func(program string) bool { return !leadsTo(link(program), target(program)) }) {

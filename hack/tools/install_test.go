@@ -19,6 +19,7 @@ import (
 
 const (
 	kubernetesBin = "/release/v1.34.3/bin/linux/amd64/"
+	olderBin      = "/release/v1.33.4/bin/linux/amd64/"
 	talosAssets   = "/siderolabs/talos/releases/download/v1.12.6/"
 	lintAssets    = "/golangci/golangci-lint/releases/download/v2.12.2/"
 )
@@ -35,6 +36,7 @@ func releases(t *testing.T) map[string]string {
 	}
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
 		site[kubernetesBin+program], site[kubernetesBin+program+".sha256"] = program, sum(program)
+		site[olderBin+program], site[olderBin+program+".sha256"] = program+"-1.33", sum(program+"-1.33")
 	}
 	return site
 }
@@ -84,6 +86,7 @@ func TestReleasesAreInstalledOnce(t *testing.T) {
 	check(t, in.install(t.Context(), all))
 	for _, p := range pins {
 		for _, program := range p.programs {
+			program += p.suffix
 			got, err := os.ReadFile(filepath.Join(in.dir, "bin", program))
 			if err != nil || string(got) != program {
 				t.Errorf("%s holds %q, %v", program, got, err)

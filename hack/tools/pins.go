@@ -2,10 +2,13 @@ package main
 
 import "fmt"
 
-// pin is a set of programs at one version, named as conda-forge names it.
+// pin is a set of programs at one version. Its name is conda-forge's, followed
+// by its suffix.
 type pin struct {
 	version  string
 	programs []string
+	// suffix ends the name of each link, so that two versions can be installed.
+	suffix string
 	// linuxOnly is set if the makers release it for no other system.
 	linuxOnly bool
 	release   func(program, version, os, arch string) release
@@ -20,13 +23,13 @@ type release struct {
 	member string
 }
 
+var controlPlane = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
 var pins = map[string]pin{
-	"kubernetes-server": {
-		version:   "1.34.3",
-		programs:  []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"},
-		linuxOnly: true,
-		release:   kubernetesRelease,
-	},
+	"kubernetes-server": {version: "1.34.3", programs: controlPlane, linuxOnly: true, release: kubernetesRelease},
+	// The minor that the sandbox upgrades from.
+	"kubernetes-server-1.33": {version: "1.33.4", programs: controlPlane, suffix: "-1.33", linuxOnly: true, release: kubernetesRelease},
+
 	"kubernetes-client": {version: "1.34.3", programs: []string{"kubectl"}, release: kubernetesRelease},
 	"talosctl":          {version: "1.12.6", programs: []string{"talosctl"}, release: talosRelease},
 	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},

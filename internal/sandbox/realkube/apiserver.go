@@ -48,7 +48,7 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 }
 
 func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec) *command {
-	cmd := k.command(apiServer, map[string]string{
+	cmd := k.command(apiServer, spec.Image, map[string]string{
 		"allow-privileged":                   "true",
 		"anonymous-auth":                     "false",
 		"api-audiences":                      spec.Endpoint,

@@ -22,12 +22,13 @@ import (
 type command struct {
 	host  *Kubernetes
 	name  string
+	path  string
 	flags map[string]string
 	err   error
 }
 
-func (k *Kubernetes) command(name string, flags map[string]string) *command {
-	return &command{host: k, name: name, flags: flags}
+func (k *Kubernetes) command(name, image string, flags map[string]string) *command {
+	return &command{host: k, name: name, path: k.provider.programs.forImage(name, image), flags: flags}
 }
 
 // file writes content and points flag at it.
@@ -99,7 +100,7 @@ func (c *command) run(ctx context.Context) error {
 	}
 	defer func() { _ = log.Close() }()
 
-	cmd := exec.CommandContext(ctx, c.host.provider.programs[c.name])
+	cmd := exec.CommandContext(ctx, c.path)
 	for _, flag := range slices.Sorted(maps.Keys(c.flags)) {
 		cmd.Args = append(cmd.Args, "--"+flag+"="+c.flags[flag])
 	}

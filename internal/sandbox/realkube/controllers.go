@@ -27,7 +27,7 @@ func (k *Kubernetes) RunControllers(ctx context.Context, spec backend.Controller
 
 	group, ctx := errgroup.WithContext(ctx)
 	if spec.Manager.Enabled {
-		cmd := k.controllerCommand(controllerManager, spec)
+		cmd := k.controllerCommand(controllerManager, spec.Manager.Image, spec)
 		cmd.flags["allocate-node-cidrs"] = "true"
 		cmd.flags["cluster-cidr"] = strings.Join(spec.PodCIDRs, ",")
 		cmd.flags["configure-cloud-routes"] = "false"
@@ -45,15 +45,15 @@ func (k *Kubernetes) RunControllers(ctx context.Context, spec backend.Controller
 		group.Go(func() error { return cmd.run(ctx) })
 	}
 	if spec.Scheduler.Enabled {
-		cmd := k.controllerCommand(scheduler, spec)
+		cmd := k.controllerCommand(scheduler, spec.Scheduler.Image, spec)
 		cmd.extend(spec.Scheduler.ExtraArgs)
 		group.Go(func() error { return cmd.run(ctx) })
 	}
 	return group.Wait()
 }
 
-func (k *Kubernetes) controllerCommand(name string, spec backend.ControllersSpec) *command {
-	cmd := k.command(name, map[string]string{"leader-elect": "false", "secure-port": "0", "kube-api-qps": "200", "kube-api-burst": "400"})
+func (k *Kubernetes) controllerCommand(name, image string, spec backend.ControllersSpec) *command {
+	cmd := k.command(name, image, map[string]string{"leader-elect": "false", "secure-port": "0", "kube-api-qps": "200", "kube-api-burst": "400"})
 	identity, err := pki.Issue(spec.CA, admin("system:"+name))
 	if err != nil {
 		cmd.err = err

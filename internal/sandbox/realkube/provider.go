@@ -8,66 +8,12 @@ package realkube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 )
-
-const (
-	apiServer         = "kube-apiserver"
-	controllerManager = "kube-controller-manager"
-	scheduler         = "kube-scheduler"
-)
-
-// Programs maps the name of each control plane program to its path.
-type Programs map[string]string
-
-// FindPrograms looks in dir if that is set. Otherwise it looks in any .tools/bin
-// at or above the executable or the working directory, and then on PATH.
-func FindPrograms(dir string) (Programs, error) {
-	dirs, where := []string{dir}, dir
-	if dir == "" {
-		dirs, where = append(nearbyToolDirs(), filepath.SplitList(os.Getenv("PATH"))...), ".tools/bin or on PATH"
-	}
-	programs := Programs{}
-	var errs []error
-	for _, name := range []string{apiServer, controllerManager, scheduler} {
-		if programs[name] = firstExecutable(dirs, name); programs[name] == "" {
-			errs = append(errs, fmt.Errorf("%s is not in %s", name, where))
-		}
-	}
-	if len(errs) > 0 {
-		return nil, fmt.Errorf("%w\nrun `make tools`, or name their directory with --tools", errors.Join(errs...))
-	}
-	return programs, nil
-}
-
-func firstExecutable(dirs []string, name string) string {
-	for _, dir := range dirs {
-		if path, err := filepath.Abs(filepath.Join(dir, name)); err == nil {
-			if _, err := exec.LookPath(path); err == nil {
-				return path
-			}
-		}
-	}
-	return ""
-}
-
-func nearbyToolDirs() (dirs []string) {
-	for _, find := range []func() (string, error){os.Executable, os.Getwd} {
-		dir, err := find()
-		for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			dirs = append(dirs, filepath.Join(dir, ".tools", "bin"))
-		}
-	}
-	return dirs
-}
 
 // Provider makes the control plane of each host in one sandbox.
 type Provider struct {
