@@ -40,6 +40,12 @@ func Faults() []Fault {
 		{"move-vip", "", "make the holder resign the VIP", fallible(func(m *node.Machine) error { return m.MoveVIP(false) })},
 		{"blackhole-vip", "", "move the VIP, leaving its open connections hanging", fallible(func(m *node.Machine) error { return m.MoveVIP(true) })},
 		{"upgrade-fallback", "", "bring the next upgrade back on the old version", plain((*node.Machine).FallBack)},
+		{"late-fallback", "", "bring the next upgrade up on the new version, never ready, and then fall back", plain((*node.Machine).FallBackLate)},
+		{"cold-boot-hang", "", "hang every boot that goes through the firmware; kexec still works", plain((*node.Machine).HangColdBoots)},
+		{"rename-links", "", "give the physical link another name from the next boot", fallible((*node.Machine).RenameLinks)},
+		{"unready-on", "VERSION", "keep the Node from being Ready while the host runs this Talos", withArgument((*node.Machine).UnreadyOn)},
+		{"secure-boot", "", "turn Secure Boot on, for good", fallible((*node.Machine).EnableSecureBoot)},
+		{"extension", "NAME", "run an Image Factory build with this official extension", withArgument((*node.Machine).UseExtension)},
 		{"missing-image", "TEXT", "fail pulls of images whose reference contains TEXT", hideImages},
 		{"fail", "METHOD", "answer the next call with Unavailable, without effect", arm(node.Fail)},
 		{"hang", "METHOD", "never answer the next call, without effect", arm(node.Hang)},
@@ -102,6 +108,10 @@ func plain(inject func(*node.Machine)) func(*Sandbox, placed, string) error {
 
 func fallible(inject func(*node.Machine) error) func(*Sandbox, placed, string) error {
 	return func(_ *Sandbox, m placed, _ string) error { return inject(m.Machine) }
+}
+
+func withArgument(inject func(*node.Machine, string) error) func(*Sandbox, placed, string) error {
+	return func(_ *Sandbox, m placed, argument string) error { return inject(m.Machine, argument) }
 }
 
 func arm(mishap node.Mishap) func(*Sandbox, placed, string) error {

@@ -129,3 +129,12 @@ func authorize(ctx context.Context, call Call) error {
 	}
 	return call.Serve(true)
 }
+
+// AuthorizeAnonymous is the [Interceptor] of a machine in maintenance mode that
+// takes every caller for a reader, and lets a reader prepare it.
+func AuthorizeAnonymous(_ context.Context, call Call) error {
+	if !slices.Contains(granted[role.Reader], call.Method) && call.Method != "ApplyConfiguration" && call.Method != "BlockDeviceWipe" {
+		return ErrNotAuthorized
+	}
+	return call.Serve(true)
+}

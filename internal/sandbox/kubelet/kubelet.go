@@ -45,6 +45,8 @@ type Desired struct {
 	Taints              []corev1.Taint
 	// Cordon makes Talos cordon the Node. Otherwise it lifts a cordon of its own.
 	Cordon bool
+	// NetworkDown keeps the Node from being Ready, even with a CNI pod.
+	NetworkDown bool
 	// StaticPods are mirrored, each with the readiness in its status.
 	StaticPods []corev1.Pod
 }
@@ -186,7 +188,7 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) error {
 	err = errors.Join(
 		k.syncPods(ctx, node, pods),
 		k.syncMirrors(ctx, node, pods, desired.StaticPods),
-		k.reportStatus(ctx, node, hasCNI(pods)),
+		k.reportStatus(ctx, node, hasCNI(pods) && !desired.NetworkDown),
 		k.decorate(ctx, node, desired),
 	)
 	if err != nil {

@@ -25,6 +25,9 @@ const architecture = "amd64"
 type machineAPI struct {
 	machine.UnimplementedMachineServiceServer
 	boot *boot
+	// anonymous is set if it was started for maintenance mode instead, where the
+	// first complete config is the last that it takes.
+	anonymous bool
 }
 
 func (b *boot) requireControlPlane(what string) error {

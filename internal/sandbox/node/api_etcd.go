@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -15,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/release"
 )
 
 // Bootstrap guards only this machine's data directory, and returns before etcd
@@ -27,6 +27,10 @@ func (a *machineAPI) Bootstrap(ctx context.Context, req *machine.BootstrapReques
 	switch {
 	case err != nil:
 		return nil, status.Error(codes.FailedPrecondition, "bootstrap is not available yet")
+	case s.image.Has(release.FinalBootstrapErrors) && !s.isControlPlane():
+		return nil, b.requireControlPlane("bootstrap")
+	case s.image.Has(release.FinalBootstrapErrors) && s.config.Cluster().Etcd().CA() == nil:
+		return nil, status.Error(codes.InvalidArgument, "etcd is not configured, bootstrap is not possible")
 	case !s.isControlPlane():
 		return nil, status.Error(codes.FailedPrecondition, "bootstrap can only be performed on a control plane node")
 	case b.hasEtcdData():
@@ -69,8 +73,9 @@ func (a *machineAPI) EtcdStatus(ctx context.Context, _ *emptypb.Empty) (*machine
 		if err != nil {
 			return fmt.Errorf("failed to query etcd status: %w", err)
 		}
-		version := a.boot.state.Get().image.Etcd
-		member.ProtocolVersion, member.StorageVersion = version, version[:strings.LastIndex(version, ".")]+".0"
+		if etcd := a.boot.state.Get().etcd; etcd.program != nil {
+			member.ProtocolVersion, member.StorageVersion = etcd.program.String(), a.boot.site.etcdVersions.storage(etcd.clusterID, etcd.program)
+		}
 		reply.MemberStatus = member
 		return nil
 	})

@@ -46,6 +46,9 @@ func (b *boot) files() map[string]file {
 	}
 
 	add("/var/lib", file{})
+	for _, f := range s.bootConfig().RawV1Alpha1().MachineConfig.MachineFiles {
+		addText(path.Join("/", f.FilePath), []byte(f.FileContent))
+	}
 	if s.etcdUpload != nil {
 		addText(uploadPath, s.etcdUpload)
 	}

@@ -17,20 +17,28 @@ import (
 
 var errContainer = status.Error(codes.FailedPrecondition, "method is not supported in container mode")
 
+// rebootBy returns how a boot ends whose caller asked for a power cycle, or did not.
+func rebootBy(powerCycle bool) error {
+	if powerCycle {
+		return errPowerCycle
+	}
+	return errReboot
+}
+
 // reboot neither drains nor looks at quorum.
-func (b *boot) reboot(call, actor string, interrupts []string) {
+func (b *boot) reboot(call, actor string, interrupts []string, how error) {
 	b.launch(sequence{
-		name: "reboot", actor: actor, stage: runtime.MachineStageRebooting, interrupts: interrupts, outcome: errReboot,
+		name: "reboot", actor: actor, stage: runtime.MachineStageRebooting, interrupts: interrupts, outcome: how,
 		phases: []phase{b.stopPodsPhase(call), b.stopServicesPhase(call, false), b.stopAPIPhase()},
 	})
 }
 
-func (a *machineAPI) Reboot(context.Context, *machine.RebootRequest) (*machine.RebootResponse, error) {
+func (a *machineAPI) Reboot(_ context.Context, req *machine.RebootRequest) (*machine.RebootResponse, error) {
 	if a.boot.site.Containers {
 		return nil, errContainer
 	}
 	actor := uuid.NewString()
-	a.boot.reboot("Reboot", actor, []string{"boot", "reboot", "reset"})
+	a.boot.reboot("Reboot", actor, []string{"boot", "reboot", "reset"}, rebootBy(req.GetMode() == machine.RebootRequest_POWERCYCLE))
 	return &machine.RebootResponse{Messages: []*machine.Reboot{{ActorId: actor}}}, nil
 }
 
@@ -55,24 +63,28 @@ func (a *machineAPI) Upgrade(ctx context.Context, req *machine.UpgradeRequest) (
 	if b.site.Containers {
 		return nil, errContainer
 	}
-	_, err := release.ParseInstaller(req.GetImage())
-	if err = errors.Join(s.pull(req.GetImage()), err); err != nil {
+	image, err := b.pullInstaller(req.GetImage())
+	if err != nil {
 		return nil, fmt.Errorf("error validating installer image %q: %w", req.GetImage(), err)
 	}
-	if s.isControlPlane() && !req.GetForce() {
+	unchecked := req.GetForce() || req.GetPreserve() && s.image.Has(release.PreserveSkipsEtcdChecks)
+	if s.isControlPlane() && !unchecked {
 		if err := b.withAnyEtcd(func(c backend.EtcdClient) error { return b.checkEtcdForUpgrade(ctx, c) }); err != nil {
 			return nil, fmt.Errorf("error validating etcd for upgrade: %w", err)
 		}
 	}
 
-	seq := sequence{name: "upgrade", actor: uuid.NewString(), stage: runtime.MachineStageUpgrading, outcome: errReboot}
+	seq := sequence{
+		name: "upgrade", actor: uuid.NewString(), stage: runtime.MachineStageUpgrading,
+		outcome: rebootBy(req.GetRebootMode() == machine.UpgradeRequest_POWERCYCLE),
+	}
 	if req.GetStage() {
-		b.update(func(s *state) { s.stagedUpgrade = req.GetImage() })
+		b.update(func(s *state) { s.stagedUpgrade = &image })
 		seq.name, seq.phases = "stageUpgrade", []phase{b.stopPodsPhase(call), b.stopServicesPhase(call, false), b.stopAPIPhase()}
 	} else {
 		seq.interrupts, seq.phases = []string{"boot"}, []phase{
 			b.drainPhase(true), b.stopPodsPhase(call), b.stopServicesPhase(call, false),
-			{"upgrade", "upgrade", func(ctx context.Context) error { return b.upgradeTo(ctx, req.GetImage()) }},
+			{"upgrade", "upgrade", func(ctx context.Context) error { return b.upgradeTo(ctx, image) }},
 			{"kexec", "kexecPrepare", func(context.Context) error {
 				b.update(func(s *state) { s.stage = runtime.MachineStageRebooting })
 				return nil
@@ -84,6 +96,8 @@ func (a *machineAPI) Upgrade(ctx context.Context, req *machine.UpgradeRequest) (
 	return &machine.UpgradeResponse{Messages: []*machine.Upgrade{{Ack: "Upgrade request received", ActorId: seq.actor}}}, nil
 }
 
+// Rollback boots the other slot, which after one rollback is the newer one. It
+// does not restore the config or etcd's data.
 func (a *machineAPI) Rollback(context.Context, *machine.RollbackRequest) (*machine.RollbackResponse, error) {
 	b := a.boot
 	if b.site.Containers {
@@ -92,8 +106,8 @@ func (a *machineAPI) Rollback(context.Context, *machine.RollbackRequest) (*machi
 	if b.state.Get().previous == nil {
 		return nil, errors.New("previous UKI not found")
 	}
-	b.update(func(s *state) { s.installed, s.previous = s.previous, s.installed })
-	b.reboot("Rollback", "", anySequence)
+	b.update((*state).switchSlot)
+	b.reboot("Rollback", "", anySequence, errReboot)
 	return &machine.RollbackResponse{Messages: []*machine.Rollback{{}}}, nil
 }
 

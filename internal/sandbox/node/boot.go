@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
@@ -16,15 +17,15 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/events"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
-	"lemnos.dev/lemnos/internal/sandbox/release"
 	"lemnos.dev/lemnos/internal/sandbox/resources"
-	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
 
 // How a boot ends, other than by a power cut.
 var (
 	errReboot = errors.New("reboot")
-	errHalt   = errors.New("shutdown")
+	// errPowerCycle is a reboot that goes through the firmware instead of kexec.
+	errPowerCycle = fmt.Errorf("%w by power cycle", errReboot)
+	errHalt       = errors.New("shutdown")
 )
 
 // boot is one run of Talos on a Machine.
@@ -42,13 +43,17 @@ type boot struct {
 	// applying serializes config changes, and guards cancelRollback.
 	applying       sync.Mutex
 	cancelRollback context.CancelFunc
+	// applyCalled is set during an ApplyConfiguration, and applyRebooted once one has asked for a reboot.
+	applyCalled, applyRebooted atomic.Bool
 }
 
 func (m *Machine) start(ctx context.Context) (*boot, error) {
-	image := release.Image{Release: m.site.Talos}
-	if installed := m.state.Get().installed; installed != nil {
-		image = *installed
+	before := m.state.Get()
+	image := before.medium
+	if before.installed != nil {
+		image = *before.installed
 	}
+	unloadable := checkLoadable(before.saved, image.Release)
 	store, err := resources.New(ctx, image.Release)
 	if err != nil {
 		return nil, fmt.Errorf("register resource types: %w", err)
@@ -57,7 +62,7 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 	b.ctx, b.end = context.WithCancelCause(ctx)
 
 	m.update(func(s *state) {
-		s.memory = memory{boot: b, bootID: uuid.NewString(), image: image, stage: runtime.MachineStageBooting}
+		s.memory = memory{boot: b, bootID: uuid.NewString(), image: image, stage: runtime.MachineStageBooting, linkRenamed: s.renameLinks}
 		if m.site.Containers {
 			s.bootID = m.site.KernelBootID
 		}
@@ -68,14 +73,23 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 			s.disks, s.swapDisks = slices.Clone(s.disks), false
 			slices.Reverse(s.disks)
 		}
-		m.activate(s, s.saved)
+		if unloadable == nil {
+			m.activate(s, s.saved)
+		} else {
+			m.activate(s, nil)
+		}
 		m.bringUpNetwork(s)
 	})
 	b.log.Info("machine started", "version", image.Tag, "addresses", m.Addresses())
 	b.setRunning("machined")
 	b.spawn(b.followNetwork)
 
-	if m.state.Get().configured() {
+	switch {
+	case unloadable != nil:
+		// After a rollback the config can be too new. Talos then opens no port at all.
+		b.log.Error("the saved config does not load", "error", unloadable)
+		return b, nil
+	case m.state.Get().configured():
 		b.spawn(b.proceed)
 		return b, nil
 	}
@@ -119,57 +133,37 @@ func (b *boot) proceed(ctx context.Context) {
 	switch {
 	case s.installed == nil && !b.site.Containers:
 		err = b.install(ctx)
-	case s.stagedUpgrade != "":
-		b.update(func(s *state) { s.stagedUpgrade = "" })
-		err = b.upgradeTo(ctx, s.stagedUpgrade)
+	case s.stagedUpgrade != nil:
+		b.update(func(s *state) { s.stagedUpgrade = nil })
+		err = b.upgradeTo(ctx, *s.stagedUpgrade)
 	default:
+		if s.fallbackArmed {
+			b.spawn(b.confirmUpgrade)
+		}
 		b.launch(sequence{name: "boot", stage: runtime.MachineStageBooting, phases: []phase{{"startEverything", "startAllServices", b.startServices}}})
 		return
 	}
 	if err != nil {
 		b.log.Error("the installer failed", "error", err)
+		b.crash()
+		return
 	}
 	b.end(errReboot)
 }
 
-// install writes Talos and the config to disk. If it fails, the next boot is in
-// maintenance mode again.
-func (b *boot) install(ctx context.Context) error {
-	b.update(func(s *state) { s.stage = runtime.MachineStageInstalling })
-	s := b.state.Get()
-	path, err := settings.InstallDisk(ctx, s.config, b.store.State())
-	if err != nil {
-		return err
+// crash ends the boot as a fatal error does.
+func (b *boot) crash() {
+	if b.ctx.Err() == nil { // a power cut leaves no time for it
+		b.update((*state).fallBack)
 	}
-	target := s.diskAt(path)
-	if target < 0 {
-		return fmt.Errorf("lstat %s: no such file or directory", path)
-	}
-
-	image := release.Image{Release: s.image.Release}
-	if ref := s.config.Machine().Install().Image(); ref != "" {
-		if err := s.pull(ref); err != nil {
-			return err
-		}
-		if image, err = release.ParseInstaller(ref); err != nil {
-			return err
-		}
-	}
-	if err := live.Sleep(ctx, pace.Install); err != nil {
-		return err
-	}
-	b.update(func(s *state) {
-		s.format(target, true)
-		s.installed, s.saved = &image, s.config
-	})
-	return nil
+	b.end(errPowerCycle)
 }
 
 // startServices returns once every service is healthy, which on a control plane
 // is only after bootstrap.
 func (b *boot) startServices(ctx context.Context) error {
 	b.setRunning("containerd")
-	b.update(func(s *state) { s.serving = true })
+	b.update(func(s *state) { s.serving, s.booted = true, s.config })
 	b.spawn(b.followNeighbors)
 	b.startAPI()
 	b.startEtcd()
@@ -178,6 +172,9 @@ func (b *boot) startServices(ctx context.Context) error {
 	b.startVIPs()
 
 	if err := live.Sleep(ctx, pace.ServiceStart); err != nil {
+		return err
+	}
+	if err := b.awaitUnstalled(ctx); err != nil {
 		return err
 	}
 	b.setRunning("cri")

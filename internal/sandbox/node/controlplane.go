@@ -130,12 +130,13 @@ func (b *boot) staticPods(s state) (pods []corev1.Pod) {
 	c, switches := s.config.Cluster(), s.config.Machine().Controlplane()
 	component := func(settings resource.Resource, image string, args map[string]string) {
 		name := settings.Metadata().ID()
+		source := prefixed(s.podConfigPrefix(), settings)
 		add(corev1.Pod{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 			ObjectMeta: metav1.ObjectMeta{
 				Name: name, Namespace: metav1.NamespaceSystem,
 				Labels:      map[string]string{"k8s-app": name, "component": name, "tier": "control-plane"},
-				Annotations: map[string]string{constants.AnnotationStaticPodConfigVersion: b.store.Version(b.ctx, settings.Metadata())},
+				Annotations: map[string]string{constants.AnnotationStaticPodConfigVersion: b.store.Version(b.ctx, source.Metadata())},
 			},
 			Spec: corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{{
 				Name: name, Image: image, Command: append([]string{"/usr/local/bin/" + name}, flags(args)...),

@@ -51,7 +51,7 @@ func (m *Machine) announce(s state) {
 		entry = peer{}
 	case s.configured() && !s.cut:
 		entry = peer{config: s.config, cluster: clusterIdentity(s.config), etcdCluster: s.etcd.clusterID, member: cluster.MemberSpec{
-			NodeID: s.nodeID, Addresses: s.ownAddresses(), Hostname: s.fqdn, MachineType: s.config.Machine().Type(), OperatingSystem: s.osName(),
+			NodeID: s.nodeID, Addresses: s.ownAddresses(), Hostname: s.fqdn, MachineType: s.bootConfig().Machine().Type(), OperatingSystem: s.osName(),
 		}}
 		if s.isControlPlane() {
 			entry.member.ControlPlane = &cluster.ControlPlane{APIServerPort: s.config.Cluster().LocalAPIServerPort()}

@@ -13,6 +13,8 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 )
 
+var errEtcdExited = errors.New(`task "etcd" failed: exit code 1`)
+
 // etcdInput is what restarts the etcd service. A change of config does not.
 type etcdInput struct {
 	request etcdRequest
@@ -33,10 +35,11 @@ func (m *Machine) hasEtcdData() bool {
 
 func (b *boot) runEtcd(ctx context.Context, in etcdInput) {
 	if in.held {
-		b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: task \"etcd\" failed: exit code 1")
+		b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: "+errEtcdExited.Error())
 		return
 	}
 	b.setService("etcd", preparing, "Running pre state")
+	b.update(func(s *state) { s.etcd.program = s.etcdProgram() })
 	s := b.state.Get()
 	spec := backend.EtcdSpec{Name: s.hostname(), Address: in.address, Names: s.names(s.seen, s.network.VIPs), CA: s.config.Cluster().Etcd().CA()}
 
@@ -84,7 +87,7 @@ func (b *boot) restoreEtcd(spec backend.EtcdSpec, skipHashCheck bool) error {
 // runMember is one life of the etcd process. A real member cannot be cut off
 // from its peers, so it is stopped for as long as the link is; nobody can tell.
 func (b *boot) runMember(ctx context.Context, spec backend.EtcdSpec, founding bool) error {
-	member, err := b.spec.Etcd.Start(ctx, spec)
+	member, err := b.startMember(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -103,10 +106,37 @@ func (b *boot) runMember(ctx context.Context, spec backend.EtcdSpec, founding bo
 		if _, err := b.state.Wait(ctx, func(s state) bool { return !s.cut }); err != nil {
 			return err
 		}
-		if member, err = b.spec.Etcd.Start(ctx, spec); err != nil {
+		if member, err = b.startMember(ctx, spec); err != nil {
 			return err
 		}
 	}
+}
+
+// startMember fails if the program is older than the cluster. A member that has
+// only just joined finds that out once it has started.
+func (b *boot) startMember(ctx context.Context, spec backend.EtcdSpec) (backend.EtcdMember, error) {
+	s, versions := b.state.Get(), &b.site.etcdVersions
+	if err := versions.check(s.etcdCluster, s.etcd.program); err != nil {
+		return nil, b.etcdRefused(err)
+	}
+	member, err := b.spec.Etcd.Start(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	cluster := member.ClusterID()
+	versions.started(cluster, member.ID(), s.etcd.program, s.etcdCluster == 0 && spec.Join == nil)
+	b.update(func(s *state) { s.etcdCluster = cluster })
+	if err := versions.check(cluster, s.etcd.program); err != nil {
+		member.Stop(false)
+		return nil, b.etcdRefused(err)
+	}
+	return member, nil
+}
+
+// etcdRefused logs why etcd exited. Talos's API tells only that it did.
+func (b *boot) etcdRefused(reason error) error {
+	b.log.Warn("etcd refuses to start", "reason", reason)
+	return errEtcdExited
 }
 
 // superviseMember stops member when it exits, when ctx ends, or when the link
@@ -130,7 +160,7 @@ func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember) e
 		select {
 		case <-changed:
 		case <-member.Exited():
-			return errors.New(`task "etcd" failed: exit code 1`)
+			return errEtcdExited
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -152,6 +182,9 @@ func (b *boot) checkEtcd(ctx context.Context, id uint64, address netip.Addr) {
 		cancel()
 		if ctx.Err() != nil {
 			return
+		}
+		if etcd := b.state.Get().etcd; err == nil && etcd.member != nil {
+			b.site.etcdVersions.agree(etcd.clusterID, etcd.member.Voters())
 		}
 		b.update(func(s *state) {
 			s.etcd.healthyID = 0

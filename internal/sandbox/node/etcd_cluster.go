@@ -188,6 +188,7 @@ func (b *boot) leaveEtcd(ctx context.Context) error {
 
 func (m *Machine) wipeEtcd(dismantled bool) error {
 	m.site.Referee.DataErased(m.host(m.state.Get()), dismantled)
+	m.update(func(s *state) { s.etcdCluster = 0 })
 	return m.spec.Etcd.Wipe()
 }
 

@@ -7,20 +7,24 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"lemnos.dev/lemnos/internal/sandbox/release"
 )
 
 // faults are the troubles that last until Heal, reboots notwithstanding.
 type faults struct {
 	cut, etcdHeld, neverPromote bool
-	// fallBack and swapDisks are spent by the next upgrade and the next boot.
-	fallBack, swapDisks bool
-	missingImages       []string
-	armed               []armedCall
+	// swapDisks is spent by the next boot.
+	swapDisks     bool
+	missingImages []string
+	armed         []armedCall
+
+	bootFaults
 }
 
-// pull finds every image that no fault has taken away. No registry is asked.
+// pull finds every published image that no fault has taken away. No registry is asked.
 func (s state) pull(ref string) error {
-	if slices.ContainsFunc(s.missingImages, func(part string) bool { return strings.Contains(ref, part) }) {
+	if release.Unpublished(ref) || slices.ContainsFunc(s.missingImages, func(part string) bool { return strings.Contains(ref, part) }) {
 		return fmt.Errorf("1 error(s) occurred:\n\tfailed to pull image %[1]q: failed to resolve reference %[1]q: %[1]s: not found", ref)
 	}
 	return nil
@@ -30,7 +34,13 @@ func (s state) pull(ref string) error {
 // bring back what was lost.
 func (m *Machine) Heal() error {
 	m.spec.Link.SetCut(false)
-	m.update(func(s *state) { s.faults = faults{} })
+	m.update(func(s *state) {
+		s.faults = faults{}
+		if s.linkRenamed {
+			s.linkRenamed = false
+			m.activate(s, s.config)
+		}
+	})
 	return m.PowerOn()
 }
 
@@ -45,9 +55,6 @@ func (m *Machine) HoldEtcd() { m.update(func(s *state) { s.etcdHeld = true }) }
 
 // NeverPromote keeps the machine's etcd member a learner.
 func (m *Machine) NeverPromote() { m.update(func(s *state) { s.neverPromote = true }) }
-
-// FallBack makes the next upgrade come back on the old version.
-func (m *Machine) FallBack() { m.update(func(s *state) { s.fallBack = true }) }
 
 // HideImages makes pulls fail for references that contain part.
 func (m *Machine) HideImages(part string) {

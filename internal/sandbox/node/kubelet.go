@@ -11,6 +11,7 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	corev1 "k8s.io/api/core/v1"
 	kruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
@@ -133,17 +134,23 @@ func (h kubeletHost) Desired() (kubelet.Desired, <-chan struct{}) {
 	machine := s.config.Machine()
 	desired := kubelet.Desired{
 		Labels: map[string]string{}, Annotations: map[string]string{},
-		Taints:     append(s.roleTaints(), parseTaints(machine.NodeTaints())...),
-		StaticPods: h.staticPods(s),
-		Cordon:     slices.Contains([]runtime.MachineStage{runtime.MachineStageUpgrading, runtime.MachineStageResetting, runtime.MachineStageShuttingDown}, s.stage),
+		Taints:      append(s.roleTaints(), parseTaints(machine.NodeTaints())...),
+		StaticPods:  h.staticPods(s),
+		NetworkDown: slices.Contains(s.unreadyOn, s.image.Tag),
+		Cordon:      slices.Contains([]runtime.MachineStage{runtime.MachineStageUpgrading, runtime.MachineStageResetting, runtime.MachineStageShuttingDown}, s.stage),
 	}
 	maps.Copy(desired.Labels, machine.NodeLabels())
 	maps.Copy(desired.Annotations, machine.NodeAnnotations())
 	if s.isControlPlane() {
 		desired.Labels[constants.LabelNodeRoleControlPlane] = ""
 	}
-	if s.image.Schematic != "" {
-		desired.Annotations[constants.K8sExtensionPrefix+"schematic"] = s.image.Schematic
+	for _, layer := range s.extensions() {
+		// A schematic's ID is too long for a label.
+		into := desired.Labels
+		if len(validation.IsValidLabelValue(layer.Version)) > 0 {
+			into = desired.Annotations
+		}
+		into[constants.K8sExtensionPrefix+layer.Name] = layer.Version
 	}
 	return desired, changed
 }

@@ -39,7 +39,9 @@ type Site struct {
 	Containers   bool
 	KernelBootID string
 
-	directory live.Value[map[*Machine]peer]
+	directory    live.Value[map[*Machine]peer]
+	factory      release.Factory
+	etcdVersions etcdVersions
 }
 
 // Spec is one machine as it comes out of the box.
@@ -70,7 +72,7 @@ type Machine struct {
 func New(site *Site, spec Spec) *Machine {
 	m := &Machine{site: site, spec: spec}
 	m.state.Update(func(s *state) {
-		s.uuid = spec.UUID
+		s.uuid, s.medium = spec.UUID, release.Image{Release: site.Talos}
 		if !site.Containers {
 			s.disks = []disk{m.newDisk(0, false)}
 		}
@@ -141,13 +143,22 @@ func (m *Machine) cutPower() {
 // live boots the machine again and again until it halts. started gets the
 // outcome of the first start.
 func (m *Machine) live(ctx context.Context, started chan<- error) {
-	for {
-		b, err := m.start(ctx)
-		select {
-		case started <- err:
+	report := func(err error) {
+		if started != nil {
+			started <- err
 			started = nil
-		default:
 		}
+	}
+	for cold := true; ; {
+		if cold && m.state.Get().coldBootHang {
+			m.spec.Log.Info("machine hangs in its firmware")
+			report(nil)
+			if _, err := m.state.Wait(ctx, func(s state) bool { return !s.coldBootHang }); err != nil {
+				return
+			}
+		}
+		b, err := m.start(ctx)
+		report(err)
 		if err == nil {
 			err = b.wait()
 		}
@@ -156,6 +167,8 @@ func (m *Machine) live(ctx context.Context, started chan<- error) {
 		if !errors.Is(err, errReboot) || m.site.Containers || live.Sleep(ctx, m.site.RebootTime) != nil {
 			return
 		}
+		// Secure Boot rules kexec out.
+		cold = errors.Is(err, errPowerCycle) || m.state.Get().secureBoot
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/release"
 	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
 
@@ -39,8 +40,13 @@ func (b *boot) maintain(ctx context.Context, listener net.Listener) error {
 		})
 	}
 	creds := credentials.NewTLS(&tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12})
-	server := apid.NewGRPCServer(append(apid.Intercept(b.intercept), grpc.Creds(creds))...)
-	machine.RegisterMachineServiceServer(server, &maintenanceAPI{boot: b})
+	options := append(apid.Intercept(b.intercept), grpc.Creds(creds))
+	var service machine.MachineServiceServer = &maintenanceAPI{boot: b}
+	if b.state.Get().image.Has(release.ReaderMaintenance) {
+		options, service = append(options, apid.Intercept(apid.AuthorizeAnonymous)...), &machineAPI{boot: b, anonymous: true}
+	}
+	server := apid.NewGRPCServer(options...)
+	machine.RegisterMachineServiceServer(server, service)
 	storage.RegisterStorageServiceServer(server, &storageAPI{boot: b})
 	b.store.Register(server, func(context.Context) bool { return false })
 
@@ -61,6 +67,15 @@ func (b *boot) maintain(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
+// leaveMaintenance begins the boot, if a complete config has just arrived.
+func (s *state) leaveMaintenance() {
+	if s.stage == runtime.MachineStageMaintenance && s.configured() {
+		s.stage = runtime.MachineStageBooting
+	}
+}
+
+// maintenanceAPI is the MachineService of releases that have a server of its own
+// for maintenance mode.
 type maintenanceAPI struct {
 	machine.UnimplementedMachineServiceServer
 	boot *boot
@@ -73,8 +88,8 @@ func (a *maintenanceAPI) ApplyConfiguration(ctx context.Context, req *machine.Ap
 		name := strings.ToLower(strings.ReplaceAll(mode.String(), "_", "-"))
 		return nil, status.Errorf(codes.Unimplemented, "apply configuration --mode='%s' is not supported in maintenance mode", name)
 	}
-	b, talos := a.boot, a.boot.state.Get().image.Release
-	cfg, err := settings.Load(req.GetData(), talos)
+	b, s := a.boot, a.boot.state.Get()
+	cfg, err := s.load(req.GetData())
 	if err != nil {
 		return nil, fmt.Errorf("failed to parse config: %w", err)
 	}
@@ -84,7 +99,7 @@ func (a *maintenanceAPI) ApplyConfiguration(ctx context.Context, req *machine.Ap
 	if err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "configuration validation failed: %s", err)
 	}
-	if err := settings.CheckAgainstHost(ctx, cfg, mode, talos, b.store.State()); err != nil {
+	if err := settings.CheckAgainstHost(ctx, cfg, mode, s.image.Release, b.store.State()); err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "runtime configuration validation failed: %s", err)
 	}
 
@@ -96,9 +111,7 @@ func (a *maintenanceAPI) ApplyConfiguration(ctx context.Context, req *machine.Ap
 			if !s.configured() { // the first complete config wins
 				b.activate(s, cfg)
 			}
-			if s.configured() {
-				s.stage = runtime.MachineStageBooting
-			}
+			s.leaveMaintenance()
 		})
 	}
 	return &machine.ApplyConfigurationResponse{Messages: []*machine.ApplyConfiguration{reply}}, nil

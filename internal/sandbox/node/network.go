@@ -16,11 +16,17 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
 
-const linkName = "eth0"
+// linkName returns the name of the only link.
+func (s state) linkName() string {
+	if s.linkRenamed {
+		return "enp0s3"
+	}
+	return "eth0"
+}
 
 // linkStatus describes the only link. A container's is not a physical one.
-func (m *Machine) linkStatus() *network.LinkStatus {
-	link := network.NewLinkStatus(network.NamespaceName, linkName)
+func (m *Machine) linkStatus(s state) *network.LinkStatus {
+	link := network.NewLinkStatus(network.NamespaceName, s.linkName())
 	spec := link.TypedSpec()
 	*spec = network.LinkStatusSpec{
 		Index: 2, Type: nethelpers.LinkEther, HardwareAddr: nethelpers.HardwareAddr(m.spec.MAC), MTU: 1500,
@@ -35,7 +41,7 @@ func (m *Machine) linkStatus() *network.LinkStatus {
 // activate makes cfg, which may be nil, the active config. Addresses follow a
 // moment later, so that the reply to an apply usually gets out first.
 func (m *Machine) activate(s *state, cfg config.Provider) {
-	s.config, s.network = cfg, settings.ReadNetwork(cfg, m.linkStatus())
+	s.config, s.network = cfg, settings.ReadNetwork(cfg, m.linkStatus(*s))
 	m.rename(s)
 }
 

@@ -9,8 +9,6 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/kubelet"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
-	"lemnos.dev/lemnos/internal/sandbox/release"
-	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
 
 // drainPhase waits for the cordon that the stage brings about, then evicts what
@@ -83,35 +81,5 @@ func (b *boot) stopAPI(ctx context.Context) error {
 		return err
 	}
 	b.update(func(s *state) { s.serving = false })
-	return nil
-}
-
-// upgradeTo is the installer's run on an installed machine. Only now, after any
-// drain, does it check the upgrade path and the config.
-func (b *boot) upgradeTo(ctx context.Context, installer string) error {
-	s := b.state.Get()
-	image, err := release.ParseInstaller(installer)
-	if err != nil {
-		return err
-	}
-	if err := image.CheckUpgradeFrom(s.image.Release); err != nil {
-		return fmt.Errorf("pre-flight checks failed: %w", err)
-	}
-	text, err := s.config.Bytes()
-	if err == nil {
-		_, err = settings.Load(text, image.Release)
-	}
-	if err != nil {
-		return fmt.Errorf("error loading machine configuration: %w", err)
-	}
-	if err := live.Sleep(ctx, pace.Install); err != nil {
-		return err
-	}
-	b.update(func(s *state) {
-		s.installed, s.previous = &image, s.installed
-		if s.fallBack {
-			s.installed, s.previous, s.fallBack = s.previous, s.installed, false
-		}
-	})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cosi-project/runtime/pkg/resource"
@@ -18,6 +19,9 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	timeres "github.com/siderolabs/talos/pkg/machinery/resources/time"
+
+	"lemnos.dev/lemnos/internal/sandbox/release"
+	"lemnos.dev/lemnos/internal/sandbox/resources"
 )
 
 // typed is a resource whose spec can be set.
@@ -47,16 +51,16 @@ func (b *boot) publish(before, s state) {
 	if s.config != before.config {
 		errs = append(errs, b.store.Write(ctx, config.NewMachineConfigWithID(s.config, config.ActiveID)))
 	}
-	if s.persistent != before.persistent && s.image.HasPersistentConfig {
+	if s.persistent != before.persistent && s.image.Has(release.PersistentConfig) {
 		errs = append(errs, b.store.Write(ctx, config.NewMachineConfigWithID(s.persistent, config.PersistentID)))
 	}
 	moved := s.fqdn != before.fqdn || !slices.Equal(s.reachedAt(), before.reachedAt())
 	if moved {
 		b.events.Publish("", &machine.AddressEvent{Hostname: s.fqdn, Addresses: texts(s.reachedAt())})
 	}
-	group("host", false, b.hostResources)
+	group("host", s.secureBoot != before.secureBoot || s.image.Schematic.ID != before.image.Schematic.ID, b.hostResources)
 	group("block", !slices.Equal(s.disks, before.disks), b.blockResources)
-	group("network", moved, b.networkResources)
+	group("network", moved || s.linkRenamed != before.linkRenamed, b.networkResources)
 	group("config", s.config != before.config || s.fqdn != before.fqdn, b.configResources)
 	group("status", true, b.statusResources)
 
@@ -72,16 +76,18 @@ func (b *boot) hostResources(s state) []resource.Resource {
 	out := []resource.Resource{
 		with(cluster.NewIdentity(cluster.NamespaceName, cluster.LocalIdentity), cluster.IdentitySpec{NodeID: s.nodeID}),
 		with(runtime.NewPlatformMetadataSpec(runtime.NamespaceName, runtime.PlatformMetadataID), runtime.PlatformMetadataSpec{Platform: b.mode(s).String()}),
-		with(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: s.image.SecureBoot, BootedWithUKI: !b.site.Containers}),
+		with(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: s.secureBoot, BootedWithUKI: !b.site.Containers}),
 		with(timeres.NewStatus(), timeres.StatusSpec{Synced: true, SyncDisabled: b.site.Containers}),
 	}
-	if s.image.HasVersionResource {
+	if s.image.Has(release.VersionResource) {
 		out = append(out, with(runtime.NewVersion(), runtime.VersionSpec{Version: s.image.Tag}))
 	}
-	if s.image.Schematic != "" {
-		out = append(out, with(runtime.NewExtensionStatus(runtime.NamespaceName, "0"), runtime.ExtensionStatusSpec{
-			Image: "0.sqsh", Metadata: extensions.Metadata{Name: "schematic", Version: s.image.Schematic, Author: "Image Factory"},
-		}))
+	if s.image.Has(release.BootIDResource) {
+		out = append(out, resources.NewBootID(s.bootID))
+	}
+	for i, layer := range s.extensions() {
+		id := strconv.Itoa(i)
+		out = append(out, with(runtime.NewExtensionStatus(runtime.NamespaceName, id), runtime.ExtensionStatusSpec{Image: id + ".sqsh", Metadata: layer}))
 	}
 	if !b.site.Containers {
 		out = append(out, with(hardware.NewSystemInformation(hardware.SystemInformationID), hardware.SystemInformationSpec{
@@ -91,9 +97,22 @@ func (b *boot) hostResources(s state) []resource.Resource {
 	return out
 }
 
+// extensions returns the layers of the running image. The Image Factory adds
+// one at the end, whose version is the schematic's ID.
+func (s state) extensions() (layers []extensions.Metadata) {
+	schematic := s.image.Schematic
+	for _, name := range schematic.Extensions {
+		layers = append(layers, extensions.Metadata{Name: name, Version: "v1.0.0", Author: "Sidero Labs"})
+	}
+	if schematic.ID != "" {
+		layers = append(layers, extensions.Metadata{Name: "schematic", Version: schematic.ID, Author: "Image Factory"})
+	}
+	return layers
+}
+
 func (b *boot) networkResources(s state) []resource.Resource {
 	_, domain, _ := strings.Cut(s.fqdn, ".")
-	link := b.linkStatus()
+	link, linkName := b.linkStatus(s), s.linkName()
 	out := []resource.Resource{
 		link,
 		with(network.NewLinkStatus(network.NamespaceName, "lo"), network.LinkStatusSpec{

@@ -14,6 +14,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/sandbox/manifests"
 	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/release"
 )
 
 // configResources are the resources that Talos derives from the active config.
@@ -23,7 +24,7 @@ func (b *boot) configResources(s state) []resource.Resource {
 		return []resource.Resource{machineType}
 	}
 	machine, info := s.config.Machine(), s.config.Cluster()
-	machineType.SetMachineType(machine.Type())
+	machineType.SetMachineType(s.bootConfig().Machine().Type())
 
 	root := secrets.OSRootSpec{AcceptedCAs: withIssuer(machine.Security().AcceptedCAs(), machine.Security().IssuingCA()), Token: machine.Security().Token()}
 	if s.isControlPlane() {
@@ -58,7 +59,7 @@ func (b *boot) configResources(s state) []resource.Resource {
 }
 
 func (b *boot) controlPlaneResources(s state) []resource.Resource {
-	c, enabled := s.config.Cluster(), s.config.Machine().Controlplane()
+	c := s.config.Cluster()
 	serviceIPs, _ := c.Network().APIServerIPs() // validation has parsed the subnets
 	out := []resource.Resource{
 		with(secrets.NewEtcdRoot(secrets.EtcdRootID), secrets.EtcdRootSpec{EtcdCA: c.Etcd().CA()}),
@@ -70,17 +71,10 @@ func (b *boot) controlPlaneResources(s state) []resource.Resource {
 			BootstrapTokenID: c.Token().ID(), BootstrapTokenSecret: c.Token().Secret(),
 			AESCBCEncryptionSecret: c.AESCBCEncryptionSecret(), SecretboxEncryptionSecret: c.SecretboxEncryptionSecret(),
 		}),
-		with(k8s.NewAPIServerConfig(), k8s.APIServerConfigSpec{
-			Image: c.APIServer().Image(), ExtraArgs: c.APIServer().ExtraArgs(), ControlPlaneEndpoint: c.Endpoint().String(),
-			LocalPort: c.LocalAPIServerPort(), ServiceCIDRs: c.Network().ServiceCIDRs(),
-		}),
-		with(k8s.NewControllerManagerConfig(), k8s.ControllerManagerConfigSpec{
-			Enabled: !enabled.ControllerManager().Disabled(), Image: c.ControllerManager().Image(), ExtraArgs: c.ControllerManager().ExtraArgs(),
-			PodCIDRs: c.Network().PodCIDRs(), ServiceCIDRs: c.Network().ServiceCIDRs(),
-		}),
-		with(k8s.NewSchedulerConfig(), k8s.SchedulerConfigSpec{
-			Enabled: !enabled.Scheduler().Disabled(), Image: c.Scheduler().Image(), ExtraArgs: c.Scheduler().ExtraArgs(),
-		}),
+	}
+	out = append(out, s.podConfigs("")...)
+	if prefix := s.podConfigPrefix(); prefix != "" {
+		out = append(out, s.podConfigs(prefix)...)
 	}
 
 	rendered, err := manifests.Render(c)
@@ -95,6 +89,38 @@ func (b *boot) controlPlaneResources(s state) []resource.Resource {
 		out = append(out, with(k8s.NewManifest(k8s.ControlPlaneNamespaceName, manifest.ID), spec))
 	}
 	return out
+}
+
+// podConfigPrefix starts the IDs of the resources that static pods are built from.
+func (s state) podConfigPrefix() string {
+	if s.image.Has(release.FinalPodConfigs) {
+		return "final-"
+	}
+	return ""
+}
+
+func (s state) podConfigs(prefix string) []resource.Resource {
+	c, enabled := s.config.Cluster(), s.config.Machine().Controlplane()
+	return []resource.Resource{
+		with(prefixed(prefix, k8s.NewAPIServerConfig()), k8s.APIServerConfigSpec{
+			Image: c.APIServer().Image(), ExtraArgs: c.APIServer().ExtraArgs(), ControlPlaneEndpoint: c.Endpoint().String(),
+			LocalPort: c.LocalAPIServerPort(), ServiceCIDRs: c.Network().ServiceCIDRs(),
+		}),
+		with(prefixed(prefix, k8s.NewControllerManagerConfig()), k8s.ControllerManagerConfigSpec{
+			Enabled: !enabled.ControllerManager().Disabled(), Image: c.ControllerManager().Image(), ExtraArgs: c.ControllerManager().ExtraArgs(),
+			PodCIDRs: c.Network().PodCIDRs(), ServiceCIDRs: c.Network().ServiceCIDRs(),
+		}),
+		with(prefixed(prefix, k8s.NewSchedulerConfig()), k8s.SchedulerConfigSpec{
+			Enabled: !enabled.Scheduler().Disabled(), Image: c.Scheduler().Image(), ExtraArgs: c.Scheduler().ExtraArgs(),
+		}),
+	}
+}
+
+// prefixed returns r, which is new, under a longer ID.
+func prefixed[R resource.Resource](prefix string, r R) R {
+	md := r.Metadata()
+	*md = resource.NewMetadata(md.Namespace(), md.Type(), prefix+md.ID(), md.Version())
+	return r
 }
 
 func withIssuer(accepted []*x509.PEMEncodedCertificate, issuer *pki.Pair) []*x509.PEMEncodedCertificate {

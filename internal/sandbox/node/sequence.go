@@ -93,7 +93,7 @@ func (b *boot) runSequence(ctx context.Context, seq sequence) {
 		b.events.Publish(seq.actor, failure(seq, common.Code_FATAL, "sequence failed: "+err.Error()))
 		b.judgeQuorum(seq.name, false)
 		_ = b.stopAPI(ctx) // the machine goes down either way
-		b.end(errReboot)
+		b.crash()
 	case seq.outcome != nil:
 		b.end(seq.outcome)
 	}

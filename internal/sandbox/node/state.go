@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"lemnos.dev/lemnos/internal/sandbox/apid"
 	"lemnos.dev/lemnos/internal/sandbox/backend"
@@ -21,6 +23,9 @@ import (
 type state struct {
 	uuid  string
 	disks []disk
+	// medium is what boots while no disk has Talos.
+	medium     release.Image
+	secureBoot bool
 	// lastAddress lets a fault name a machine that is off.
 	lastAddress netip.Addr
 
@@ -31,10 +36,9 @@ type state struct {
 
 // systemDisk is what survives a reboot, apart from etcd's data.
 type systemDisk struct {
-	// installed is nil until Talos is on a disk. previous is the other boot slot.
-	installed, previous *release.Image
-	// stagedUpgrade is an installer to run at the next boot.
-	stagedUpgrade string
+	bootSlots
+	// stagedUpgrade is an installer to run at the next boot, or nil.
+	stagedUpgrade *release.Image
 
 	statePartition
 	ephemeralPartition
@@ -48,6 +52,8 @@ type statePartition struct {
 type ephemeralPartition struct {
 	kubeletIdentity *pki.Pair
 	etcdUpload      []byte
+	// etcdCluster is the ID of the cluster that the data directory belongs to.
+	etcdCluster uint64
 }
 
 // memory is what a reboot loses.
@@ -61,9 +67,12 @@ type memory struct {
 	config config.Provider
 	// persistent is the config last saved during this boot.
 	persistent config.Provider
+	// booted is the config that the services started with, or nil until they have.
+	booted config.Provider
 
-	network settings.Network
-	fqdn    string
+	linkRenamed bool
+	network     settings.Network
+	fqdn        string
 	// addresses are the machine's own; vips are those it holds; seen is all it has had.
 	addresses  []netip.Prefix
 	vips, seen []netip.Addr
@@ -84,6 +93,8 @@ type memory struct {
 
 type etcdState struct {
 	request etcdRequest
+	// program is the version that the service last started.
+	program *version.Version
 	// left is set after leaving the cluster, which also removes the data directory.
 	left bool
 	// member is nil unless one runs. healthyID is zero unless it is healthy.
@@ -106,8 +117,11 @@ type kubeletState struct {
 
 func (s state) configured() bool { return s.config != nil && s.config.CompleteForBoot() }
 
+// bootConfig returns the config to take the settings from that Talos reads only at boot.
+func (s state) bootConfig() config.Provider { return cmp.Or(s.booted, s.config) }
+
 func (s state) isControlPlane() bool {
-	return s.configured() && s.config.Machine().Type().IsControlPlane()
+	return s.configured() && s.bootConfig().Machine().Type().IsControlPlane()
 }
 
 // identityConfig returns the config that says which cluster the machine is in,

@@ -26,6 +26,7 @@ var catalog = []struct {
 	kind  meta.ResourceWithRD
 	owner resource.Owner
 }{
+	{&BootID{}, "runtime.BootIDController"},
 	{&block.DiscoveredVolume{}, "block.DiscoveryController"},
 	{&block.Disk{}, "block.DisksController"},
 	{&block.SystemDisk{}, "block.SystemDiskController"},

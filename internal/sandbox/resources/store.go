@@ -19,7 +19,6 @@ import (
 	"github.com/cosi-project/runtime/pkg/state/impl/namespaced"
 	"github.com/cosi-project/runtime/pkg/state/protobuf/server"
 	"github.com/cosi-project/runtime/pkg/state/registry"
-	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -48,9 +47,9 @@ func New(ctx context.Context, talos release.Release) (*Store, error) {
 		errs = append(errs, spaces.Register(ctx, namespace, ""))
 	}
 	for _, entry := range catalog {
-		if kind := entry.kind.ResourceDefinition().Type; kind != runtime.VersionType || talos.HasVersionResource {
-			s.owners[kind] = entry.owner
-			errs = append(errs, kinds.Register(ctx, entry.kind))
+		if kind, defined := asIn(talos, entry.kind); defined {
+			s.owners[kind.ResourceDefinition().Type] = entry.owner
+			errs = append(errs, kinds.Register(ctx, kind))
 		}
 	}
 	return s, errors.Join(errs...)
