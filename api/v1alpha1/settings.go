@@ -59,7 +59,7 @@ type MachineSettings struct {
 	Nameservers []string `json:"nameservers,omitzero"`
 
 	// Network configures links. By default every physical link uses DHCP. A
-	// change needs no reboot, but a wrong one cuts the machine off.
+	// change needs no reboot, and undoes itself if it cuts the machine off.
 	// +optional
 	Network *Network `json:"network,omitempty"`
 }

@@ -37,7 +37,7 @@ type TalosClusterSpec struct {
 
 	// ClusterEndpoint is the URL of the Kubernetes API: a VIP, a load balancer
 	// or a control plane. A bare host means https and port 6443. It is also the
-	// issuer of service account tokens, which a change invalidates.
+	// issuer of service account tokens, so a running cluster cannot change it.
 	// +required
 	// +kubebuilder:validation:MaxLength=300
 	ClusterEndpoint string `json:"clusterEndpoint"`
@@ -49,7 +49,7 @@ type TalosClusterSpec struct {
 	ClusterName string `json:"clusterName,omitempty"`
 
 	// PodSubnets are the ranges that pods take addresses from, at most one per
-	// IP family. Defaults to 10.244.0.0/16. Existing Nodes keep their range.
+	// IP family. Defaults to 10.244.0.0/16. A running cluster cannot change it.
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
@@ -63,15 +63,15 @@ type TalosClusterSpec struct {
 	// +kubebuilder:validation:items:MaxLength=43
 	ServiceSubnets []string `json:"serviceSubnets,omitzero"`
 
-	// DNSDomain is the domain of Services. Defaults to cluster.local. A change
-	// restarts kubelets, and running pods keep the old one.
+	// DNSDomain is the domain of Services. Defaults to cluster.local. A running
+	// cluster cannot change it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	DNSDomain string `json:"dnsDomain,omitempty"`
 
 	// CNI is the pod network. Talos installs flannel, the default. With cilium
 	// or none it installs nothing, and Nodes are not Ready until a CNI arrives.
-	// A change does not remove a CNI that is installed.
+	// A running cluster cannot change between flannel and the others.
 	// +optional
 	CNI CNI `json:"cni,omitempty"`
 

@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -29,7 +28,8 @@ type Lease struct {
 	holder string
 	dead   string
 
-	mu   sync.Mutex
+	// turn is held across each exchange with the API server.
+	turn chan struct{}
 	held bool
 	// A Lease has expired when its version stays the same for its duration on
 	// our own clock, so that clocks need not agree.
@@ -41,13 +41,13 @@ type Lease struct {
 // and must be unique to this one. A Lease held by dead, a run known to have
 // ended, is taken without waiting.
 func (c *Client) Lease(holder, dead string) *Lease {
-	return &Lease{client: c, holder: holder, dead: dead}
+	return &Lease{client: c, holder: holder, dead: dead, turn: make(chan struct{}, 1)}
 }
 
 // Hold implements run.Lock.
 func (l *Lease) Hold(ctx context.Context) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
 
 	err := l.client.use(ctx, l.hold)
 	if raced(err) {
@@ -100,8 +100,8 @@ func (l *Lease) expired(lease *coordinationv1.Lease, now time.Time) bool {
 
 // Release implements run.Lock.
 func (l *Lease) Release(ctx context.Context) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
 	if !l.held {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/yamldoc"
@@ -41,7 +42,14 @@ func decode(file string, root *yaml.Node) (*source, diag.List) {
 func (d *decoder) value(field diag.Path, line int, n *yaml.Node, out reflect.Value) {
 	n = yamldoc.Resolve(n)
 	d.fields[field] = position{line, n}
-	// Types that decode themselves are the timestamps and field sets that an
+	if either, ok := reflect.TypeAssert[*intstr.IntOrString](out.Addr()); ok {
+		if n.Kind != yaml.ScalarNode {
+			d.mismatch(field, n, "a number or a percentage", `Write one such as 2 or "25%".`)
+		}
+		*either = intstr.Parse(n.Value)
+		return
+	}
+	// Other types that decode themselves are the timestamps and field sets that an
 	// API server adds to metadata, which mean nothing in a file.
 	if _, custom := reflect.TypeAssert[json.Unmarshaler](out.Addr()); custom || yamldoc.IsNull(n) {
 		return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -43,14 +44,26 @@ type Book struct {
 	local  Local
 	shared Shared
 
-	mu      sync.Mutex // held across a read or write of the stores
+	// turn is held across each use of the stores.
+	turn    chan struct{}
 	copy    Copy
 	current atomic.Pointer[Journal]
+
+	mu     sync.Mutex
+	queued []*update
+}
+
+// update is a change that waits to be stored.
+type update struct {
+	share  bool
+	change func(*Journal)
+	// err is set, during some turn, when the change has been dealt with.
+	err error
 }
 
 // NewBook returns a Book that is empty until Load.
 func NewBook(local Local, shared Shared) *Book {
-	b := &Book{local: local, shared: shared}
+	b := &Book{local: local, shared: shared, turn: make(chan struct{}, 1)}
 	b.set(Copy{})
 	return b
 }
@@ -61,8 +74,8 @@ func (b *Book) Current() Journal { return *b.current.Load() }
 // Load reads the front end's copy and, if asked to, merges the cluster's into
 // it. It writes nothing. After ErrNotShared, Current is the front end's copy.
 func (b *Book) Load(ctx context.Context, share bool) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
 
 	c, err := b.local.Read()
 	if err != nil {
@@ -79,9 +92,36 @@ func (b *Book) Load(ctx context.Context, share bool) error {
 // at the front end and then, if asked to, in the cluster. A journal that
 // already says the same is not written. The change may be applied twice.
 func (b *Book) Update(ctx context.Context, share bool, change func(*Journal)) error {
+	own := &update{share: share, change: change}
 	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.queued = append(b.queued, own)
+	b.mu.Unlock()
 
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
+
+	// Whoever has the turn stores all that is queued, so that a hundred steps
+	// at once cost a few writes. An earlier turn may have stored our change.
+	b.mu.Lock()
+	batch := b.queued
+	b.queued = nil
+	b.mu.Unlock()
+	if len(batch) == 0 {
+		return own.err
+	}
+
+	err := b.store(ctx, slices.ContainsFunc(batch, func(u *update) bool { return u.share }), func(j *Journal) {
+		for _, u := range batch {
+			u.change(j)
+		}
+	})
+	for _, u := range batch {
+		u.err = err
+	}
+	return own.err
+}
+
+func (b *Book) store(ctx context.Context, share bool, change func(*Journal)) error {
 	for conflicts := 0; ; conflicts++ {
 		c, token, pullErr := b.copy, "", error(nil)
 		if share {

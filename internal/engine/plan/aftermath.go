@@ -26,12 +26,17 @@ func (n *node) goingDown() bool {
 	return n.configured() && n.machine.Stage != facts.StageRunning && n.machine.Stage != facts.StageBooting
 }
 
+// unverified reports whether a journalled call may have disturbed a node, and
+// has been seen neither to work nor to fail.
+func (n *node) unverified() bool {
+	p := n.record.Pending
+	return Action(p.Action).rolling() && disturbed(p) && p.Failure == "" && n.stranger == nil
+}
+
 // inFlight reports whether a journalled call has taken a node out of sight or
 // is about to, so that nothing can be concluded from how it looks.
 func (n *node) inFlight() bool {
-	p := n.record.Pending
-	return Action(p.Action).rolling() && disturbed(p) && p.Failure == "" && n.stranger == nil &&
-		(n.machine.State == facts.Unreachable || n.goingDown() || n.rebooted() && n.machine.Stage != facts.StageRunning)
+	return n.unverified() && (n.machine.State == facts.Unreachable || n.goingDown() || n.rebooted() && n.machine.Stage != facts.StageRunning)
 }
 
 // outcome returns how a journalled call has gone wrong, judged by the machine
@@ -109,7 +114,7 @@ func (v *view) aftermath(s Step, n *node) (Move, bool) {
 	if cause := v.outcome(n); cause != "" {
 		return stop(held(n, cause)).also(edit(n, func(record *journal.Machine) {
 			rememberBoot(n, record)
-			record.Pending.Failure = cause
+			record.Pending.Failure, record.Pending.Silenced = cause, p.Tried
 		})), false
 	}
 	// An override cannot wait for a stage that the node's illness prevents.

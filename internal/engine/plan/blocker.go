@@ -43,6 +43,7 @@ const (
 	ReasonSpecBehind            Reason = "SpecBehind"
 	ReasonSplitEtcd             Reason = "SplitEtcd"
 	ReasonStaleMember           Reason = "StaleMember"
+	ReasonStalled               Reason = "Stalled"
 	ReasonUnreachable           Reason = "Unreachable"
 	ReasonUnsupportedChange     Reason = "UnsupportedChange"
 	ReasonUnsupportedVersion    Reason = "UnsupportedVersion"

@@ -97,9 +97,10 @@ func (v *view) reconfigure(s Step, n *node) (Move, bool) {
 	if s.Action == StageConfig {
 		return v.stage(s, n)
 	}
-	confirm := call.ApplyConfig{Mode: call.Live}
-	onTrial := p.Tried && p.Config == s.To && m.Saved.Hash() != s.To && !v.accepted(confirm)
-	if s.To == "" || m.Config.Hash() == s.To && n.stored() == s.To && !onTrial {
+	// Where the saved config cannot be read back, only a reply shows it.
+	saved := m.Saved.Hash() == s.To || m.Saved == nil && v.accepted(call.ApplyConfig{Mode: call.Live})
+	onTrial := p.Tried && p.Config == s.To
+	if s.To == "" || m.Config.Hash() == s.To && (saved || n.stored() == s.To && !onTrial) {
 		return pass()
 	}
 
@@ -124,10 +125,6 @@ func (v *view) reconfigure(s Step, n *node) (Move, bool) {
 		p.Restarts, p.Tried = p.Restarts || s.Cost == CostRestart, p.Tried || mode == call.Try
 		if s.Rename && p.OldNode == "" {
 			p.OldNode = s.NodeName
-		}
-		// This call replaces whatever was staged.
-		if mode == call.Live && m.Saved == nil {
-			record.Staged = ""
 		}
 	}), false
 }

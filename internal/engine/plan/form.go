@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"strings"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -181,6 +182,7 @@ func (v *view) awaitFormed(n *node) Move {
 }
 
 func because(cause string) string {
+	cause = strings.TrimSuffix(cause, ".")
 	if cause == "" {
 		return ""
 	}

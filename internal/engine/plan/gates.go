@@ -201,7 +201,7 @@ func (v *view) brief(s Step, n *node) Step {
 
 	if voters, healthy := v.etcd.count(); s.Cost == CostReboot && v.etcd.votes(n) {
 		if voters <= 2 {
-			warn("etcd needs all %d of its members for quorum, so the Kubernetes API is down until this node is back.", voters)
+			warn("etcd has no member to spare, so it loses quorum and the Kubernetes API is down until this node is back.")
 		} else {
 			warn("While it is down, %d of %d etcd members vote, and quorum survives the loss of %d more.", healthy-1, voters, max(healthy-1-quorum(voters), 0))
 		}

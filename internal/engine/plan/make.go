@@ -105,11 +105,17 @@ func (b *builder) blockAbsent() {
 // Nothing else can be judged, let alone done, before that node is back.
 func (b *builder) planInFlight() bool {
 	request := b.options.Request
+	if request.Action == Forget || request.Action == Drain || request.Action == Uncordon {
+		return false
+	}
 	var steps []Step
-	for _, n := range b.where(func(n *node) bool { return n.declared && n.inFlight() }) {
-		// These are the ways to give up on a node that will not come back.
-		if request.Node == n.Name && (request.Action == Forget || request.Action == Replace) {
-			return false
+	for _, n := range b.where(func(n *node) bool {
+		// A request plans nothing for other nodes, so none may be left unverified.
+		return n.declared && (n.inFlight() || request.Action != "" && request.Node != n.Name && n.unverified() && n.configured() && b.outcome(n) == "")
+	}) {
+		// That is the way to give up on a node that will not come back.
+		if request.Node == n.Name && request.Action == Replace {
+			continue
 		}
 		s := b.finishStep(n)
 		if request.Node == n.Name && n.record.Pending.Action == string(request.Action) {

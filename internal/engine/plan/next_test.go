@@ -143,7 +143,7 @@ func TestARestartIsJudgedByTheNewPod(t *testing.T) {
 	w.expectNext(change, "waiting for the restart to begin")
 
 	w.facts.Time = noon.Add(time.Minute)
-	w.machines["cp-0"].StaticPods = []facts.StaticPod{{Name: "kube-apiserver", Revision: "2"}}
+	w.machines["cp-0"].StaticPods = []facts.StaticPod{{Name: "kube-apiserver", Image: w.machines["cp-0"].StaticPods[0].Image, Revision: "2"}}
 	w.expectNext(change, "waiting for a ready kube-apiserver")
 
 	w.facts.Kubernetes.Nodes["cp-0"] = facts.Node{Ready: true, StaticPods: w.machines["cp-0"].StaticPods}
@@ -167,7 +167,7 @@ func TestAFailedNodeHoldsTheRolloutUntilTheTargetChanges(t *testing.T) {
 	w.expectNext(change, "call: apply-config-live")
 	w.configure("cp-0")
 	w.facts.Time, w.machines["cp-0"].Services["kubelet"] = noon.Add(time.Hour), facts.Service{}
-	plan.Failed(change, "the kubelet crashed")(&w.journal)
+	plan.GiveUp(change, w.journal, "the kubelet crashed").Record(&w.journal)
 
 	if got := outline(w.plan()); !strings.HasPrefix(got, "blocker Held cp-0 retry=cp-0") {
 		t.Errorf("with the same target:\n%s", got)

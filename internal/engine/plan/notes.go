@@ -21,6 +21,17 @@ func (v *view) notes() []Note {
 			note("", "Nodes and the journal were not read: %s.", k.Problem)
 		}
 	}
+	// No error, or the command that removed a node could not be run again.
+	for _, a := range v.options.Allow {
+		if a.Node != "" && v.node(a.Node) == nil {
+			note("", "The consent %s names no node that the cluster has.", a)
+		}
+	}
+	for _, skip := range v.options.Skip {
+		if skip.Node != "" && v.node(skip.Node) == nil {
+			note("", "The check %s is skipped for %s, which is no node of the cluster.", skip.Check, skip.Node)
+		}
+	}
 	for _, pool := range v.cluster.CountedPools {
 		note("", "Pool %s has replicas rather than named nodes, so it is left to the operator.", pool)
 	}

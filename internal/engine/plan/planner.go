@@ -62,16 +62,12 @@ func (p *Planner) CheckOptions(j journal.Journal) error {
 	for _, g := range p.gates() {
 		checks = append(checks, g.Name)
 	}
-	names := append([]string{p.options.Request.Node}, p.options.Nodes...)
 	for _, skip := range p.options.Skip {
 		if !slices.Contains(checks, skip.Check) {
 			return fmt.Errorf("there is no check %q; there are %s", skip.Check, list(checks))
 		}
-		names = append(names, skip.Node)
 	}
-	for _, a := range p.options.Allow {
-		names = append(names, a.Node)
-	}
+	names := append([]string{p.options.Request.Node}, p.options.Nodes...)
 	for _, name := range names {
 		_, declared := p.declared[name]
 		if _, owned := j.Machines[name]; name != "" && !declared && !owned {

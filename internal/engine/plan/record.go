@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 )
@@ -73,6 +74,9 @@ func (v *view) finish(s Step, n *node, text string, joined bool) Move {
 			if live := n.machine.Config.Hash(); slices.Contains([]string{s.To, record.Pending.Config, record.Staged}, live) {
 				v.remember(n, record)
 			}
+			if s.To != "" && s.Action != StageConfig {
+				record.Staged = ""
+			}
 			rememberBoot(n, record)
 			record.Joined, record.Pending = record.Joined || joined, journal.Pending{}
 		})
@@ -120,15 +124,15 @@ func edit(n *node, change func(*journal.Machine)) func(*journal.Journal) {
 	}
 }
 
-// Failed returns the record of a step whose machine did not come good in time.
-// It holds the rollout. A machine that is only slow to join holds nothing, nor
-// does one that was never disturbed.
-func Failed(s Step, cause string) func(*journal.Journal) {
-	return func(j *journal.Journal) {
-		if p := j.Machines[s.Node].Pending; Action(p.Action).rolling() && disturbed(p) {
-			j.Edit(s.Node, func(record *journal.Machine) { record.Pending.Failure = cause })
-		}
+// GiveUp returns the move that ends a step which has got nowhere. If the step
+// had disturbed its node, that holds the rollout; a machine that is only slow
+// to join holds nothing.
+func GiveUp(s Step, j journal.Journal, cause string) Move {
+	n := &node{Node: cluster.Node{Name: s.Node}}
+	if p := j.Machines[s.Node].Pending; !Action(p.Action).rolling() || !disturbed(p) {
+		return stop(block(ReasonStalled, s.Node, "The step %s got nowhere: %s.", s.Action, cause).fix("Put that right, and run this again."))
 	}
+	return stop(held(n, cause)).also(edit(n, func(record *journal.Machine) { record.Pending.Failure = cause }))
 }
 
 // disturbed reports whether a step has made a call that can take its node down.

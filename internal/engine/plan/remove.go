@@ -40,7 +40,9 @@ func (v *view) removal(n *node, consent bool) (Step, *Blocker) {
 			b = block(ReasonNeedsWipe, n.Name, "%s That erases its config and its EPHEMERAL partition.", s.Reason).
 				fix("Allow the wipe. To keep the machine running and only stop managing it, run `lemnos node forget %s`.", n.Name).unless(AllowWipe)
 		}
-		s.Reason += " It is drained, taken out of etcd if it is in it, and wiped back to maintenance mode."
+		if s.Reason += " It is wiped back to maintenance mode."; n.controlPlane() {
+			s.Reason += " Before that, it leaves etcd."
+		}
 		s = v.brief(s, n)
 	default:
 		s.Warnings = []string{"It does not answer, so it is neither drained nor wiped. Its disk still holds the cluster's secrets: erase it before it boots again."}

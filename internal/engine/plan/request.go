@@ -37,6 +37,7 @@ func (b *builder) planRequest() {
 	request := b.options.Request
 	n := b.node(request.Node)
 	if n == nil {
+		// Another run has removed it while this one waited.
 		return
 	}
 	s := b.newStep(request.Action, n)

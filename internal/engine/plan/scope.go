@@ -49,7 +49,7 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 		allNodes = allNodes || len(k.Gates) < len(gates)
 	}
 	// Talos may or may not cut a name at its first dot.
-	if !allNodes && !strings.Contains(s.Node, ".") && (s.NodeName == "" || s.NodeName == s.Node) && !s.Rename {
+	if !allNodes && !strings.Contains(s.Node, ".") && (s.NodeName == "" || s.NodeName == s.Node) && !s.Rename && j.Machines[s.Node].Pending.OldNode == "" {
 		k.Node = s.Node
 	}
 	return scope

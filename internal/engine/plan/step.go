@@ -51,6 +51,14 @@ const (
 	Replace Action = "replace"
 )
 
+// Actions lists every kind of step that a plan can hold.
+func Actions() []Action {
+	return []Action{
+		Configure, Bootstrap, Join, AwaitReady, UpdateConfig, StageConfig, UpgradeTalos, PullImages, UpgradeKubernetes,
+		SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
+	}
+}
+
 // rolling reports whether an action changes a node that has joined and stays.
 func (a Action) rolling() bool {
 	return slices.Contains([]Action{UpdateConfig, StageConfig, UpgradeTalos, UpgradeKubernetes, Reboot, Rollback}, a)

@@ -101,6 +101,9 @@ func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
 		v.cluster.RolloutOf(n.Pool).DrainTimeout)
 	if move.Blocker == nil && len(running) > 0 {
 		move.Call = call.Evict{Pods: running}
+		if v.elapsed("evict") < lag {
+			move.Text = "evicting its pods"
+		}
 	}
 	return move, false
 }

@@ -148,7 +148,7 @@ func (w *world) form() {
 		w.configure(n.Name)
 		m := w.machines[n.Name]
 		if m.ControlPlane {
-			controlPlanes, m.StaticPods = append(controlPlanes, n.Name), []facts.StaticPod{{Name: "kube-apiserver", Revision: "1"}}
+			controlPlanes, m.StaticPods = append(controlPlanes, n.Name), []facts.StaticPod{{Name: "kube-apiserver", Image: m.Config.Image(machineconfig.APIServer), Revision: "1"}}
 		}
 		w.facts.Kubernetes.Nodes[n.Name] = facts.Node{Name: n.Name, Ready: true, StaticPods: m.StaticPods, Kubelet: m.Config.Version(machineconfig.Kubelet)}
 	}
@@ -177,14 +177,19 @@ type rendered struct {
 	*render.Renderer
 
 	cluster *cluster.Cluster
+	known   map[string]*machineconfig.Config
 }
 
 func (r rendered) Config(node string, versions render.Versions) (*machineconfig.Config, error) {
-	config, err := r.Node(node, versions)
-	if err != nil {
-		return nil, err
+	key := fmt.Sprint(node, versions)
+	if r.known[key] != nil {
+		return r.known[key], nil
 	}
-	return machineconfig.Parse(config.Bytes)
+	config, err := r.Node(node, versions)
+	if err == nil {
+		r.known[key], err = machineconfig.Parse(config.Bytes)
+	}
+	return r.known[key], err
 }
 
 func (w *world) configs() rendered {
@@ -197,7 +202,7 @@ func (w *world) configs() rendered {
 	w.check(err)
 	renderer, err := render.New(c, bundle)
 	w.check(err)
-	return rendered{renderer, c}
+	return rendered{renderer, c, map[string]*machineconfig.Config{}}
 }
 
 func (w *world) planner() *plan.Planner {

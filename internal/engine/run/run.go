@@ -77,6 +77,14 @@ type Result struct {
 
 // Look observes the whole cluster and loads its journal. It writes nothing.
 func (r *Runner) Look(ctx context.Context) (*facts.Facts, journal.Journal, error) {
+	f, j, err := r.look(ctx)
+	if err != nil {
+		return nil, j, err
+	}
+	return f, j, r.Planner.CheckOptions(j)
+}
+
+func (r *Runner) look(ctx context.Context) (*facts.Facts, journal.Journal, error) {
 	if err := r.Journal.Load(ctx, false); err != nil {
 		return nil, journal.Journal{}, err
 	}
@@ -100,7 +108,7 @@ func (r *Runner) Look(ctx context.Context) (*facts.Facts, journal.Journal, error
 	if ctx.Err() != nil {
 		return nil, journal.Journal{}, context.Cause(ctx)
 	}
-	return f, j, r.Planner.CheckOptions(j)
+	return f, j, nil
 }
 
 // Apply plans and runs until nothing is left that can be done. Blockers in the
@@ -124,7 +132,12 @@ func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
 
 // round plans once, and carries that plan out if it can.
 func (a *attempt) round(ctx context.Context) (finished bool, err error) {
-	f, j, err := a.Look(ctx)
+	look := a.Look
+	if len(a.result.Done) > 0 {
+		// The options may name a node that this run has removed.
+		look = a.look
+	}
+	f, j, err := look(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -15,10 +15,6 @@ import (
 
 // The pace of a step.
 const (
-	// A wait is looked at again after a quarter of its length so far, within these bounds.
-	minPoll = 250 * time.Millisecond
-	maxPoll = 3 * time.Second
-
 	// The planner asks for a call until it sees the effect. These are how long
 	// the effect gets to show, by what came of the call, before it is repeated.
 	afterAccepted = time.Minute
@@ -76,17 +72,27 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		if again {
 			continue
 		}
-		if sleep(ctx, a.Clock, min(max(a.Clock.Now().Sub(s.since)/4, minPoll), maxPoll)) != nil {
+		if sleep(ctx, a.Clock, pause(a.Clock.Now().Sub(s.since))) != nil {
 			return s.stopped(ctx, move)
 		}
 		if !move.Patient {
 			s.waited += a.Clock.Now().Sub(f.Time)
 		}
 		if s.waited > step.Timeout() {
-			cause := fmt.Errorf("gave up after %s %s", step.Timeout(), s.text)
-			return errors.Join(cause, s.note(ctx, f, plan.Failed(step, cause.Error())))
+			return s.giveUp(ctx, f, "after %s it was still %s", step.Timeout(), s.text)
 		}
 	}
+}
+
+// pause returns how long to wait before the next look: little at first, a
+// second or two while a reboot is likely to end, and more once it is overdue.
+func pause(waited time.Duration) time.Duration {
+	return min(max(min(waited/4, 2*time.Second), waited/60, 500*time.Millisecond), 30*time.Second)
+}
+
+func (s *stepper) giveUp(ctx context.Context, f *facts.Facts, format string, args ...any) error {
+	_, err := s.advance(ctx, f, plan.GiveUp(s.step, s.Journal.Current(), fmt.Sprintf(format, args...)))
+	return err
 }
 
 // advance makes a move, and reports whether to look again without a pause.
@@ -123,9 +129,9 @@ func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) (aga
 	case s.Clock.Now().Before(h.notBefore):
 		return false, nil
 	case h.sends == maxSends && h.err == nil:
-		return false, fmt.Errorf("%s was accepted %d times, to no effect", name, maxSends)
+		return false, s.giveUp(ctx, f, "%s was accepted %d times, to no effect", name, maxSends)
 	case h.sends == maxSends:
-		return false, fmt.Errorf("%s failed %d times: %w", name, maxSends, h.err)
+		return false, s.giveUp(ctx, f, "%s failed %d times (%v)", name, maxSends, h.err)
 	}
 	if ok, err := s.secure(ctx, f); !ok {
 		return false, err
