@@ -50,8 +50,10 @@ func upCommand(dir *string) *cobra.Command {
 		Long:  "Runs hosts on a loopback range of its own. DIR/sandbox.json lists them once they answer.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Programs, err = realkube.FindPrograms(tools); err != nil {
-				return err
+			if !options.Light {
+				if options.Programs, err = realkube.FindPrograms(tools); err != nil {
+					return err
+				}
 			}
 			options.Dir, options.Log = *dir, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			return sandbox.Run(cmd.Context(), options, func(m sandbox.Manifest) {
@@ -63,6 +65,7 @@ func upCommand(dir *string) *cobra.Command {
 	flags.IntVar(&options.Hosts, "hosts", 0, "number of hosts")
 	flags.StringVar(&options.Talos, "talos", release.Default, "Talos version that the hosts boot")
 	flags.BoolVar(&options.Containers, "containers", false, "pose as Talos containers, with no disk, UUID or default route")
+	flags.BoolVar(&options.Light, "light", false, "model etcd and Kubernetes instead of running them, for up to 1000 hosts")
 	flags.DurationVar(&options.RebootTime, "reboot-time", 2*time.Second, "how long a rebooting host is away")
 	flags.StringVar(&tools, "tools", "", "directory of the Kubernetes programs (default: a nearby .tools/bin, then PATH)")
 	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))

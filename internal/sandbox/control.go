@@ -69,9 +69,9 @@ func Run(ctx context.Context, options Options, ready func(Manifest)) error {
 		return err
 	}
 	defer s.Close()
-	manifest := Manifest{Hosts: s.Hosts, VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Claim.Addr().String()), Token: rand.Text()}
+	manifest := Manifest{Hosts: s.Hosts, VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Socket().Addr().String()), Token: rand.Text()}
 	server := &http.Server{Handler: s.controlHandler(manifest.Token), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(s.addresses.Claim) }() // ends when Close frees the range
+	go func() { _ = server.Serve(s.addresses.Socket()) }() // ends when Close frees the range
 
 	if err := writeJSON(in(manifestFile), manifest); err != nil {
 		return err

@@ -1,5 +1,6 @@
-// Package sandbox runs simulated Talos hosts on loopback addresses, with real
-// etcd and Kubernetes control planes behind them.
+// Package sandbox runs simulated Talos hosts on loopback addresses. Behind them
+// are real etcd and Kubernetes control planes in the full tier, and models of both
+// in the light tier, which can also run in memory under virtual time.
 //
 // It shares no code with the Lemnos engine, so it cannot share its mistakes.
 // Sandboxes run side by side without root, never dial off loopback, and leave
@@ -12,24 +13,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/node"
-	"lemnos.dev/lemnos/internal/sandbox/realetcd"
 	"lemnos.dev/lemnos/internal/sandbox/realkube"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 	"lemnos.dev/lemnos/internal/sandbox/release"
+	"lemnos.dev/lemnos/internal/sandbox/seed"
 )
 
-// The last byte of each address in a sandbox's range.
+// The last byte of each address in a block of a sandbox's range.
 const (
 	vipHost    = 10
 	firstHost  = 11
@@ -37,8 +35,12 @@ const (
 	lastSpare  = 254
 )
 
-// MaxHosts is the most hosts that a sandbox has addresses for.
-const MaxHosts = firstSpare - firstHost
+// MaxHosts is the most hosts of a full sandbox, which has one block of addresses.
+// A light one has as many blocks as it needs for up to MaxLightHosts.
+const (
+	MaxHosts      = firstSpare - firstHost
+	MaxLightHosts = 1000
+)
 
 // Options describe a sandbox.
 type Options struct {
@@ -50,7 +52,14 @@ type Options struct {
 	// Containers makes the hosts Talos containers rather than metal.
 	Containers bool
 	RebootTime time.Duration
-	// Programs are the Kubernetes programs, from [realkube.FindPrograms].
+	// Light puts models in place of etcd and Kubernetes.
+	Light bool
+	// Virtual implies Light, and keeps every connection in memory, for use under
+	// testing/synctest. The hosts are then reached only through [Sandbox.Dial].
+	Virtual bool
+	// Seed decides every identifier and latency. Zero draws one, unless Virtual is set.
+	Seed uint64
+	// Programs are the Kubernetes programs of the full tier, from [realkube.FindPrograms].
 	Programs realkube.Programs
 	Log      *slog.Logger
 }
@@ -70,11 +79,11 @@ type Sandbox struct {
 	// VIP is an address that no host has.
 	VIP string
 
-	options    Options
-	addresses  *lan.Range
-	site       *node.Site
-	etcd       *realetcd.Provider
-	kubernetes *realkube.Provider
+	options   Options
+	seed      seed.Seed
+	addresses *lan.Range
+	site      *node.Site
+	tier      tier
 
 	mu        sync.Mutex
 	machines  []placed
@@ -91,34 +100,43 @@ type placed struct {
 
 // Start returns once every host answers. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	if options.Hosts < 1 || options.Hosts > MaxHosts {
-		return nil, fmt.Errorf("a sandbox has 1 to %d hosts, not %d", MaxHosts, options.Hosts)
+	limit := MaxHosts
+	if options.Light = options.Light || options.Virtual; options.Light {
+		limit = MaxLightHosts
+	}
+	if options.Hosts < 1 || options.Hosts > limit {
+		return nil, fmt.Errorf("a sandbox has 1 to %d hosts, not %d", limit, options.Hosts)
 	}
 	talos, err := release.Parse(cmp.Or(options.Talos, release.Default))
 	if err != nil {
 		return nil, err
 	}
-	if options.Dir, err = filepath.Abs(filepath.Join(options.Dir, "sandbox-hosts")); err != nil {
-		return nil, err
-	}
-	if err := os.RemoveAll(options.Dir); err != nil {
-		return nil, fmt.Errorf("clear the data of an earlier sandbox: %w", err)
+	if options.Seed == 0 && !options.Virtual {
+		options.Seed = rand.Uint64()
 	}
 
-	s := &Sandbox{options: options, nextSpare: firstSpare, site: &node.Site{
-		Network: lan.New(lan.Loopback{}), Referee: referee.New(), Talos: talos,
-		RebootTime: options.RebootTime, Containers: options.Containers, KernelBootID: uuid.NewString(),
-	}}
-	if s.addresses, err = lan.ClaimRange(ctx); err != nil {
+	s := &Sandbox{options: options, seed: seed.New(options.Seed), nextSpare: firstSpare}
+	var wire lan.Wire = lan.Loopback{}
+	if options.Virtual {
+		wire = lan.NewMemory(s.seed.For("wire"))
+	}
+	s.site = &node.Site{
+		Network: lan.New(wire), Referee: referee.New(), Talos: talos,
+		RebootTime: options.RebootTime, Containers: options.Containers, KernelBootID: s.seed.For("kernel").UUID(),
+	}
+	if s.addresses, err = lan.ClaimRange(ctx, wire, 1+(options.Hosts-1)/MaxHosts); err != nil {
 		return nil, err
 	}
-	if s.kubernetes, err = realkube.NewProvider(ctx, options.Programs, s.addresses, s.site.Network.Dial); err != nil {
-		return nil, errors.Join(err, s.addresses.Claim.Close())
+	if options.Light {
+		s.tier = newLightTier(s.seed)
+	} else if s.tier, err = newFullTier(ctx, options, s.addresses, s.site.Network.Dial); err != nil {
+		s.addresses.Close()
+		return nil, err
 	}
-	s.etcd, s.VIP = realetcd.NewProvider(s.addresses), s.addresses.Addr(vipHost).String()
+	s.VIP = s.addresses.Addr(0, vipHost).String()
 
-	for i := range byte(options.Hosts) {
-		machine, host, err := s.addMachine(s.addresses.Addr(firstHost + i))
+	for i := range options.Hosts {
+		machine, host, err := s.addMachine(s.addresses.Addr(i/MaxHosts, byte(firstHost+i%MaxHosts)))
 		if err == nil {
 			err = machine.PowerOn()
 		}
@@ -135,24 +153,31 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 func (s *Sandbox) addMachine(lease netip.Addr) (*node.Machine, Host, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ip, number := lease.As4(), len(s.machines)
-	mac := net.HardwareAddr{0x02, 0, ip[1], ip[2], byte(number >> 8), byte(number + 1)}
+	ip, number := lease.As4(), len(s.machines)+1
+	mac := net.HardwareAddr{0x02, 0, ip[1], ip[2], byte(number >> 8), byte(number)}
+	name := fmt.Sprintf("%d-%s", number, lease)
 	host := Host{Address: lease.String(), MAC: mac.String()}
 	if !s.options.Containers {
-		host.UUID = uuid.NewString()
+		host.UUID = s.seed.For(name, "uuid").UUID()
 	}
-	dir := filepath.Join(s.options.Dir, fmt.Sprintf("%d-%s", number+1, lease))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	link := s.site.Network.NewLink()
+	etcd, kubernetes, err := s.tier.equip(name, link)
+	if err != nil {
 		return nil, host, err
 	}
 
-	link := s.site.Network.NewLink()
 	machine := node.New(s.site, node.Spec{
 		Lease: netip.PrefixFrom(lease, s.addresses.Prefix().Bits()), UUID: host.UUID, MAC: mac,
-		Link: link, Etcd: s.etcd.New(dir, link), Kubernetes: s.kubernetes.New(dir, link), Log: s.options.Log.With("host", lease),
+		Link: link, Etcd: etcd, Kubernetes: kubernetes, Log: s.options.Log.With("host", lease),
 	})
 	s.machines = append(s.machines, placed{machine, lease})
 	return machine, host, nil
+}
+
+// Dial connects to "address:port" from outside the sandbox. It reaches nothing but
+// loopback, and a blackholed host never answers.
+func (s *Sandbox) Dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return s.site.Network.Dial(ctx, address)
 }
 
 // Subnet returns the loopback range that belongs to this sandbox.
@@ -166,7 +191,7 @@ func (s *Sandbox) Spare() (string, error) {
 		return "", errors.New("the sandbox has no spare address left")
 	}
 	s.nextSpare++
-	return s.addresses.Addr(byte(s.nextSpare - 1)).String(), nil
+	return s.addresses.Addr(0, byte(s.nextSpare-1)).String(), nil
 }
 
 // Report returns the referee's record so far.
@@ -184,7 +209,7 @@ func (s *Sandbox) Close() {
 		closing.Go(machine.Close)
 	}
 	closing.Wait()
-	s.kubernetes.Close()
+	s.tier.close()
 	s.site.Network.Close()
-	_ = s.addresses.Claim.Close()
+	s.addresses.Close()
 }

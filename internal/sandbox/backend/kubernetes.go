@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
@@ -79,6 +80,16 @@ type KubeAccess struct {
 	// One of Identity and Token is set.
 	Identity *pki.Pair
 	Token    string
+}
+
+// Heartbeater is a KubeClient of a model, which needs no periodic traffic to know
+// that a kubelet is there.
+type Heartbeater interface {
+	// KeepAlive has the effect of renewing a Node's Lease, until ctx ends or the
+	// connection fails. It returns the reason.
+	KeepAlive(ctx context.Context, node string) error
+	// Latency is how long news of a change takes to reach the client.
+	Latency() time.Duration
 }
 
 // KubeClient talks to an API server.

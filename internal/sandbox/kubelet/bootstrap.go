@@ -16,26 +16,32 @@ import (
 // identity returns the saved client certificate. It asks for a new one if that
 // is for another name or from an authority that is no longer trusted.
 func (k *kubelet) identity(ctx context.Context) (*pki.Pair, error) {
+	if k.verified != nil {
+		return k.verified, nil
+	}
 	user := "system:node:" + k.Name
 	saved := k.host.Identity()
 	if cert, err := pki.TLS(saved); err == nil && cert.Leaf.Subject.CommonName == user {
 		trust := x509.VerifyOptions{Roots: pki.Pool(k.TrustedCAs), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 		if _, err := cert.Leaf.Verify(trust); err == nil {
+			k.verified = saved
 			return saved, nil
 		}
 	}
 
-	request, key, err := pki.NewCSR(nil, pki.Request{CommonName: user, Organizations: []string{"system:nodes"}})
+	if k.request == nil {
+		var err error
+		if k.request, k.key, err = pki.NewCSR(nil, pki.Request{CommonName: user, Organizations: []string{"system:nodes"}}); err != nil {
+			return nil, err
+		}
+	}
+	cert, err := k.requestCertificate(ctx, k.request)
 	if err != nil {
 		return nil, err
 	}
-	cert, err := k.requestCertificate(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	identity := &pki.Pair{Crt: cert, Key: key}
-	k.host.SaveIdentity(identity)
-	return identity, nil
+	k.verified = &pki.Pair{Crt: cert, Key: k.key}
+	k.host.SaveIdentity(k.verified)
+	return k.verified, nil
 }
 
 func (k *kubelet) requestCertificate(ctx context.Context, request []byte) ([]byte, error) {

@@ -78,6 +78,10 @@ type kubelet struct {
 	api, talos kubernetes.Interface
 	renewed    time.Time
 	staleSince map[string]time.Time // of mirror pods
+	// verified is the client certificate, once it has been checked.
+	verified *pki.Pair
+	// request and key are kept from one attempt to get a certificate to the next.
+	request, key []byte
 }
 
 // Run is the kubelet's process. It outlasts any failure of the API, and returns
@@ -134,16 +138,34 @@ func (k *kubelet) session(ctx context.Context) error {
 	}
 	defer live.Go(ctx, func(ctx context.Context) { cancel(relay(ctx, pods, changed)) })()
 
+	model, modelled := api.(backend.Heartbeater)
+	if modelled {
+		defer live.Go(ctx, func(ctx context.Context) { cancel(model.KeepAlive(ctx, k.Name)) })()
+	}
 	for {
 		watchdog.Reset(pace.KubeRequest + pace.Heartbeat)
+		if modelled && live.Sleep(ctx, model.Latency()) != nil {
+			return context.Cause(ctx)
+		}
+		select {
+		case <-changed: // this sync covers it
+		default:
+		}
 		desired, reconfigured := k.host.Desired()
-		if err := k.sync(ctx, desired); err != nil {
+		settled, err := k.sync(ctx, desired)
+		if err != nil {
 			return err
+		}
+		var next <-chan time.Time
+		if modelled && settled {
+			watchdog.Stop()
+		} else {
+			next = time.After(pace.Heartbeat)
 		}
 		select {
 		case <-changed:
 		case <-reconfigured:
-		case <-time.After(pace.Heartbeat):
+		case <-next:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -169,20 +191,21 @@ func relay(ctx context.Context, w watch.Interface, changed chan<- struct{}) erro
 	}
 }
 
-func (k *kubelet) sync(ctx context.Context, desired Desired) error {
+// sync reports whether time alone could give it no more to do.
+func (k *kubelet) sync(ctx context.Context, desired Desired) (settled bool, err error) {
 	node, err := k.register(ctx)
 	if apierrors.IsNotFound(err) {
 		k.host.Observed(&corev1.Node{})
 	}
 	if err != nil {
-		return fmt.Errorf("register the node: %w", err)
+		return false, fmt.Errorf("register the node: %w", err)
 	}
 	if err := k.renewLease(ctx, node); err != nil {
-		return fmt.Errorf("renew the lease: %w", err)
+		return false, fmt.Errorf("renew the lease: %w", err)
 	}
 	pods, err := podsOn(ctx, k.api, k.Name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// One object that is refused must not hold up the others.
 	err = errors.Join(
@@ -195,5 +218,5 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) error {
 		k.log.Debug("kubelet sync is incomplete", "error", err)
 	}
 	k.host.Observed(node)
-	return nil
+	return (err == nil || apierrors.IsForbidden(err)) && len(k.staleSince) == 0, nil
 }

@@ -29,6 +29,8 @@ func (k *kubelet) syncMirrors(ctx context.Context, node *corev1.Node, pods, stat
 		}
 	}
 
+	before := k.staleSince
+	k.staleSince = map[string]time.Time{}
 	for i := range pods {
 		pod := &pods[i]
 		if !isMirror(pod) || pod.DeletionTimestamp != nil {
@@ -38,15 +40,16 @@ func (k *kubelet) syncMirrors(ctx context.Context, node *corev1.Node, pods, stat
 		source := slices.IndexFunc(wanted, func(w *corev1.Pod) bool { return w.Annotations[corev1.MirrorPodAnnotationKey] == hash })
 		switch {
 		case source >= 0:
-			delete(k.staleSince, hash)
 			if ready := IsReady(&static[source]); ready != IsReady(pod) || pod.Status.HostIP != k.Address.String() {
 				k.setStatus(pod, k.Address.String(), corev1.PodRunning, ready)
 				errs = append(errs, k.report(ctx, pod))
 			}
-		case k.staleSince[hash].IsZero():
+		case before[hash].IsZero():
 			k.staleSince[hash] = time.Now()
-		case time.Since(k.staleSince[hash]) >= pace.MirrorLag:
-			errs = append(errs, k.remove(ctx, pod))
+		default:
+			if k.staleSince[hash] = before[hash]; time.Since(before[hash]) >= pace.MirrorLag {
+				errs = append(errs, k.remove(ctx, pod))
+			}
 		}
 	}
 	return errors.Join(errs...)

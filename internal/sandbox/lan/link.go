@@ -14,12 +14,25 @@ import (
 // Link is one host's place on a Network.
 type Link struct {
 	network *Network
-	cut     live.Value[bool]
+	status  live.Value[Status]
 
 	addresses []netip.Addr
 	listeners map[uint16]*listener
 	conns     map[*conn]struct{}
 }
+
+// Status is what a model needs to know of a Link in place of sending packets.
+type Status struct {
+	Cut bool
+	// Owned holds the addresses whose traffic arrives at this Link.
+	Owned []netip.Addr
+}
+
+// Answers reports whether traffic to addr gets through.
+func (s Status) Answers(addr netip.Addr) bool { return !s.Cut && slices.Contains(s.Owned, addr) }
+
+// Status returns the Link's status, and a channel that its next change closes.
+func (l *Link) Status() (Status, <-chan struct{}) { return l.status.Watch() }
 
 // SetAddresses moves the host's listeners to addresses. Those that are not
 // [Reachable] are left out, and connections to a lost address are closed.
@@ -84,7 +97,7 @@ func (l *Link) Dial(ctx context.Context, address string) (net.Conn, error) {
 func (l *Link) SetCut(cut bool) {
 	l.network.mu.Lock()
 	defer l.network.mu.Unlock()
-	l.cut.Update(func(c *bool) { *c = cut })
+	l.status.Update(func(s *Status) { s.Cut = cut })
 	for c := range l.conns {
 		if cut {
 			c.freeze(false)
@@ -107,13 +120,13 @@ func (l *Link) Strand(addr netip.Addr) {
 }
 
 func (l *Link) awaitCarrier(ctx context.Context) error {
-	_, err := l.cut.Wait(ctx, func(cut bool) bool { return !cut })
+	_, err := l.status.Wait(ctx, func(s Status) bool { return !s.Cut })
 	return err
 }
 
 func (l *Link) adopt(raw net.Conn, acceptedAt netip.AddrPort) *conn {
 	c := &conn{Conn: raw, link: l, acceptedAt: acceptedAt, closed: make(chan struct{})}
-	if l.cut.Get() {
+	if l.status.Get().Cut {
 		c.freeze(false)
 	}
 	l.conns[c] = struct{}{}
@@ -121,6 +134,7 @@ func (l *Link) adopt(raw net.Conn, acceptedAt netip.AddrPort) *conn {
 }
 
 func (l *Link) bind(addr netip.Addr) error {
+	l.status.Update(func(s *Status) { s.Owned = append(slices.Clip(s.Owned), addr) })
 	var errs []error
 	for _, ln := range l.listeners {
 		errs = append(errs, ln.bind(addr))
@@ -129,6 +143,9 @@ func (l *Link) bind(addr netip.Addr) error {
 }
 
 func (l *Link) unbind(addr netip.Addr) {
+	l.status.Update(func(s *Status) {
+		s.Owned = slices.DeleteFunc(slices.Clone(s.Owned), func(a netip.Addr) bool { return a == addr })
+	})
 	for _, ln := range l.listeners {
 		ln.unbind(addr)
 	}

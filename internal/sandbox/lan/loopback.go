@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"sync"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -29,53 +27,6 @@ func (Loopback) Dial(ctx context.Context, addr netip.AddrPort) (net.Conn, error)
 		return nil, dialError(addr, syscall.ENETUNREACH)
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", addr.String())
-}
-
-// Range is a /24 of loopback addresses that no other sandbox uses.
-type Range struct {
-	// Claim is the socket whose existence holds the range, so the kernel frees
-	// the range however the process ends. The owner may serve on it.
-	Claim net.Listener
-
-	base  [4]byte
-	ports atomic.Uint32
-}
-
-const (
-	claimHost     = 1
-	claimPort     = 20000
-	backstageHost = 2
-	backstagePort = 21000
-)
-
-// ClaimRange takes a free Range, until its Claim is closed.
-func ClaimRange(ctx context.Context) (*Range, error) {
-	var err error
-	for range 32 {
-		// The low ranges are left to resolvers and to people's own aliases.
-		r := &Range{base: [4]byte{127, byte(16 + rand.IntN(224)), byte(rand.IntN(256))}}
-		if r.Claim, err = (Loopback{}).Listen(ctx, netip.AddrPortFrom(r.Addr(claimHost), claimPort)); err == nil {
-			return r, nil
-		}
-	}
-	return nil, fmt.Errorf("claim a loopback range (all of 127.0.0.0/8 must be local, as on Linux): %w", err)
-}
-
-// Prefix returns the range's addresses.
-func (r *Range) Prefix() netip.Prefix { return netip.PrefixFrom(r.Addr(0), 24) }
-
-// Addr returns the address with the given last byte. The Range itself uses
-// those below 10.
-func (r *Range) Addr(host byte) netip.Addr {
-	addr := r.base
-	addr[3] = host
-	return netip.AddrFrom4(addr)
-}
-
-// Backstage returns a fresh port for a real program to bind. Hosts [Forward] to
-// it, so the program follows their addresses and faults without knowing.
-func (r *Range) Backstage() netip.AddrPort {
-	return netip.AddrPortFrom(r.Addr(backstageHost), uint16(backstagePort+r.ports.Add(1)))
 }
 
 // Forward relays a port of link to a program that listens on backstage. stop

@@ -3,11 +3,14 @@ package sandboxtest
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,6 +35,13 @@ type Options struct {
 	Talos string
 	// RebootTime is how long a rebooting host is away. The default is half a second.
 	RebootTime time.Duration
+	// Light puts models in place of etcd and Kubernetes.
+	Light bool
+	// Virtual implies Light, and opens no socket. Start must then be called in a
+	// testing/synctest bubble, and the hosts are reached through Dial.
+	Virtual bool
+	// Seed decides every identifier and latency of a virtual sandbox.
+	Seed uint64
 }
 
 // Sandbox is a running sandbox.
@@ -42,6 +52,8 @@ type Sandbox struct {
 	VIP string
 	// Subnet holds every address of the sandbox.
 	Subnet netip.Prefix
+	// Dial connects to a host, in any tier.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	running *sandbox.Sandbox
 }
@@ -50,35 +62,52 @@ type Sandbox struct {
 // and its log is shown if the test failed.
 func Start(t testing.TB, options Options) *Sandbox {
 	t.Helper()
+	log := &journal{}
+	config := sandbox.Options{
+		Hosts: options.Hosts, Containers: options.Containers, Talos: options.Talos, RebootTime: cmp.Or(options.RebootTime, 500*time.Millisecond),
+		Light: options.Light, Virtual: options.Virtual, Seed: options.Seed, Log: slog.New(slog.NewTextHandler(log, nil)),
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			showLog(t, "the sandbox's log", log.String(), 300)
+		}
+	})
+	if !options.Light && !options.Virtual {
+		config.Dir, config.Programs = prepareFullTier(t)
+	}
+
+	running, err := sandbox.Start(t.Context(), config)
+	if err != nil {
+		t.Fatalf("start a sandbox: %v", err)
+	}
+	t.Cleanup(func() {
+		running.Close()
+		// Time stops with the bubble, and clients have yet to hear their connections close.
+		if options.Virtual {
+			time.Sleep(time.Minute)
+		}
+	})
+	return &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), Dial: running.Dial, running: running}
+}
+
+// prepareFullTier finds the programs, and a directory whose logs are shown if the
+// test fails.
+func prepareFullTier(t testing.TB) (dir string, programs realkube.Programs) {
+	t.Helper()
 	programs, err := realkube.FindPrograms(filepath.Dir(testtool.Path(t, "kube-apiserver")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir := t.TempDir()
-	log, err := os.CreateTemp(dir, "sandbox-*.log")
-	if err != nil {
-		t.Fatal(err)
-	}
+	dir = t.TempDir()
 	t.Cleanup(func() {
-		_ = log.Close()
-		if t.Failed() {
-			showLog(t, log.Name(), 300)
-			logs, _ := filepath.Glob(filepath.Join(dir, "*", "*", "*.log")) // the pattern is well formed
-			for _, path := range logs {
-				showLog(t, path, 3)
+		logs, _ := filepath.Glob(filepath.Join(dir, "*", "*", "*.log")) // the pattern is well formed
+		for _, path := range logs {
+			if text, err := os.ReadFile(path); err == nil && t.Failed() {
+				showLog(t, path, string(text), 3)
 			}
 		}
 	})
-
-	running, err := sandbox.Start(t.Context(), sandbox.Options{
-		Dir: dir, Hosts: options.Hosts, Containers: options.Containers, Talos: options.Talos,
-		RebootTime: cmp.Or(options.RebootTime, 500*time.Millisecond), Programs: programs, Log: slog.New(slog.NewTextHandler(log, nil)),
-	})
-	if err != nil {
-		t.Fatalf("start a sandbox: %v", err)
-	}
-	t.Cleanup(running.Close)
-	return &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), running: running}
+	return dir, programs
 }
 
 // Spare returns an address of the sandbox that nothing uses, a new one each time.
@@ -102,13 +131,26 @@ func (s *Sandbox) Fault(t testing.TB, address, fault string, args ...string) {
 // Report returns the calls and violations so far.
 func (s *Sandbox) Report(testing.TB) referee.Report { return s.running.Report() }
 
-func showLog(t testing.TB, path string, tail int) {
+// journal collects the log.
+type journal struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (j *journal) Write(line []byte) (int, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.text.Write(line)
+}
+
+func (j *journal) String() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.text.String()
+}
+
+func showLog(t testing.TB, name, text string, tail int) {
 	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Log(err)
-		return
-	}
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	t.Logf("end of %s:\n%s", path, strings.Join(lines[max(0, len(lines)-tail):], "\n"))
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	t.Logf("end of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-tail):], "\n"))
 }

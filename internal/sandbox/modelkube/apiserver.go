@@ -1,0 +1,111 @@
+package modelkube
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+
+	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/live"
+	"lemnos.dev/lemnos/internal/sandbox/modelkube/httpapi"
+	"lemnos.dev/lemnos/internal/sandbox/modelkube/store"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
+	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/release"
+)
+
+// apiServer is one run of an API server.
+type apiServer struct {
+	spec    backend.APIServerSpec
+	roots   *x509.CertPool
+	objects *store.Store
+}
+
+// RunAPIServer implements [backend.Kubernetes].
+func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpec, ready func()) error {
+	version, err := release.Kubernetes(spec.Image)
+	if err != nil {
+		return err
+	}
+	if spec.CA == nil || spec.AggregatorCA == nil || spec.EtcdCA == nil {
+		return errors.New("the config lacks a certificate authority")
+	}
+	if err := live.Sleep(ctx, pace.APIServerStart+k.seed.For("start").Jitter(pace.Reconcile)); err != nil {
+		return err
+	}
+	s := &apiServer{spec: spec, roots: pki.Pool(spec.TrustedCAs), objects: k.awaitQuorum(ctx)}
+	if s.objects == nil {
+		return ctx.Err()
+	}
+	listener, err := k.link.Listen(spec.Port)
+	if err != nil {
+		return err
+	}
+	handler := &httpapi.Handler{Version: version, RuntimeConfig: spec.ExtraArgs["runtime-config"], Store: k.store}
+	defer live.Go(ctx, func(ctx context.Context) { s.serve(ctx, listener, handler) })()
+
+	defer k.provider.advertise(s, nil)
+	for announce := sync.OnceFunc(ready); ctx.Err() == nil; {
+		link, relinked := k.link.Status()
+		objects, changed := k.store()
+		if link.Cut || objects == nil {
+			link.Owned = nil
+		}
+		k.provider.advertise(s, link.Owned)
+		announce()
+		select {
+		case <-relinked:
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// advertise records the addresses at which s answers, if that is news.
+func (p *Provider) advertise(s *apiServer, addrs []netip.Addr) {
+	moved := func(serving map[netip.AddrPort]*apiServer) map[netip.AddrPort]*apiServer {
+		next := map[netip.AddrPort]*apiServer{}
+		maps.Copy(next, serving)
+		maps.DeleteFunc(next, func(_ netip.AddrPort, other *apiServer) bool { return other == s })
+		for _, addr := range addrs {
+			next[netip.AddrPortFrom(addr, s.spec.Port)] = s
+		}
+		return next
+	}
+	if serving := p.serving.Get(); !maps.Equal(serving, moved(serving)) {
+		p.serving.Update(func(serving *map[netip.AddrPort]*apiServer) { *serving = moved(*serving) })
+	}
+}
+
+// serve answers outside clients until ctx ends. The certificate is issued only
+// once one comes.
+func (s *apiServer) serve(ctx context.Context, listener net.Listener, handler http.Handler) {
+	certificate := sync.OnceValues(func() (*tls.Certificate, error) {
+		pair, err := pki.Issue(s.spec.CA, pki.Request{CommonName: "kube-apiserver", Names: s.spec.Names, Server: true, Lifetime: pki.Year})
+		if err != nil {
+			return nil, err
+		}
+		cert, err := pki.TLS(pair)
+		return &cert, err
+	})
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		TLSConfig: &tls.Config{
+			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: s.roots,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
+		},
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.ServeTLS(listener, "", "") }) // it fails only once closed
+	<-ctx.Done()
+	_ = listener.Close()
+	serving.Wait()
+}
