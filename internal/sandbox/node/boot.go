@@ -53,7 +53,12 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 	if before.installed != nil {
 		image = *before.installed
 	}
-	unloadable := checkLoadable(before.saved, image.Release)
+	// After a rollback the config can be too new. Talos then opens no port at all.
+	cfg, stuck := before.saved, false
+	if err := checkLoadable(cfg, image.Release); err != nil {
+		m.spec.Log.Error("the saved config does not load", "error", err)
+		cfg, stuck = nil, true
+	}
 	store, err := resources.New(ctx, image.Release)
 	if err != nil {
 		return nil, fmt.Errorf("register resource types: %w", err)
@@ -73,11 +78,7 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 			s.disks, s.swapDisks = slices.Clone(s.disks), false
 			slices.Reverse(s.disks)
 		}
-		if unloadable == nil {
-			m.activate(s, s.saved)
-		} else {
-			m.activate(s, nil)
-		}
+		m.activate(s, cfg)
 		m.bringUpNetwork(s)
 	})
 	b.log.Info("machine started", "version", image.Tag, "addresses", m.Addresses())
@@ -85,9 +86,7 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 	b.spawn(b.followNetwork)
 
 	switch {
-	case unloadable != nil:
-		// After a rollback the config can be too new. Talos then opens no port at all.
-		b.log.Error("the saved config does not load", "error", unloadable)
+	case stuck:
 		return b, nil
 	case m.state.Get().configured():
 		b.spawn(b.proceed)

@@ -1,12 +1,14 @@
 package node_test
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io/fs"
 	"log/slog"
 	"net"
 	"net/netip"
+	"slices"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
@@ -52,57 +54,109 @@ func (k absentKubernetes) Connect(access backend.KubeAccess) (backend.KubeClient
 	return nil, errors.Join(errors.New("no Kubernetes"), err)
 }
 
+const rebootTime = time.Minute
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// install returns an admin's client of a control plane that has had time to
+// install and boot. Its config points off loopback.
+func install(t *testing.T, wire *lantest.Wire, log slog.Handler) machine.MachineServiceClient {
+	t.Helper()
+	talos, err := release.Parse(release.Default)
+	check(t, err)
+	site := &node.Site{Network: lan.New(wire), Referee: referee.New(), Talos: talos, RebootTime: rebootTime}
+	m := node.New(site, node.Spec{
+		Lease: netip.MustParsePrefix("127.1.0.11/24"), MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Link: site.Network.NewLink(),
+		Etcd: absentEtcd{}, Kubernetes: absentKubernetes{t: t}, Log: slog.New(log),
+	})
+	check(t, m.PowerOn())
+	t.Cleanup(m.Close)
+
+	bundle, err := secrets.NewBundle(secrets.NewClock(), config.TalosVersion1_6)
+	check(t, err)
+	input, err := generate.NewInput("test", "https://203.0.113.1:6443", "1.34.3", generate.WithSecretsBundle(bundle), generate.WithInstallDisk("/dev/sda"))
+	check(t, err)
+	cfg, err := input.Config(machinetype.TypeControlPlane)
+	check(t, err)
+	data, err := cfg.EncodeBytes(encoder.WithComments(encoder.CommentsDisabled))
+	check(t, err)
+	connect := func(settings *tls.Config) machine.MachineServiceClient {
+		conn, err := grpc.NewClient("passthrough:///127.1.0.11:50000",
+			grpc.WithContextDialer(site.Network.Dial), grpc.WithTransportCredentials(credentials.NewTLS(settings)))
+		check(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		return machine.NewMachineServiceClient(conn)
+	}
+
+	_, err = connect(&tls.Config{InsecureSkipVerify: true}).ApplyConfiguration(t.Context(), &machine.ApplyConfigurationRequest{Data: data})
+	check(t, err)
+	time.Sleep(2 * rebootTime)
+
+	identity, err := bundle.GenerateTalosAPIClientCertificate(role.MakeSet(role.Admin))
+	check(t, err)
+	cert, err := pki.TLS(identity)
+	check(t, err)
+	return connect(&tls.Config{Certificates: []tls.Certificate{cert}, RootCAs: pki.Pool(bundle.Certs.OS.Crt)})
+}
+
 // TestAMachineRunsUnderVirtualTime also shows that Close leaves no goroutine,
 // and that a config which points off loopback leads no dial there.
 func TestAMachineRunsUnderVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		check := func(err error) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
 		wire := &lantest.Wire{}
-		talos, err := release.Parse(release.Default)
-		check(err)
-		site := &node.Site{Network: lan.New(wire), Referee: referee.New(), Talos: talos, RebootTime: time.Minute}
-		m := node.New(site, node.Spec{
-			Lease: netip.MustParsePrefix("127.1.0.11/24"), MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Link: site.Network.NewLink(),
-			Etcd: absentEtcd{}, Kubernetes: absentKubernetes{t: t}, Log: slog.New(slog.DiscardHandler),
-		})
-		check(m.PowerOn())
-		defer m.Close()
-
-		bundle, err := secrets.NewBundle(secrets.NewClock(), config.TalosVersion1_6)
-		check(err)
-		input, err := generate.NewInput("test", "https://203.0.113.1:6443", "1.34.3", generate.WithSecretsBundle(bundle), generate.WithInstallDisk("/dev/sda"))
-		check(err)
-		cfg, err := input.Config(machinetype.TypeControlPlane)
-		check(err)
-		data, err := cfg.EncodeBytes(encoder.WithComments(encoder.CommentsDisabled))
-		check(err)
-		connect := func(settings *tls.Config) machine.MachineServiceClient {
-			conn, err := grpc.NewClient("passthrough:///127.1.0.11:50000",
-				grpc.WithContextDialer(site.Network.Dial), grpc.WithTransportCredentials(credentials.NewTLS(settings)))
-			check(err)
-			t.Cleanup(func() { _ = conn.Close() })
-			return machine.NewMachineServiceClient(conn)
-		}
-
-		_, err = connect(&tls.Config{InsecureSkipVerify: true}).ApplyConfiguration(t.Context(), &machine.ApplyConfigurationRequest{Data: data})
-		check(err)
-		time.Sleep(2 * time.Minute)
-
-		identity, err := bundle.GenerateTalosAPIClientCertificate(role.MakeSet(role.Admin))
-		check(err)
-		cert, err := pki.TLS(identity)
-		check(err)
-		_, err = connect(&tls.Config{Certificates: []tls.Certificate{cert}, RootCAs: pki.Pool(bundle.Certs.OS.Crt)}).Version(t.Context(), &emptypb.Empty{})
-		check(err)
+		_, err := install(t, wire, slog.DiscardHandler).Version(t.Context(), &emptypb.Empty{})
+		check(t, err)
 		for _, dialed := range wire.Dialed() {
 			if !dialed.Addr().IsLoopback() {
 				t.Errorf("the machine dialed %s", dialed)
 			}
+		}
+	})
+}
+
+// bootLog keeps the version of every boot.
+type bootLog struct {
+	slog.Handler
+	versions chan string
+}
+
+func (bootLog) Enabled(context.Context, slog.Level) bool { return true }
+
+func (l bootLog) Handle(_ context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if record.Message == "machine started" && attr.Key == "version" {
+			l.versions <- attr.Value.String()
+		}
+	}
+	return nil
+}
+
+func TestAStagedUpgradeBootsTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := bootLog{slog.DiscardHandler, make(chan string, 16)}
+		c := install(t, &lantest.Wire{}, log)
+		for range len(log.versions) {
+			<-log.versions
+		}
+
+		// The boot has not ended, so the upgrade needs a reboot to set it off.
+		_, err := c.Upgrade(t.Context(), &machine.UpgradeRequest{Image: "example.invalid/installer:v1.12.7", Stage: true, Force: true})
+		check(t, err)
+		_, err = c.Reboot(t.Context(), &machine.RebootRequest{})
+		check(t, err)
+		time.Sleep(4 * rebootTime)
+
+		var got []string
+		for range len(log.versions) {
+			got = append(got, <-log.versions)
+		}
+		if want := []string{"v1.12.6", "v1.12.7"}; !slices.Equal(got, want) {
+			t.Errorf("booted %v, want %v", got, want)
 		}
 	})
 }
