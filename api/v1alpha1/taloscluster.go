@@ -56,8 +56,8 @@ type TalosClusterSpec struct {
 	PodSubnets []string `json:"podSubnets,omitzero"`
 
 	// ServiceSubnets are the ranges that Services take addresses from, at most
-	// one per IP family. Defaults to 10.96.0.0/12. Existing Services keep their
-	// address.
+	// one per IP family. Defaults to 10.96.0.0/12. A running cluster cannot
+	// change it.
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43

@@ -78,7 +78,7 @@ func readContents(ctx context.Context, s *session, m *facts.Machine) error {
 		content := strings.TrimSpace(cmp.Or(volume.Name, "partition") + " " + cmp.Or(volume.Label, volume.PartitionLabel))
 		for i, disk := range m.Disks {
 			if disk.Path == cmp.Or(volume.ParentDevPath, volume.DevPath) {
-				m.Disks[i].Contents = append(disk.Contents, content)
+				m.Disks[i].Contents = append(m.Disks[i].Contents, content)
 			}
 		}
 	})

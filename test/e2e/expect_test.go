@@ -49,8 +49,8 @@ func (p *project) withoutWrites(t *testing.T, do func()) {
 	}
 }
 
-// expectOneCluster checks a cluster with talosctl, kubectl and the referee.
-func (p *project) expectOneCluster(t *testing.T, controlPlanes, workers int) {
+// expectHealthy checks a full-tier cluster with talosctl, kubectl and the referee.
+func (p *project) expectHealthy(t *testing.T, controlPlanes, workers int) {
 	t.Helper()
 	var addresses []string
 	for i := range controlPlanes + workers {
@@ -61,18 +61,24 @@ func (p *project) expectOneCluster(t *testing.T, controlPlanes, workers int) {
 	if want := strings.TrimSpace(strings.Repeat("True ", len(addresses))); ready != want {
 		t.Errorf("the Nodes' readiness is %q, want %q", ready, want)
 	}
-	for _, address := range addresses[:controlPlanes] {
-		members := p.talosctl(t, address, "etcd", "members")
-		if strings.Count(members, "false\n") != controlPlanes || strings.Contains(members, "true\n") {
-			t.Errorf("%s does not list %d voters:\n%s", address, controlPlanes, members)
-		}
-	}
 	health := []string{"health", "--wait-timeout", "2m", "--control-plane-nodes", strings.Join(addresses[:controlPlanes], ",")}
 	if workers > 0 {
 		health = append(health, "--worker-nodes", strings.Join(addresses[controlPlanes:], ","))
 	}
 	p.talosctl(t, addresses[0], health...)
 
+	p.expectOneCluster(t, controlPlanes)
+}
+
+// expectOneCluster checks that the first hosts are all the voters of one etcd.
+func (p *project) expectOneCluster(t *testing.T, controlPlanes int) {
+	t.Helper()
+	for i := range controlPlanes {
+		members := p.talosctl(t, p.host(i), "etcd", "members")
+		if strings.Count(members, "false\n") != controlPlanes || strings.Contains(members, "true\n") {
+			t.Errorf("%s does not list %d voters:\n%s", p.host(i), controlPlanes, members)
+		}
+	}
 	p.expectFairPlay(t)
 	p.plan(t, 0)
 }

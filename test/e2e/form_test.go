@@ -22,7 +22,7 @@ func TestTheDemoFormsAClusterAndStops(t *testing.T) {
 
 func TestRunsAtOnceFormOneCluster(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, sandboxtest.Options{Hosts: 4}, 3, 1)
+	p := newProject(t, sandboxtest.Options{Hosts: 4, Light: true}, 3, 1)
 	other := p.elsewhere(t)
 	other.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
 		nodes := spec.ControlPlane.Nodes
@@ -35,13 +35,13 @@ func TestRunsAtOnceFormOneCluster(t *testing.T) {
 		// A run that starts late finds a machine silent that it did not silence.
 		r.wait(t, 0, 3)
 	}
-	p.expectOneCluster(t, 3, 1)
+	p.expectOneCluster(t, 3)
 	other.plan(t, 0)
 }
 
 func TestALostBootstrapReplyNeverMovesToAnotherNode(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, sandboxtest.Options{Hosts: 3}, 3, 0)
+	p := newProject(t, sandboxtest.Options{Hosts: 3, Light: true}, 3, 0)
 	p.sandbox.Fault(t, p.host(0), "vanish", "Bootstrap")
 
 	r := p.start(t, binary, "apply", "--yes")
@@ -72,7 +72,7 @@ func TestALostBootstrapReplyNeverMovesToAnotherNode(t *testing.T) {
 	other := p.elsewhere(t)
 	contains(t, other.lemnos(t, 3, "apply", "--yes", "--lock-wait", "0"), "Another run is working on this cluster: tester@")
 	other.lemnos(t, 0, "apply", "--yes")
-	p.expectOneCluster(t, 3, 0)
+	p.expectOneCluster(t, 3)
 }
 
 func TestContainersWithoutDiskUUIDDiscoveryOrCNI(t *testing.T) {
@@ -99,7 +99,7 @@ func TestContainersWithoutDiskUUIDDiscoveryOrCNI(t *testing.T) {
 
 func TestAnAmbiguousOrUsedInstallDiskIsRefused(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, sandboxtest.Options{Hosts: 1}, 1, 0)
+	p := newProject(t, sandboxtest.Options{Hosts: 1, Light: true}, 1, 0)
 	p.sandbox.Fault(t, p.host(0), "add-disk", "data")
 
 	p.withoutWrites(t, func() {

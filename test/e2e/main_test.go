@@ -1,5 +1,6 @@
-// Package e2e runs the lemnos binary against the sandbox's full tier, and
-// judges it by what the real talosctl and kubectl then see.
+// Package e2e runs the lemnos binary against the sandbox, and judges it by what
+// the real talosctl and kubectl then see. Tests that are about processes and
+// signals rather than etcd or Kubernetes use the light tier.
 package e2e
 
 import (

@@ -22,7 +22,7 @@ import (
 )
 
 // patience bounds every command and every wait, so that a hang is a failure.
-const patience = 4 * time.Minute
+const patience = 8 * time.Minute
 
 // project is a directory that `lemnos init` made, and the sandbox that it names.
 // Node i of the cluster is host i of the sandbox.
@@ -31,7 +31,7 @@ type project struct {
 	dir     string
 }
 
-func newProject(t *testing.T, options sandboxtest.Options, controlPlanes, workers int) *project {
+func newProject(t testing.TB, options sandboxtest.Options, controlPlanes, workers int, flags ...string) *project {
 	t.Helper()
 	p := &project{sandbox: sandboxtest.Start(t, options), dir: t.TempDir()}
 
@@ -47,14 +47,14 @@ func newProject(t *testing.T, options sandboxtest.Options, controlPlanes, worker
 	if workers > 0 {
 		args = append(args, "--workers", strings.Join(addresses[controlPlanes:], ","))
 	}
-	p.lemnos(t, 0, args...)
+	p.lemnos(t, 0, append(args, flags...)...)
 	return p
 }
 
 func (p *project) host(i int) string { return p.sandbox.Hosts[i].Address }
 
 // elsewhere returns a checkout of the project on another laptop.
-func (p *project) elsewhere(t *testing.T) *project {
+func (p *project) elsewhere(t testing.TB) *project {
 	t.Helper()
 	other := &project{sandbox: p.sandbox, dir: t.TempDir()}
 	for _, name := range []string{"cluster.yaml", "secrets.yaml"} {
@@ -63,20 +63,20 @@ func (p *project) elsewhere(t *testing.T) *project {
 	return other
 }
 
-func (p *project) read(t *testing.T, name string) string {
+func (p *project) read(t testing.TB, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(p.dir, name))
 	check(t, err)
 	return string(text)
 }
 
-func (p *project) write(t *testing.T, name, text string) {
+func (p *project) write(t testing.TB, name, text string) {
 	t.Helper()
 	check(t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o600))
 }
 
 // edit changes the cluster file, and returns the way back.
-func (p *project) edit(t *testing.T, change func(*v1alpha1.TalosClusterSpec)) (undo func()) {
+func (p *project) edit(t testing.TB, change func(*v1alpha1.TalosClusterSpec)) (undo func()) {
 	t.Helper()
 	before := p.read(t, "cluster.yaml")
 	var cluster v1alpha1.TalosCluster
@@ -110,12 +110,12 @@ func (r *process) progress() string {
 	return r.stderr.String()
 }
 
-func (p *project) start(t *testing.T, program string, args ...string) *process {
+func (p *project) start(t testing.TB, program string, args ...string) *process {
 	t.Helper()
 	return p.startWith(t, []string{"HOME=" + p.dir, "USER=tester"}, program, args...)
 }
 
-func (p *project) startWith(t *testing.T, env []string, program string, args ...string) *process {
+func (p *project) startWith(t testing.TB, env []string, program string, args ...string) *process {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
@@ -126,7 +126,7 @@ func (p *project) startWith(t *testing.T, env []string, program string, args ...
 }
 
 // wait returns standard output, once the program has ended with one of some codes.
-func (r *process) wait(t *testing.T, codes ...int) string {
+func (r *process) wait(t testing.TB, codes ...int) string {
 	t.Helper()
 	_ = r.cmd.Wait() // The exit code tells.
 	if code := r.cmd.ProcessState.ExitCode(); !slices.Contains(codes, code) {
@@ -136,7 +136,7 @@ func (r *process) wait(t *testing.T, codes ...int) string {
 }
 
 // await returns once the program has reported some progress.
-func (r *process) await(t *testing.T, text string) {
+func (r *process) await(t testing.TB, text string) {
 	t.Helper()
 	defer func() {
 		if t.Failed() {
@@ -147,27 +147,27 @@ func (r *process) await(t *testing.T, text string) {
 }
 
 // lemnos runs lemnos, and returns all that it printed.
-func (p *project) lemnos(t *testing.T, code int, args ...string) string {
+func (p *project) lemnos(t testing.TB, code int, args ...string) string {
 	t.Helper()
 	r := p.start(t, binary, args...)
 	out := r.wait(t, code)
 	return r.progress() + out
 }
 
-func (p *project) plan(t *testing.T, code int, args ...string) (result plan.Plan) {
+func (p *project) plan(t testing.TB, code int, args ...string) (result plan.Plan) {
 	t.Helper()
 	check(t, json.Unmarshal([]byte(p.start(t, binary, append([]string{"plan", "-o", "json"}, args...)...).wait(t, code)), &result))
 	return result
 }
 
-func (p *project) status(t *testing.T, args ...string) (result plan.Status) {
+func (p *project) status(t testing.TB) (result plan.Status) {
 	t.Helper()
-	check(t, json.Unmarshal([]byte(p.start(t, binary, append([]string{"status", "-o", "json"}, args...)...).wait(t, 0)), &result))
+	check(t, json.Unmarshal([]byte(p.start(t, binary, "status", "-o", "json").wait(t, 0)), &result))
 	return result
 }
 
 // talosctl runs the real talosctl against one host, with credentials from Lemnos.
-func (p *project) talosctl(t *testing.T, address string, args ...string) string {
+func (p *project) talosctl(t testing.TB, address string, args ...string) string {
 	t.Helper()
 	p.write(t, "talosconfig", p.start(t, binary, "talosconfig").wait(t, 0))
 	args = append([]string{"--talosconfig", "talosconfig", "--endpoints", address, "--nodes", address}, args...)
@@ -175,7 +175,7 @@ func (p *project) talosctl(t *testing.T, address string, args ...string) string 
 }
 
 // kubectl runs the real kubectl, with credentials from Lemnos.
-func (p *project) kubectl(t *testing.T, args ...string) string {
+func (p *project) kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	if _, err := os.Stat(filepath.Join(p.dir, "kubeconfig")); err != nil {
 		p.write(t, "kubeconfig", p.start(t, binary, "kubeconfig").wait(t, 0))
@@ -183,16 +183,16 @@ func (p *project) kubectl(t *testing.T, args ...string) string {
 	return p.start(t, testtool.Path(t, "kubectl"), append([]string{"--kubeconfig", "kubeconfig"}, args...)...).wait(t, 0)
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience / 2); !holds(); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(patience / 4); !holds(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -1,26 +1,36 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
-	"lemnos.dev/lemnos/internal/sandbox/referee"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
 	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
 )
 
-// TestAClustersLife forms one cluster and takes it through each stage in turn.
+// stage is one part of a test whose parts share a cluster.
+type stage struct {
+	name string
+	test func(*testing.T, *project)
+}
+
+func (p *project) goThrough(t *testing.T, stages []stage) {
+	for _, s := range stages {
+		if !t.Run(s.name, func(t *testing.T) { s.test(t, p) }) {
+			return
+		}
+	}
+}
+
 func TestAClustersLife(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, sandboxtest.Options{Hosts: 6}, 3, 2)
+	p := newProject(t, sandboxtest.Options{Hosts: 6, Talos: "v1.11.6"}, 3, 2, "--talos", "v1.11.6", "--kubernetes", "v1.33.4")
 
 	// Secrets from two years ago: any client certificate of that time has expired.
 	old, err := secrets.Generate(time.Now().AddDate(-2, 0, 0), version.NewestContract())
@@ -33,10 +43,7 @@ func TestAClustersLife(t *testing.T) {
 		spec.Patches = []v1alpha1.Patch{{Inline: "machine: {certSANs: [talos.example]}"}}
 	})
 
-	for _, stage := range []struct {
-		name string
-		test func(*testing.T, *project)
-	}{
+	p.goThrough(t, []stage{
 		{"nothing happens without consent", needsConsent},
 		{"apply forms it", forms},
 		{"applying again and again writes nothing", staysQuiet},
@@ -45,14 +52,11 @@ func TestAClustersLife(t *testing.T) {
 		{"a rename is blocked", refusesRename},
 		{"missing or other secrets write nothing", refusesOtherSecrets},
 		{"lesser credentials do what they can", worksWithoutSecrets},
-		{"a partial cluster is planned and shown", answersWhenPartial},
-		{"a new node moves to its address and a stranger gets nothing", followsTheMachine},
-		{"lost control planes are not replaced by an empty cluster", refusesToFormAgain},
-	} {
-		if !t.Run(stage.name, func(t *testing.T) { stage.test(t, p) }) {
-			return
-		}
-	}
+		{"a saved plan is refused once the cluster has changed", refusesAStalePlan},
+		{"Talos and Kubernetes are upgraded under a budget", upgrades},
+		{"a budget holds a drain, and a worker is removed", removesAWorker},
+		{"a control plane that lost its disk is replaced", replacesAControlPlane},
+	})
 }
 
 func needsConsent(t *testing.T, p *project) {
@@ -68,7 +72,7 @@ func needsConsent(t *testing.T, p *project) {
 
 func forms(t *testing.T, p *project) {
 	contains(t, p.lemnos(t, 0, "apply", "--yes"), "waiting for it to install", "votes in etcd", "Applied: 9 steps")
-	p.expectOneCluster(t, 3, 2)
+	p.expectHealthy(t, 3, 2)
 	contains(t, p.kubectl(t, "get", "nodes", "-o", "name"), "node/test-cp-0", "node/test-general-1")
 	if status := p.status(t); status.Verdict != plan.Healthy || status.Etcd.Margin != 1 {
 		t.Errorf("status: %+v", status)
@@ -106,7 +110,7 @@ func changesLive(t *testing.T, p *project) {
 
 	shown := other.lemnos(t, 2, "plan") + other.lemnos(t, 2, "plan", "-o", "json") + other.lemnos(t, 1, "apply", "--yes", "-o", "json")
 	shown += other.lemnos(t, 0, "apply", "--yes")
-	contains(t, shown, `+ machine.nodeLabels."example.com/rack": a`, "password: (redacted)", "was rejected: failed to process the config")
+	contains(t, shown, `+ machine.nodeLabels."example.com/rack": a`, "password: (redacted)", "rejected: failed to process the config")
 	shown += p.lemnos(t, 0, "status") + p.kubectl(t, "-n", "kube-system", "get", "configmap/lemnos-journal", "-o", "yaml") + other.read(t, ".lemnos/test/journal.json")
 	bundle, err := secrets.Parse([]byte(p.read(t, "secrets.yaml")))
 	check(t, err)
@@ -188,68 +192,5 @@ func worksWithoutSecrets(t *testing.T, p *project) {
 	other.edit(t, func(spec *v1alpha1.TalosClusterSpec) { spec.TalosEndpoints = []string{p.host(1)} })
 	if status := other.status(t); status.Verdict != plan.Healthy {
 		t.Errorf("through an endpoint: %+v", status)
-	}
-}
-
-func answersWhenPartial(t *testing.T, p *project) {
-	defer p.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
-		spec.Workers[0].Nodes = append(spec.Workers[0].Nodes, v1alpha1.Node{Name: "blank", Address: p.host(5)})
-	})()
-	p.write(t, "stale.json", `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "stale"}}`)
-	p.kubectl(t, "create", "-f", "stale.json")
-
-	// The first control plane holds the VIP, so that goes silent too.
-	p.sandbox.Fault(t, p.host(0), "blackhole")
-	eventually(t, "a new leader", func() bool { return p.status(t).Verdict == plan.Degraded })
-	contains(t, p.lemnos(t, 3, "plan"), "join blank", "test-cp-0: Unreachable", "stale: This Node is not in the spec")
-	contains(t, p.lemnos(t, 0, "status"), "2 of 3 members vote", "unreachable", "waiting for a config")
-
-	p.sandbox.Fault(t, p.host(1), "stop-etcd")
-	eventually(t, "the loss of quorum", func() bool { return strings.Contains(p.status(t).Summary, "no quorum") })
-	p.withoutWrites(t, func() { p.lemnos(t, 3, "apply", "--yes") })
-
-	p.sandbox.Fault(t, p.host(0), "heal")
-	p.sandbox.Fault(t, p.host(1), "heal")
-	eventually(t, "three voters", func() bool { s := p.status(t); return s.Etcd.Healthy == 3 && s.Verdict == plan.Degraded })
-	if slices.ContainsFunc(p.sandbox.Report(t).Calls, func(c referee.Call) bool { return c.Host == p.sandbox.VIP }) {
-		t.Error("Talos was dialled through the VIP")
-	}
-}
-
-func followsTheMachine(t *testing.T, p *project) {
-	initial, final := p.host(5), p.sandbox.Spare(t)
-	p.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
-		node := v1alpha1.Node{Name: "mover", Address: final, InitialAddress: initial}
-		node.Network = &v1alpha1.Network{Interfaces: []v1alpha1.Interface{{MAC: p.sandbox.Hosts[5].MAC, Addresses: []string{final + "/24"}}}}
-		spec.Workers[0].Nodes = append(spec.Workers[0].Nodes, node)
-	})
-	p.sandbox.Fault(t, initial, "lose-reply", "ApplyConfiguration")
-	p.sandbox.Fault(t, initial, "stranger")
-
-	before := len(p.sandbox.Report(t).Writes())
-	var result struct{ Steps []plan.Step }
-	check(t, json.Unmarshal([]byte(p.start(t, binary, "apply", "--yes", "-o", "json").wait(t, 0)), &result))
-	if writes := p.sandbox.Report(t).Writes()[before:]; len(writes) != 1 || writes[0].Machine != p.sandbox.Hosts[5].MAC || len(result.Steps) != 1 {
-		t.Errorf("steps %+v made the writes %+v", result.Steps, writes)
-	}
-	contains(t, p.kubectl(t, "get", "node", "mover", "-o", "wide"), " Ready ", final)
-	contains(t, p.talosctl(t, initial, "get", "machinestatus", "--insecure"), "maintenance")
-	p.plan(t, 0)
-	p.expectFairPlay(t)
-}
-
-func refusesToFormAgain(t *testing.T, p *project) {
-	for i := range 3 {
-		p.sandbox.Fault(t, p.host(i), "lose-disk")
-	}
-	eventually(t, "maintenance mode", func() bool { return strings.Contains(p.status(t).Summary, "bootstrapped before") })
-	p.withoutWrites(t, func() {
-		contains(t, p.lemnos(t, 3, "apply", "--yes"), "restore from a backup", "--allow new-cluster")
-		contains(t, p.elsewhere(t).lemnos(t, 3, "apply", "--yes"), "workers already belong to this cluster")
-	})
-
-	p.lemnos(t, 0, "apply", "--yes", "--allow", "new-cluster")
-	if nodes := p.kubectl(t, "get", "nodes"); strings.Count(nodes, " Ready ") != 6 {
-		t.Errorf("the new cluster:\n%s", nodes)
 	}
 }

@@ -49,11 +49,12 @@ func TestHashIsStable(t *testing.T) {
 }
 
 func TestParseRefusesWithoutQuoting(t *testing.T) {
-	bomb := "a: &a [x,x,x,x,x,x,x,x,x,x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a: &a [x,x,x,x,x,x,x,x,x,x]\n")
 	for c := 'b'; c < 'k'; c++ {
-		bomb += fmt.Sprintf("%c: &%c [%s]\n", c, c, strings.Repeat(fmt.Sprintf("*%c,", c-1), 10))
+		fmt.Fprintf(&bomb, "%c: &%c [%s]\n", c, c, strings.Repeat(fmt.Sprintf("*%c,", c-1), 10))
 	}
-	for _, text := range []string{"token: [hunter22", "- hunter22", bomb, "a: &a [*a]"} {
+	for _, text := range []string{"token: [hunter22", "- hunter22", bomb.String(), "a: &a [*a]"} {
 		if _, err := machineconfig.Parse([]byte(text)); err == nil || strings.Contains(err.Error(), "hunter22") {
 			t.Errorf("Parse(%.20q) = %v", text, err)
 		}

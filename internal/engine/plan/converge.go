@@ -93,22 +93,19 @@ func (v *view) begin(s Step, n *node) (Move, bool) {
 
 // reconfigure delivers a config that needs no reboot.
 func (v *view) reconfigure(s Step, n *node) (Move, bool) {
-	m, p := n.machine, n.record.Pending
 	if s.Action == StageConfig {
 		return v.stage(s, n)
 	}
-	// Where the saved config cannot be read back, only a reply shows it.
-	saved := m.Saved.Hash() == s.To || m.Saved == nil && v.accepted(call.ApplyConfig{Mode: call.Live})
-	onTrial := p.Tried && p.Config == s.To
-	if s.To == "" || m.Config.Hash() == s.To && (saved || n.stored() == s.To && !onTrial) {
+	if s.To == "" || v.keeps(s, n) {
 		return pass()
 	}
 
+	m := n.machine
 	config, b := v.recheck(s, n)
 	if b != nil {
 		return stop(b), false
 	}
-	if m.Config.Hash() == s.To && onTrial {
+	if n.tries(s) {
 		if lack := v.trialLacks(n); lack != "" {
 			return wait("%s, or else for the config to undo itself", lack), false
 		}
@@ -127,6 +124,19 @@ func (v *view) reconfigure(s Step, n *node) (Move, bool) {
 			p.OldNode = s.NodeName
 		}
 	}), false
+}
+
+// tries reports whether a node runs a step's config on trial.
+func (n *node) tries(s Step) bool {
+	return n.record.Pending.Tried && n.record.Pending.Config == s.To && n.machine.Config.Hash() == s.To
+}
+
+// keeps reports whether a node runs a step's config and would boot with it too.
+func (v *view) keeps(s Step, n *node) bool {
+	m := n.machine
+	// Where the saved config cannot be read back, only a reply shows it.
+	saved := m.Saved.Hash() == s.To || m.Saved == nil && v.accepted(call.ApplyConfig{Mode: call.Live})
+	return m.Config.Hash() == s.To && (saved || n.stored() == s.To && !n.tries(s))
 }
 
 // beforeLive holds the gates that must still be open at the moment of a live change.

@@ -101,16 +101,11 @@ func (v *view) quorumRisk(n *node, leaving bool) *Blocker {
 	if v.etcd.voting[member.ID] != nil {
 		others--
 	}
-	switch {
-	case leaving && voters == 1:
+	if survives(voters, healthy, others, leaving) {
+		return nil
+	}
+	if voters == 1 {
 		return block(ReasonQuorum, n.Name, "It is etcd's only member, so removing it would destroy the cluster.").fix("Add another control plane first.")
-	case leaving && healthy >= quorum(voters) && others >= quorum(voters-1):
-		return nil
-	case !leaving && others >= quorum(voters):
-		return nil
-	case !leaving && voters <= 2 && healthy == voters:
-		// There is no way round this outage, and the plan says so.
-		return nil
 	}
 
 	var down []string
@@ -121,6 +116,17 @@ func (v *view) quorumRisk(n *node, leaving bool) *Blocker {
 	}
 	return block(ReasonQuorum, n.Name, "Without it etcd would lose quorum, because %s is not seen voting.", list(down)).
 		fix("Repair or remove what is down first. This check cannot be skipped.")
+}
+
+// survives is the arithmetic of quorumRisk. Others is how many of the healthy
+// voters are not the one in question.
+func survives(voters, healthy, others int, leaving bool) bool {
+	if leaving {
+		// The removal itself takes a quorum, and so does what remains.
+		return voters > 1 && healthy >= quorum(voters) && others >= quorum(voters-1)
+	}
+	// With one or two members there is no way round an outage, and the plan says so.
+	return others >= quorum(voters) || voters <= 2 && healthy == voters
 }
 
 // alarm returns a blocker if etcd has raised one. It then takes no writes, so

@@ -161,6 +161,10 @@ func (v *view) awaitReady(s Step, n *node) Move {
 	if lack := v.lacks(n); lack != "" {
 		return wait("%s", lack)
 	}
+	// A machine that was wiped in the middle of a step takes over its old Node.
+	if v.facts.Kubernetes.Nodes[n.nodeName()].CordonedFor == facts.ForRollout {
+		return Move{Call: call.Uncordon{Node: n.nodeName()}, Text: "uncordoning"}
+	}
 	if !v.facts.Kubernetes.Nodes[n.nodeName()].Ready {
 		return v.finish(s, n, "joined; its Node waits for a CNI", true)
 	}

@@ -114,17 +114,18 @@ func (r *rollout) kubernetesBlocker(to version.Version, moves func(*track, machi
 			fix("Clear what holds that node back, include it, or remove it.")
 	}
 	for _, t := range r.tracks {
-		if t.movable() {
-			if b := incompatible(t.node, r.at(t, to)); b != nil {
+		switch {
+		case t.movable():
+			if b := incompatible(t.node, t.at(to)); b != nil {
 				return b
 			}
 			// Half an upgrade is no state to be left in by one sick control plane.
-			if t.controlPlane() && moves(t, machineconfig.APIServer) && !r.admit(r.newStep(UpgradeKubernetes, t.node), t) {
+			if moves(t, machineconfig.APIServer) && !r.admit(r.newStep(UpgradeKubernetes, t.node), t) {
 				return stays(t.Name, "is blocked")
 			}
-		} else if t.controlPlane() && (t.config == nil || moves(t, machineconfig.APIServer)) {
+		case t.controlPlane() && (t.config == nil || moves(t, machineconfig.APIServer)):
 			return stays(t.Name, "cannot be upgraded")
-		} else if t.config != nil && t.versions.Kubelet.Compare(to) > 0 && to == r.cluster.Kubernetes {
+		case t.config != nil && t.versions.Kubelet.Compare(to) > 0 && to == r.cluster.Kubernetes:
 			return stays(t.Name, "keeps a newer kubelet")
 		}
 	}
@@ -144,7 +145,7 @@ func (r *rollout) kubernetesBlocker(to version.Version, moves func(*track, machi
 }
 
 // at returns a node's versions with Kubernetes at some version.
-func (r *rollout) at(t *track, kubernetes version.Version) render.Versions {
+func (t *track) at(kubernetes version.Version) render.Versions {
 	versions := uniform(kubernetes)
 	versions.Talos = t.versions.Talos
 	return versions

@@ -52,14 +52,15 @@ func (b *builder) planRequest() {
 		}
 		s.Reason = "Its record is dropped. Neither the machine, etcd nor its Node is touched."
 	case Drain, Uncordon:
-		blocker = b.outage()
-		if !registered && blocker == nil {
+		switch blocker = b.outage(); {
+		case blocker != nil:
+		case !registered:
 			blocker = block(ReasonUnreachable, n.Name, "It has no Node.").fix("Apply first, so that it joins.")
-		} else if request.Action == Uncordon && !node.Cordoned && node.CordonedFor == "" && blocker == nil {
-			return
-		} else if request.Action == Drain {
+		case request.Action == Drain:
 			s.Cost, s.Reason = CostRestart, "Its pods are evicted, and it stays cordoned until `lemnos node uncordon`."
 			s = b.brief(s, n)
+		case !node.Cordoned && node.CordonedFor == "":
+			return
 		}
 	case Replace:
 		s, blocker = b.removal(n, true)

@@ -145,7 +145,7 @@ func TestRemovalsAndRequests(t *testing.T) {
 		{"it is forgotten", func(w *world) { w.machines["cp-1"].Identity.UUID = "other"; w.request(plan.Forget, "cp-1") }},
 		{"a worker is renamed with consent", func(w *world) { w.node("w-0").Name = "w-9"; w.allow("rename=w-9") }},
 		{"a reboot", func(w *world) { w.request(plan.Reboot, "cp-1") }},
-		{"no reboot that costs quorum", func(w *world) { w.stopEtcd("cp-2"); w.request(plan.Reboot, "cp-1") }},
+		{"no reboot that costs quorum", func(w *world) { w.stopEtcd("cp-1"); w.request(plan.Reboot, "cp-2") }},
 		{"no rollback into an unknown etcd", func(w *world) { w.request(plan.Rollback, "cp-1"); w.allow("downgrade") }},
 		{"a worker's rollback needs consent", func(w *world) { w.request(plan.Rollback, "w-0") }},
 	})

@@ -1,0 +1,60 @@
+package sim
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// mutations each take one safety check out of the planner, by making the
+// function that holds it return at once.
+var mutations = []struct{ name, file, function, returns, finding string }{
+	{"the quorum gate", "gates.go", "func (v *view) quorumRisk(", "nil", "quorum-lost"},
+	{"the drain", "takedown.go", "func (v *view) drain(", "pass()", "undrained-reboot"},
+	{"the check after an upgrade", "aftermath.go", "func (v *view) outcome(", `""`, "fell back, and the rollout went on"},
+}
+
+// The simulation is built once more from altered sources, and must then fail.
+func TestTheSimulationFindsAMissingCheck(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write := func(name string, text []byte) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+
+	var overlay struct{ Replace map[string]string }
+	overlay.Replace = map[string]string{}
+	for _, m := range mutations {
+		path, _ := filepath.Abs(filepath.Join("..", "..", "internal", "engine", "plan", m.file))
+		text, err := os.ReadFile(path)
+		before, rest, found := strings.Cut(string(text), m.function)
+		if err != nil || !found {
+			t.Fatalf("%s has no %s: %v", path, m.function, err)
+		}
+		rest = strings.Replace(rest, "{\n", "{\nif os.Getenv(\"WITHOUT\") == \""+m.name+"\" {\nreturn "+m.returns+"\n}\n", 1)
+		overlay.Replace[path] = write(m.file, []byte(strings.Replace(before, "import (\n", "import (\n\"os\"\n", 1)+m.function+rest))
+	}
+	text, err := json.Marshal(overlay)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mutant := filepath.Join(dir, "mutant")
+	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", write("overlay.json", text), "-o", mutant, ".").CombinedOutput(); err != nil {
+		t.Fatalf("build: %v\n%s", err, out)
+	}
+
+	for _, m := range mutations {
+		simulation := exec.CommandContext(t.Context(), mutant, "-test.run", "^TestSimulation$", "-test.failfast")
+		simulation.Env = append(os.Environ(), "WITHOUT="+m.name)
+		if out, err := simulation.CombinedOutput(); err == nil || !strings.Contains(string(out), m.finding) {
+			t.Errorf("without %s, the simulation did not report %q: %v\n%.2000s", m.name, m.finding, err, out)
+		}
+	}
+}
