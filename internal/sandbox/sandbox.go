@@ -167,7 +167,7 @@ func (s *Sandbox) addMachine(lease netip.Addr) (*node.Machine, Host, error) {
 	}
 
 	machine := node.New(s.site, node.Spec{
-		Lease: netip.PrefixFrom(lease, s.addresses.Prefix().Bits()), UUID: host.UUID, MAC: mac,
+		Lease: netip.PrefixFrom(lease, s.addresses.Prefix().Bits()), UUID: host.UUID, MAC: mac, Seed: s.seed.For(name),
 		Link: link, Etcd: etcd, Kubernetes: kubernetes, Log: s.options.Log.With("host", lease),
 	})
 	s.machines = append(s.machines, placed{machine, lease})

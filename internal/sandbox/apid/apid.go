@@ -1,8 +1,7 @@
 // Package apid is the front door of a configured host: mutual TLS, roles, and
 // the forwarding of calls that name a node or nodes.
 //
-// As on Talos, it relays frames without decoding them, to the machine's own
-// server behind it or to another host's apid.
+// As on Talos, it relays frames to another host's apid without decoding them.
 package apid
 
 import (
@@ -20,14 +19,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/test/bufconn"
 
 	"lemnos.dev/lemnos/internal/sandbox/lan"
-	"lemnos.dev/lemnos/internal/sandbox/live"
 )
 
 // Identity is a host's certificates. It does not change once in use.
@@ -52,9 +48,8 @@ type Config struct {
 // Server is one run of apid.
 type Server struct {
 	config Config
-	// Machine is the server behind the proxy. Register services on it before Serve.
-	Machine *grpc.Server
-	local   *grpc.ClientConn
+	// Machine is what the host serves itself. Register services on it before Serve.
+	Machine Services
 
 	mu     sync.Mutex
 	remote map[route]*grpc.ClientConn
@@ -62,15 +57,23 @@ type Server struct {
 
 // New returns a Server that does not listen yet.
 func New(config Config) *Server {
-	options := slices.Concat(Intercept(config.Intercept), Intercept(authorize))
-	return &Server{config: config, Machine: NewGRPCServer(options...), remote: map[route]*grpc.ClientConn{}}
+	return &Server{config: config, Machine: Services{}, remote: map[route]*grpc.ClientConn{}}
 }
 
 // NewGRPCServer returns a server with Talos's limits, whose Stop waits for its
 // handlers.
 func NewGRPCServer(options ...grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(constants.GRPCMaxMessageSize), grpc.WaitForHandlers(true))...)
+	return grpc.NewServer(append(options,
+		grpc.MaxRecvMsgSize(constants.GRPCMaxMessageSize), grpc.WaitForHandlers(true),
+		// Most connections carry a few small calls. TLS buffers reads already, and a
+		// fixed window saves the pings that would measure the path.
+		grpc.ReadBufferSize(0), grpc.SharedWriteBuffer(true), grpc.InitialWindowSize(1<<20), grpc.InitialConnWindowSize(1<<20),
+	)...)
 }
+
+// Curves are the key exchanges that hosts offer. The post-quantum one is left out
+// for its cost.
+var Curves = []tls.CurveID{tls.X25519, tls.CurveP256}
 
 // Serve runs server on listener until ctx ends, then drops every connection.
 func Serve(ctx context.Context, server *grpc.Server, listener net.Listener) {
@@ -83,18 +86,19 @@ func Serve(ctx context.Context, server *grpc.Server, listener net.Listener) {
 }
 
 // Serve answers on listener until ctx ends.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
-	pipe := bufconn.Listen(64 << 10)
-	defer live.Go(context.WithoutCancel(ctx), func(ctx context.Context) { Serve(ctx, s.Machine, pipe) })()
-	dial := func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }
-	if s.local, err = connect("machined", dial, insecure.NewCredentials()); err != nil {
-		return errors.Join(err, listener.Close())
-	}
-
+func (s *Server) Serve(ctx context.Context, listener net.Listener) {
+	relay := proxy.TransparentHandler(s.direct, proxy.WithStreamedDetector(streamsReplies))
 	Serve(ctx, NewGRPCServer(
 		grpc.Creds(credentials.NewTLS(&tls.Config{GetConfigForClient: s.handshake, MinVersion: tls.VersionTLS13})),
 		grpc.ForceServerCodecV2(proxy.Codec()),
-		grpc.UnknownServiceHandler(proxy.TransparentHandler(s.direct, proxy.WithStreamedDetector(streamsReplies))),
+		grpc.NumStreamWorkers(4),
+		grpc.UnknownServiceHandler(func(server any, stream grpc.ServerStream) error {
+			if !s.isForHere(stream.Context()) {
+				return relay(server, stream)
+			}
+			method, _ := grpc.MethodFromServerStream(stream)
+			return s.serveHere(method, stream)
+		}),
 	), listener)
 
 	s.mu.Lock()
@@ -103,16 +107,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 		_ = conn.Close()
 	}
 	s.remote = nil
-	return s.local.Close()
 }
 
 func (s *Server) handshake(*tls.ClientHelloInfo) (*tls.Config, error) {
 	identity := s.config.Identity()
 	return &tls.Config{
-		Certificates: []tls.Certificate{identity.Server},
-		ClientAuth:   tls.RequireAndVerifyClientCert,
-		ClientCAs:    identity.Roots,
-		MinVersion:   tls.VersionTLS13,
+		Certificates:     []tls.Certificate{identity.Server},
+		ClientAuth:       tls.RequireAndVerifyClientCert,
+		ClientCAs:        identity.Roots,
+		MinVersion:       tls.VersionTLS13,
+		CurvePreferences: Curves,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if !slices.Equal(state.PeerCertificates[0].ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}) {
 				return errors.New("a client certificate must be for client authentication alone")
@@ -122,30 +126,31 @@ func (s *Server) handshake(*tls.ClientHelloInfo) (*tls.Config, error) {
 	}, nil
 }
 
-// direct picks the machines that a call goes to.
+// isForHere reports whether this host serves a call itself. A control plane
+// forwards even those that name it.
+func (s *Server) isForHere(ctx context.Context) bool {
+	named := func(key string) []string { return metadata.ValueFromIncomingContext(ctx, key) }
+	targets := named("node")
+	if len(named("nodes")) > 0 && len(targets) <= 1 {
+		targets = named("nodes")
+	}
+	return len(targets) == 0 || len(named("proxyfrom")) > 0 ||
+		len(targets) == 1 && s.config.Identity().Client == nil && s.config.IsSelf(targets[0])
+}
+
+// direct picks the machines that a call is forwarded to.
 func (s *Server) direct(ctx context.Context, fullMethod string) (proxy.Mode, []proxy.Backend, error) {
-	here := []proxy.Backend{&proxy.SingleBackend{GetConn: func(ctx context.Context) (context.Context, *grpc.ClientConn, error) {
-		return onward(ctx), s.local, nil
-	}}}
 	md, _ := metadata.FromIncomingContext(ctx)
 	mode, targets := proxy.One2One, md["node"]
-	if len(md["proxyfrom"]) > 0 {
-		return mode, here, nil
-	}
-	if len(targets) > 1 {
-		return mode, nil, status.Error(codes.InvalidArgument, "node metadata must be single-valued")
-	}
 	if len(md["nodes"]) > 0 {
 		mode, targets = proxy.One2Many, md["nodes"]
 	}
-
-	forwards := s.config.Identity().Client != nil
 	switch {
-	case len(targets) == 0, !forwards && len(targets) == 1 && s.config.IsSelf(targets[0]):
-		return proxy.One2One, here, nil
+	case len(md["node"]) > 1:
+		return mode, nil, status.Error(codes.InvalidArgument, "node metadata must be single-valued")
 	case mode == proxy.One2Many && strings.HasPrefix(fullMethod, "/cosi."):
 		return mode, nil, status.Error(codes.InvalidArgument, "one-2-many proxying is not supported for COSI methods")
-	case !forwards:
+	case s.config.Identity().Client == nil:
 		return mode, nil, status.Error(codes.PermissionDenied, "no request forwarding")
 	}
 
@@ -164,9 +169,7 @@ func (s *Server) direct(ctx context.Context, fullMethod string) (proxy.Mode, []p
 func onward(ctx context.Context) context.Context {
 	md, _ := metadata.FromIncomingContext(ctx)
 	caller, _ := peer.FromContext(ctx)
-	if info, ok := caller.AuthInfo.(credentials.TLSInfo); ok {
-		md[roleKey] = rolesOf(ctx, info.State.PeerCertificates[0])
-	}
+	md[roleKey] = callerRoles(ctx)
 	md["proxyfrom"] = []string{caller.LocalAddr.String()}
 	for _, key := range []string{":authority", "node", "nodes"} {
 		delete(md, key)

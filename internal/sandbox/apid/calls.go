@@ -2,7 +2,6 @@ package apid
 
 import (
 	"context"
-	"crypto/x509"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +14,9 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/role"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 )
 
@@ -46,16 +47,20 @@ func Intercept(intercept Interceptor) []grpc.ServerOption {
 		}),
 		grpc.ChainStreamInterceptor(func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 			return intercept(stream.Context(), newCall(info.FullMethod, nil, func(reply bool) error {
-				if !reply {
-					stream = mutedStream{stream}
-				}
-				return handler(srv, stream)
+				return handler(srv, mutedUnless(reply, stream))
 			}))
 		}),
 	}
 }
 
 type mutedStream struct{ grpc.ServerStream }
+
+func mutedUnless(reply bool, stream grpc.ServerStream) grpc.ServerStream {
+	if reply {
+		return stream
+	}
+	return mutedStream{stream}
+}
 
 func (mutedStream) SendMsg(any) error { return nil }
 
@@ -113,8 +118,12 @@ func IsAdmin(ctx context.Context) bool { return slices.Contains(roles(ctx), stri
 
 func roles(ctx context.Context) []string { return metadata.ValueFromIncomingContext(ctx, roleKey) }
 
-// rolesOf takes an impersonator's word for its roles, if it names any.
-func rolesOf(ctx context.Context, cert *x509.Certificate) []string {
+// callerRoles returns the roles of the certificate that a call came with. It takes
+// an impersonator's word for them, if it names any.
+func callerRoles(ctx context.Context) []string {
+	caller, _ := peer.FromContext(ctx)
+	info, _ := caller.AuthInfo.(credentials.TLSInfo) // apid speaks nothing but mutual TLS
+	cert := info.State.PeerCertificates[0]
 	if claimed := roles(ctx); len(claimed) > 0 && slices.Contains(cert.Subject.Organization, string(role.Impersonator)) {
 		return claimed
 	}
@@ -122,12 +131,12 @@ func rolesOf(ctx context.Context, cert *x509.Certificate) []string {
 	return append([]string{""}, cert.Subject.Organization...)
 }
 
-func authorize(ctx context.Context, call Call) error {
-	allowed := func(r string) bool { return slices.Contains(granted[role.Role(r)], call.Method) }
+func authorize(ctx context.Context, method string) error {
+	allowed := func(r string) bool { return slices.Contains(granted[role.Role(r)], method) }
 	if !IsAdmin(ctx) && !slices.ContainsFunc(roles(ctx), allowed) {
 		return ErrNotAuthorized
 	}
-	return call.Serve(true)
+	return nil
 }
 
 // AuthorizeAnonymous is the [Interceptor] of a machine in maintenance mode that

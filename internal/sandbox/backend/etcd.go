@@ -55,6 +55,12 @@ type EtcdMember interface {
 	Stop(graceful bool)
 }
 
+// EtcdHerald is an EtcdMember of a model, which spares its host periodic checks.
+type EtcdHerald interface {
+	// Changed returns a channel that is closed once a check could end differently.
+	Changed() <-chan struct{}
+}
+
 // EtcdClient talks to etcd. Its errors are those of etcd's rpctypes package. A
 // write that failed may have taken effect.
 type EtcdClient interface {

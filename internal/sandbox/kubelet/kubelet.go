@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -162,13 +163,26 @@ func (k *kubelet) session(ctx context.Context) error {
 		} else {
 			next = time.After(pace.Heartbeat)
 		}
-		select {
-		case <-changed:
-		case <-reconfigured:
-		case <-next:
-		case <-ctx.Done():
+		if !k.awaitWork(ctx, desired, reconfigured, changed, next) {
 			return context.Cause(ctx)
 		}
+	}
+}
+
+// awaitWork returns once there is a reason to sync, or false once ctx has ended.
+func (k *kubelet) awaitWork(ctx context.Context, synced Desired, reconfigured, changed <-chan struct{}, next <-chan time.Time) bool {
+	for {
+		select {
+		case <-reconfigured:
+			var desired Desired
+			if desired, reconfigured = k.host.Desired(); reflect.DeepEqual(desired, synced) {
+				continue
+			}
+		case <-changed:
+		case <-next:
+		case <-ctx.Done():
+		}
+		return ctx.Err() == nil
 	}
 }
 

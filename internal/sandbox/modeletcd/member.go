@@ -29,6 +29,11 @@ func (m *member) ClusterID() uint64 { return m.cluster.seed.Uint64() }
 
 func (m *member) Exited() <-chan struct{} { return m.exited }
 
+func (m *member) Changed() <-chan struct{} {
+	_, changed := m.host.provider.changes.Watch()
+	return changed
+}
+
 func (m *member) Voters() []uint64 {
 	m.host.provider.mu.Lock()
 	defer m.host.provider.mu.Unlock()

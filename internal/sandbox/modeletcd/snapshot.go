@@ -27,12 +27,13 @@ func (c *cluster) file() ([]byte, error) {
 	return append(file, bytes.Repeat([]byte{' '}, pageSize-len(file)%pageSize)...), err
 }
 
-// dataFiles is a data directory. It writes the database out only when that is opened.
+// dataFiles is a data directory. It writes the database out only when that is opened,
+// so a listing shows it as one page long.
 type dataFiles struct{ cluster *cluster }
 
 func (d dataFiles) Open(name string) (fs.File, error) {
-	database := &fstest.MapFile{Mode: 0o600}
-	if d.cluster != nil && name != "." {
+	database := &fstest.MapFile{Mode: 0o600, Data: make([]byte, pageSize)}
+	if d.cluster != nil && name == databaseAt {
 		var err error
 		if database.Data, err = d.cluster.file(); err != nil {
 			return nil, &fs.PathError{Op: "open", Path: name, Err: err}

@@ -27,8 +27,9 @@ type file struct {
 }
 
 // files maps absolute paths to entries. As on Talos, nothing below /var exists
-// until EPHEMERAL is mounted, whatever the disk holds.
-func (b *boot) files() map[string]file {
+// until EPHEMERAL is mounted, whatever the disk holds. etcd's files are also
+// left out if the caller has come for a path elsewhere.
+func (b *boot) files(wanted string) map[string]file {
 	s, tree := b.state.Get(), map[string]file{"/": {}, "/var": {}}
 	add := func(name string, f file) {
 		tree[name] = f
@@ -55,6 +56,9 @@ func (b *boot) files() map[string]file {
 	if s.isControlPlane() && !s.etcd.left {
 		add(constants.EtcdDataPath, file{})
 	}
+	if wanted != "/" && !strings.HasPrefix(wanted, "/var") {
+		return tree
+	}
 	data := b.spec.Etcd.Data()
 	// Files come and go while etcd runs, and those that cannot be read are left out.
 	_ = fs.WalkDir(data, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -72,7 +76,8 @@ func (b *boot) files() map[string]file {
 }
 
 func (a *machineAPI) Read(req *machine.ReadRequest, stream machine.MachineService_ReadServer) error {
-	f, ok := a.boot.files()[path.Clean(req.GetPath())]
+	name := path.Clean(req.GetPath())
+	f, ok := a.boot.files(name)[name]
 	if !ok {
 		return status.Errorf(codes.NotFound, "stat %s: no such file or directory", req.GetPath())
 	}
@@ -93,7 +98,8 @@ func (a *machineAPI) Read(req *machine.ReadRequest, stream machine.MachineServic
 
 // List sends the root itself first. A missing root has no code of its own.
 func (a *machineAPI) List(req *machine.ListRequest, stream machine.MachineService_ListServer) error {
-	root, tree := path.Join("/", req.GetRoot()), a.boot.files()
+	root := path.Join("/", req.GetRoot())
+	tree := a.boot.files(root)
 	if _, ok := tree[root]; !ok {
 		return fmt.Errorf("lstat %s: no such file or directory", root)
 	}

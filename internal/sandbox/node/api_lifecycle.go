@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/google/uuid"
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"google.golang.org/grpc/codes"
@@ -37,7 +36,7 @@ func (a *machineAPI) Reboot(_ context.Context, req *machine.RebootRequest) (*mac
 	if a.boot.site.Containers {
 		return nil, errContainer
 	}
-	actor := uuid.NewString()
+	actor := a.boot.draw().UUID()
 	a.boot.reboot("Reboot", actor, []string{"boot", "reboot", "reset"}, rebootBy(req.GetMode() == machine.RebootRequest_POWERCYCLE))
 	return &machine.RebootResponse{Messages: []*machine.Reboot{{ActorId: actor}}}, nil
 }
@@ -48,7 +47,7 @@ func (a *machineAPI) Shutdown(_ context.Context, req *machine.ShutdownRequest) (
 	if b.site.Containers {
 		return nil, errContainer
 	}
-	seq := sequence{name: "shutdown", actor: uuid.NewString(), stage: runtime.MachineStageShuttingDown, interrupts: anySequence, outcome: errHalt}
+	seq := sequence{name: "shutdown", actor: a.boot.draw().UUID(), stage: runtime.MachineStageShuttingDown, interrupts: anySequence, outcome: errHalt}
 	if !req.GetForce() {
 		seq.phases = append(seq.phases, b.drainPhase(true))
 	}
@@ -75,7 +74,7 @@ func (a *machineAPI) Upgrade(ctx context.Context, req *machine.UpgradeRequest) (
 	}
 
 	seq := sequence{
-		name: "upgrade", actor: uuid.NewString(), stage: runtime.MachineStageUpgrading,
+		name: "upgrade", actor: a.boot.draw().UUID(), stage: runtime.MachineStageUpgrading,
 		outcome: rebootBy(req.GetRebootMode() == machine.UpgradeRequest_POWERCYCLE),
 	}
 	if req.GetStage() {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/uuid"
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
@@ -28,7 +27,7 @@ func (a *machineAPI) Reset(_ context.Context, req *machine.ResetRequest) (*machi
 		return nil, err
 	}
 
-	seq := sequence{name: "reset", actor: uuid.NewString(), stage: runtime.MachineStageResetting, interrupts: []string{"boot"}, outcome: errHalt}
+	seq := sequence{name: "reset", actor: a.boot.draw().UUID(), stage: runtime.MachineStageResetting, interrupts: []string{"boot"}, outcome: errHalt}
 	if b.site.Containers {
 		// A container only stops: nothing is drained, left or wiped.
 		seq.phases = []phase{b.stopServicesPhase(call, false), b.stopAPIPhase()}

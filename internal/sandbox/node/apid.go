@@ -127,14 +127,14 @@ func (b *boot) runAPID(ctx context.Context, _ struct{}) {
 	listener, err := b.spec.Link.Listen(constants.ApidPort)
 	if err == nil {
 		b.setRunning("apid")
-		err = server.Serve(ctx, listener)
+		server.Serve(ctx, listener)
 	}
 	b.setEnded("apid", err)
 }
 
 func (b *boot) runTrustd(ctx context.Context, _ struct{}) {
 	certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &b.state.Get().identity.Server, nil }
-	creds := credentials.NewTLS(&tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12})
+	creds := credentials.NewTLS(&tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, CurvePreferences: apid.Curves})
 	server := apid.NewGRPCServer(append(apid.Intercept(b.intercept), grpc.Creds(creds))...)
 	security.RegisterSecurityServiceServer(server, &trustd.Signer{
 		Security: func() config.Security { return b.state.Get().config.Machine().Security() },

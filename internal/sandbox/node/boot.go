@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/google/uuid"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 
@@ -59,20 +57,16 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 		m.spec.Log.Error("the saved config does not load", "error", err)
 		cfg, stuck = nil, true
 	}
-	store, err := resources.New(ctx, image.Release)
-	if err != nil {
-		return nil, fmt.Errorf("register resource types: %w", err)
-	}
-	b := &boot{Machine: m, log: m.spec.Log, store: store, cancelRollback: func() {}}
+	b := &boot{Machine: m, log: m.spec.Log, store: resources.New(image.Release), cancelRollback: func() {}}
 	b.ctx, b.end = context.WithCancelCause(ctx)
 
 	m.update(func(s *state) {
-		s.memory = memory{boot: b, bootID: uuid.NewString(), image: image, stage: runtime.MachineStageBooting, linkRenamed: s.renameLinks}
+		s.memory = memory{boot: b, bootID: m.draw().UUID(), image: image, stage: runtime.MachineStageBooting, linkRenamed: s.renameLinks}
 		if m.site.Containers {
 			s.bootID = m.site.KernelBootID
 		}
 		if s.nodeID == "" {
-			s.nodeID = (rand.Text() + rand.Text())[:44]
+			s.nodeID = m.draw().Text("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 44)
 		}
 		if s.swapDisks {
 			s.disks, s.swapDisks = slices.Clone(s.disks), false

@@ -93,7 +93,10 @@ func (s state) controllersSpec() (backend.ControllersSpec, bool) {
 }
 
 func (b *boot) createManifests(ctx context.Context, cfg config.Provider) {
-	rendered, _ := manifests.Render(cfg.Cluster()) // logged when the config was published
+	rendered, err := manifests.Render(cfg.Cluster())
+	if err != nil {
+		b.log.Error("a bootstrap manifest is not usable", "error", err)
+	}
 	b.keepRunning(ctx, func() error {
 		api, err := b.connectAsAdmin(cfg, apiServerAt(b.state.Get().address(), cfg.Cluster().LocalAPIServerPort()))
 		if err != nil {

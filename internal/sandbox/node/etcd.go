@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
+	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 
@@ -170,7 +171,11 @@ func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember) e
 // checkEtcd makes a quorum read on Talos's schedule, so its verdict lags.
 func (b *boot) checkEtcd(ctx context.Context, id uint64, address netip.Addr) {
 	advertised := false
-	for pause := pace.EtcdFirstCheck; live.Sleep(ctx, pause) == nil; pause = pace.EtcdCheckPeriod {
+	for pause := pace.EtcdFirstCheck; live.Sleep(ctx, pause) == nil; {
+		var news <-chan struct{}
+		if herald, ok := b.state.Get().etcd.member.(backend.EtcdHerald); ok {
+			news = herald.Changed()
+		}
 		attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)
 		err := b.withLocalEtcd(func(client backend.EtcdClient) error {
 			err := client.CheckQuorum(attempt)
@@ -186,12 +191,26 @@ func (b *boot) checkEtcd(ctx context.Context, id uint64, address netip.Addr) {
 		if etcd := b.state.Get().etcd; err == nil && etcd.member != nil {
 			b.site.etcdVersions.agree(etcd.clusterID, etcd.member.Voters())
 		}
-		b.update(func(s *state) {
-			s.etcd.healthyID = 0
-			if err == nil {
-				s.etcd.healthyID, s.controlPlaneOn = id, true
+		b.recordEtcdCheck(id, err)
+
+		// The checks before the news would all end like this one.
+		checked := time.Now()
+		if news != nil && (err != nil || advertised) {
+			select {
+			case <-news:
+			case <-ctx.Done():
 			}
-		})
-		b.setHealth("etcd", err)
+		}
+		pause = pace.EtcdCheckPeriod - time.Since(checked)%pace.EtcdCheckPeriod
 	}
+}
+
+func (b *boot) recordEtcdCheck(id uint64, problem error) {
+	if problem != nil {
+		id = 0
+	}
+	if b.state.Get().etcd.healthyID != id {
+		b.update(func(s *state) { s.etcd.healthyID, s.controlPlaneOn = id, s.controlPlaneOn || problem == nil })
+	}
+	b.setHealth("etcd", problem)
 }

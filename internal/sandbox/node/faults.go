@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"lemnos.dev/lemnos/internal/sandbox/release"
 )
 
@@ -79,7 +77,7 @@ func (m *Machine) ChangeUUID() error {
 		return errors.New("a container has no UUID")
 	}
 	return m.whileOff(func() error {
-		m.update(func(s *state) { s.uuid = uuid.NewString() })
+		m.update(func(s *state) { s.uuid = m.draw().UUID() })
 		return nil
 	})
 }

@@ -65,8 +65,8 @@ func (b *boot) dialKubePrism(ctx context.Context, _ string) (net.Conn, error) {
 		servers = append(servers, apiServerAt(s.address(), s.config.Cluster().LocalAPIServerPort()))
 	}
 	servers = append(servers, s.endpointServer())
-	for _, member := range s.neighbors.members {
-		if member.ControlPlane != nil && len(member.Addresses) > 0 {
+	for _, member := range s.neighbors.controlPlanes {
+		if len(member.Addresses) > 0 {
 			servers = append(servers, apiServerAt(member.Addresses[0], member.ControlPlane.APIServerPort))
 		}
 	}
@@ -98,21 +98,19 @@ func (b *boot) connectAsAdmin(cfg config.Provider, server string) (backend.KubeC
 // consultReferee gives a rule that needs the Kubernetes API more rights than a
 // worker has. While no API server answers there is nothing to judge.
 func (b *boot) consultReferee(ctx context.Context, rule func(context.Context, kubernetes.Interface) error) {
-	ours := clusterIdentity(b.state.Get().config)
-	for _, p := range b.site.directory.Get() {
-		if p.cluster != ours || len(p.serves) == 0 {
-			continue
-		}
-		api, err := b.connectAsAdmin(p.config, apiServerAt(p.serves[0], p.config.Cluster().LocalAPIServerPort()))
-		if err == nil {
-			attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)
-			err = rule(attempt, api)
-			cancel()
-			api.Close()
-		}
-		if err != nil {
-			b.log.Warn("the referee could not judge", "error", err)
-		}
+	servers := b.site.directory.Get()[clusterIdentity(b.state.Get().config)].servers
+	if len(servers) == 0 {
 		return
+	}
+	p := servers[0]
+	api, err := b.connectAsAdmin(p.config, apiServerAt(p.serves[0], p.config.Cluster().LocalAPIServerPort()))
+	if err == nil {
+		attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)
+		err = rule(attempt, api)
+		cancel()
+		api.Close()
+	}
+	if err != nil {
+		b.log.Warn("the referee could not judge", "error", err)
 	}
 }

@@ -135,7 +135,7 @@ func (h kubeletHost) Desired() (kubelet.Desired, <-chan struct{}) {
 	desired := kubelet.Desired{
 		Labels: map[string]string{}, Annotations: map[string]string{},
 		Taints:      append(s.roleTaints(), parseTaints(machine.NodeTaints())...),
-		StaticPods:  h.staticPods(s),
+		StaticPods:  s.staticPods,
 		NetworkDown: slices.Contains(s.unreadyOn, s.image.Tag),
 		Cordon:      slices.Contains([]runtime.MachineStage{runtime.MachineStageUpgrading, runtime.MachineStageResetting, runtime.MachineStageShuttingDown}, s.stage),
 	}

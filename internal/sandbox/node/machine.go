@@ -18,6 +18,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
@@ -25,6 +26,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 	"lemnos.dev/lemnos/internal/sandbox/release"
+	"lemnos.dev/lemnos/internal/sandbox/seed"
 )
 
 // Site is what the machines of one sandbox share.
@@ -39,7 +41,7 @@ type Site struct {
 	Containers   bool
 	KernelBootID string
 
-	directory    live.Value[map[*Machine]peer]
+	directory    live.Value[directory]
 	factory      release.Factory
 	etcdVersions etcdVersions
 }
@@ -50,6 +52,8 @@ type Spec struct {
 	Lease netip.Prefix
 	UUID  string
 	MAC   net.HardwareAddr
+	// Seed decides the identifiers that the machine makes up.
+	Seed seed.Seed
 
 	Link       *lan.Link
 	Etcd       backend.Etcd
@@ -62,6 +66,7 @@ type Machine struct {
 	site  *Site
 	spec  Spec
 	state live.Value[state]
+	draws atomic.Uint64
 
 	power   sync.Mutex
 	unplug  func()        // nil while the machine is unplugged
@@ -181,11 +186,14 @@ func (m *Machine) update(change func(*state)) {
 			m.spec.Log.Error("an address is not usable", "error", err)
 		}
 		if s.boot != nil {
-			s.boot.publish(before, *s)
+			s.boot.publish(&before, s)
 		}
-		m.announce(*s)
+		m.announce(s)
 	})
 }
+
+// draw returns the source of the machine's next identifier.
+func (m *Machine) draw() seed.Seed { return m.spec.Seed.For(m.draws.Add(1)) }
 
 // host is the machine as the referee knows it.
 func (m *Machine) host(s state) referee.Host {

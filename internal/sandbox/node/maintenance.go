@@ -3,10 +3,12 @@ package node
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/api/storage"
@@ -28,18 +30,12 @@ import (
 
 // maintain serves anyone who connects, until a complete config has arrived.
 func (b *boot) maintain(ctx context.Context, listener net.Listener) error {
-	ca, err := pki.NewAnonymousCA()
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
+	var issued anonymousCertificate
 	certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		s := b.state.Get()
-		return issueTLS(ca, pki.Request{
-			CommonName: constants.MaintenanceServiceCommonName, Names: append(s.names(s.seen), "127.0.0.1", "::1"),
-			Server: true, Lifetime: pace.CertificateLifetime,
-		})
+		return issued.get(append(s.names(s.seen), "127.0.0.1", "::1"))
 	}
-	creds := credentials.NewTLS(&tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12})
+	creds := credentials.NewTLS(&tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, CurvePreferences: apid.Curves})
 	options := append(apid.Intercept(b.intercept), grpc.Creds(creds))
 	var service machine.MachineServiceServer = &maintenanceAPI{boot: b}
 	if b.state.Get().image.Has(release.ReaderMaintenance) {
@@ -51,7 +47,8 @@ func (b *boot) maintain(ctx context.Context, listener net.Listener) error {
 	b.store.Register(server, func(context.Context) bool { return false })
 
 	stop := live.Go(ctx, func(ctx context.Context) { apid.Serve(ctx, server, listener) })
-	if _, err = b.state.Wait(ctx, state.configured); err == nil {
+	_, err := b.state.Wait(ctx, state.configured)
+	if err == nil {
 		err = live.Sleep(ctx, pace.LastWords/2)
 	}
 	stop()
@@ -65,6 +62,31 @@ func (b *boot) maintain(ctx context.Context, listener net.Listener) error {
 		}
 	})
 	return nil
+}
+
+// anonymousCertificate is that of maintenance mode, from a throwaway authority.
+type anonymousCertificate struct {
+	mu    sync.Mutex
+	names []string
+	cert  *tls.Certificate
+}
+
+// get issues it when it is first needed, and again for other names or on expiry.
+func (c *anonymousCertificate) get(names []string) (*tls.Certificate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cert != nil && slices.Equal(names, c.names) && time.Now().Before(c.cert.Leaf.NotAfter) {
+		return c.cert, nil
+	}
+	ca, err := pki.NewAnonymousCA()
+	if err != nil {
+		return nil, err
+	}
+	cert, err := issueTLS(ca, pki.Request{CommonName: constants.MaintenanceServiceCommonName, Names: names, Server: true, Lifetime: pace.CertificateLifetime})
+	if err == nil {
+		c.names, c.cert = names, cert
+	}
+	return cert, err
 }
 
 // leaveMaintenance begins the boot, if a complete config has just arrived.

@@ -37,13 +37,13 @@ func with[S any](r typed[S], spec S) resource.Resource {
 
 // publish brings resources and events in line with a change of state. It runs
 // under the state's lock, so a client never sees them out of order.
-func (b *boot) publish(before, s state) {
+func (b *boot) publish(before, s *state) {
 	ctx := context.WithoutCancel(b.ctx)
 	fresh := before.boot != s.boot
 	var errs []error
 	group := func(name string, changed bool, build func(state) []resource.Resource) {
 		if changed || fresh {
-			errs = append(errs, b.store.Publish(ctx, name, build(s)...))
+			errs = append(errs, b.store.Publish(ctx, name, build(*s)...))
 		}
 	}
 
@@ -61,11 +61,25 @@ func (b *boot) publish(before, s state) {
 	group("host", s.secureBoot != before.secureBoot || s.image.Schematic.ID != before.image.Schematic.ID, b.hostResources)
 	group("block", !slices.Equal(s.disks, before.disks), b.blockResources)
 	group("network", moved || s.linkRenamed != before.linkRenamed, b.networkResources)
-	group("config", s.config != before.config || s.fqdn != before.fqdn, b.configResources)
-	group("status", true, b.statusResources)
+	reconfigured := s.config != before.config || s.fqdn != before.fqdn
+	group("config", reconfigured, b.configResources)
 
-	if event := b.statusEvent(s); fresh || event.String() != b.statusEvent(before).String() {
-		b.events.Publish("", event)
+	if reconfigured || s.mounted != before.mounted || s.controlPlaneOn != before.controlPlaneOn ||
+		s.apiServerReady != before.apiServerReady || !slices.Equal(s.missingImages, before.missingImages) {
+		s.staticPods = b.staticPods(*s)
+	}
+	unmet := b.unmetConditions(*s)
+	s.status = runtime.MachineStatusSpec{Stage: s.stage, Status: runtime.MachineStatusStatus{Ready: len(unmet) == 0, UnmetConditions: unmet}}
+	if fresh || s.stage != before.status.Stage || !slices.Equal(unmet, before.status.Status.UnmetConditions) {
+		b.events.Publish("", statusEvent(s.status))
+	}
+
+	now := new(*s)
+	for kind, build := range statusResources {
+		errs = append(errs, b.store.Offer(ctx, kind, func() []resource.Resource { return build(*now) }))
+	}
+	if reconfigured {
+		errs = append(errs, b.store.Offer(ctx, k8s.ManifestType, func() []resource.Resource { return manifestResources(*now) }))
 	}
 	if err := errors.Join(errs...); err != nil {
 		b.log.Error("resources are out of date", "error", err)

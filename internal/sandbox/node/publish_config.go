@@ -53,12 +53,12 @@ func (b *boot) configResources(s state) []resource.Resource {
 		}),
 	}
 	if s.isControlPlane() {
-		out = append(out, b.controlPlaneResources(s)...)
+		out = append(out, controlPlaneResources(s)...)
 	}
 	return out
 }
 
-func (b *boot) controlPlaneResources(s state) []resource.Resource {
+func controlPlaneResources(s state) []resource.Resource {
 	c := s.config.Cluster()
 	serviceIPs, _ := c.Network().APIServerIPs() // validation has parsed the subnets
 	out := []resource.Resource{
@@ -76,11 +76,14 @@ func (b *boot) controlPlaneResources(s state) []resource.Resource {
 	if prefix := s.podConfigPrefix(); prefix != "" {
 		out = append(out, s.podConfigs(prefix)...)
 	}
+	return out
+}
 
-	rendered, err := manifests.Render(c)
-	if err != nil {
-		b.log.Error("a bootstrap manifest is not usable", "error", err)
+func manifestResources(s state) (out []resource.Resource) {
+	if !s.isControlPlane() {
+		return nil
 	}
+	rendered, _ := manifests.Render(s.config.Cluster()) // logged when they are created
 	for _, manifest := range rendered {
 		var spec k8s.ManifestSpec
 		for _, object := range manifest.Objects {

@@ -19,27 +19,47 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/kubelet"
 )
 
-// statusResources are the resources that change as services come and go.
-func (b *boot) statusResources(s state) []resource.Resource {
-	unmet := b.unmetConditions(s)
-	out := []resource.Resource{with(runtime.NewMachineStatus(), runtime.MachineStatusSpec{
-		Stage: s.stage, Status: runtime.MachineStatusStatus{Ready: len(unmet) == 0, UnmetConditions: unmet},
-	})}
+// statusResources builds each type that changes as services come and go.
+var statusResources = map[resource.Type]func(state) []resource.Resource{
+	runtime.MachineStatusType: func(s state) []resource.Resource {
+		return []resource.Resource{with(runtime.NewMachineStatus(), s.status)}
+	},
+	v1alpha1.ServiceType:    serviceResources,
+	etcd.MemberType:         etcdMemberResources,
+	cluster.MemberType:      memberResources,
+	k8s.EndpointType:        endpointResources,
+	k8s.NodeStatusType:      nodeResources,
+	k8s.StaticPodType:       staticPodResources,
+	k8s.StaticPodStatusType: staticPodStatusResources,
+}
+
+func serviceResources(s state) (out []resource.Resource) {
 	for id, svc := range s.services {
 		if svc.state == running {
 			out = append(out, with(v1alpha1.NewService(id), v1alpha1.ServiceSpec{Running: true, Healthy: svc.healthy, Unknown: svc.checked.IsZero()}))
 		}
 	}
-	if !s.configured() {
-		return out
-	}
+	return out
+}
 
-	if s.etcd.healthyID != 0 {
-		out = append(out, with(etcd.NewMember(etcd.NamespaceName, etcd.LocalMemberID), etcd.MemberSpec{MemberID: etcd.FormatMemberID(s.etcd.healthyID)}))
+func etcdMemberResources(s state) []resource.Resource {
+	if s.etcd.healthyID == 0 {
+		return nil
 	}
+	return []resource.Resource{with(etcd.NewMember(etcd.NamespaceName, etcd.LocalMemberID), etcd.MemberSpec{MemberID: etcd.FormatMemberID(s.etcd.healthyID)})}
+}
+
+func memberResources(s state) (out []resource.Resource) {
 	for _, member := range s.neighbors.members {
 		id, _, _ := strings.Cut(member.Hostname, ".")
-		out = append(out, with(cluster.NewMember(cluster.NamespaceName, id), member))
+		out = append(out, with(cluster.NewMember(cluster.NamespaceName, id), *member))
+	}
+	return out
+}
+
+func endpointResources(s state) (out []resource.Resource) {
+	if !s.configured() {
+		return nil
 	}
 	for id, addrs := range map[string][]netip.Addr{
 		k8s.ControlPlaneKubernetesEndpointsID: s.clusterEndpoint(),
@@ -50,19 +70,31 @@ func (b *boot) statusResources(s state) []resource.Resource {
 			out = append(out, with(k8s.NewEndpoint(k8s.ControlPlaneNamespaceName, id), k8s.EndpointSpec{Addresses: addrs}))
 		}
 	}
-	if node := s.node(); node != nil {
-		out = append(out, with(k8s.NewNodeStatus(k8s.NamespaceName, node.Name), k8s.NodeStatusSpec{
-			Nodename: node.Name, NodeReady: kubelet.NodeReady(node), Unschedulable: node.Spec.Unschedulable,
-			Labels: node.Labels, Annotations: node.Annotations,
-		}))
+	return out
+}
+
+func nodeResources(s state) []resource.Resource {
+	node := s.node()
+	if node == nil {
+		return nil
 	}
-	for _, pod := range b.staticPods(s) {
-		status := pod.Status
+	return []resource.Resource{with(k8s.NewNodeStatus(k8s.NamespaceName, node.Name), k8s.NodeStatusSpec{
+		Nodename: node.Name, NodeReady: kubelet.NodeReady(node), Unschedulable: node.Spec.Unschedulable,
+		Labels: node.Labels, Annotations: node.Annotations,
+	})}
+}
+
+func staticPodResources(s state) (out []resource.Resource) {
+	for _, pod := range s.staticPods {
 		pod.Status = corev1.PodStatus{}
-		out = append(out,
-			with(k8s.NewStaticPod(k8s.NamespaceName, pod.Name), k8s.StaticPodSpec{Pod: asMap(&pod)}),
-			with(k8s.NewStaticPodStatus(k8s.NamespaceName, s.staticPodID(pod)), k8s.StaticPodStatusSpec{PodStatus: asMap(&status)}),
-		)
+		out = append(out, with(k8s.NewStaticPod(k8s.NamespaceName, pod.Name), k8s.StaticPodSpec{Pod: asMap(&pod)}))
+	}
+	return out
+}
+
+func staticPodStatusResources(s state) (out []resource.Resource) {
+	for _, pod := range s.staticPods {
+		out = append(out, with(k8s.NewStaticPodStatus(k8s.NamespaceName, s.staticPodID(pod)), k8s.StaticPodStatusSpec{PodStatus: asMap(&pod.Status)}))
 	}
 	return out
 }
@@ -104,7 +136,7 @@ func (b *boot) unmetConditions(s state) (unmet []runtime.UnmetCondition) {
 	}
 
 	var pods []string
-	for _, pod := range b.staticPods(s) {
+	for _, pod := range s.staticPods {
 		if !kubelet.IsReady(&pod) {
 			pods = append(pods, s.staticPodID(pod)+" not ready")
 		}
@@ -120,12 +152,11 @@ func (b *boot) unmetConditions(s state) (unmet []runtime.UnmetCondition) {
 	return unmet
 }
 
-func (b *boot) statusEvent(s state) *machine.MachineStatusEvent {
-	status := &machine.MachineStatusEvent_MachineStatus{}
-	for _, condition := range b.unmetConditions(s) {
+func statusEvent(spec runtime.MachineStatusSpec) *machine.MachineStatusEvent {
+	status := &machine.MachineStatusEvent_MachineStatus{Ready: spec.Status.Ready}
+	for _, condition := range spec.Status.UnmetConditions {
 		status.UnmetConditions = append(status.UnmetConditions,
 			&machine.MachineStatusEvent_MachineStatus_UnmetCondition{Name: condition.Name, Reason: condition.Reason})
 	}
-	status.Ready = len(status.UnmetConditions) == 0
-	return &machine.MachineStatusEvent{Stage: machine.MachineStatusEvent_MachineStage(s.stage), Status: status}
+	return &machine.MachineStatusEvent{Stage: machine.MachineStatusEvent_MachineStage(spec.Stage), Status: status}
 }

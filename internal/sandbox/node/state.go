@@ -28,6 +28,8 @@ type state struct {
 	secureBoot bool
 	// lastAddress lets a fault name a machine that is off.
 	lastAddress netip.Addr
+	// listed is the machine's entry in the directory, or nil.
+	listed *peer
 
 	systemDisk
 	faults
@@ -82,6 +84,10 @@ type memory struct {
 	serving, mounted bool
 	services         map[string]service
 	identity         *apid.Identity
+
+	// staticPods and status follow from the rest, and are kept up by publish.
+	staticPods []corev1.Pod
+	status     runtime.MachineStatusSpec
 
 	etcd    etcdState
 	kubelet kubeletState

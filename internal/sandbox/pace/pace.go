@@ -60,6 +60,8 @@ const (
 	EtcdNotice = 1500 * time.Millisecond
 	// LastWords is how long an API that is going away still answers.
 	LastWords = 300 * time.Millisecond
+	// Discovery is the least time that a machine takes to hear of another.
+	Discovery = 10 * time.Millisecond
 	// Install is how long the installer runs.
 	Install = time.Second
 	// MirrorLag is how long a mirror pod outlives the static pod it shows.
