@@ -67,6 +67,7 @@ func renewing(clock run.Clock, issue func(now time.Time) (secrets.Credential, er
 // liveSecrets reads the secrets from the config of a control plane, into
 // memory only. It returns nil if no control plane shows its config.
 func liveSecrets(ctx context.Context, machines *talos.Client, c *cluster.Cluster) (*secrets.Bundle, error) {
+	defer machines.Close()
 	for _, n := range c.ControlPlanes() {
 		m := machines.Look(ctx, n.Address)
 		if m.Config == nil || !m.ControlPlane {

@@ -49,6 +49,7 @@ type Config struct {
 type Engine struct {
 	run.Runner
 
+	machines   *talos.Client
 	kubernetes *kube.Client
 }
 
@@ -81,7 +82,7 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 		return nil, err
 	}
 
-	return &Engine{kubernetes: kubernetes, Runner: run.Runner{
+	return &Engine{machines: machines, kubernetes: kubernetes, Runner: run.Runner{
 		Planner:  plan.New(spec, c.Options),
 		Observer: observe.New(machines, kubernetes, c.Clock.Now),
 		Caller:   caller{machines, kubernetes},
@@ -92,7 +93,10 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 }
 
 // Close drops the engine's connections.
-func (e *Engine) Close() { e.kubernetes.Close() }
+func (e *Engine) Close() {
+	e.machines.Close()
+	e.kubernetes.Close()
+}
 
 // Plan says what Apply would do. It writes nothing.
 func (e *Engine) Plan(ctx context.Context) (*plan.Plan, error) {

@@ -1,8 +1,8 @@
 // Package talos is the engine's only way to the Talos API.
 //
-// Each look and each call uses one fresh connection that never reconnects, so
-// whatever was learnt about the peer holds for everything sent on it. Every
-// call has a deadline. No text from a machine leaves the package unscrubbed.
+// A connection never reconnects, so whatever was learnt about the peer holds
+// for everything sent on it. Every call has a deadline.
+// No text from a machine leaves the package unscrubbed.
 package talos
 
 import (
@@ -50,6 +50,7 @@ type Options struct {
 type Client struct {
 	options Options
 	roots   *x509.CertPool
+	pool    pool
 
 	mu sync.Mutex
 	// parsed holds each address's latest configs: they are read at every look
@@ -70,3 +71,6 @@ func New(options Options) (*Client, error) {
 	}
 	return &Client{options: options, roots: roots, parsed: map[configKey]*machineconfig.Config{}}, nil
 }
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.pool.trim(0) }

@@ -14,7 +14,7 @@ import (
 
 // Do makes one call, after checking on the same connection that the machine is
 // the one that was seen. Its errors are those of package call.
-func (c *Client) Do(ctx context.Context, request call.Talos) error {
+func (c *Client) Do(ctx context.Context, request call.Talos) (err error) {
 	timeout := writeTimeout
 	switch request.(type) {
 	case call.Upgrade:
@@ -25,15 +25,11 @@ func (c *Client) Do(ctx context.Context, request call.Talos) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	s, err := c.open(ctx, request.Machine().Address)
+	s, err := c.reach(ctx, request.Machine())
 	if err != nil {
 		return fmt.Errorf("%w: %s", call.ErrNotNow, c.describe(err))
 	}
-	defer s.close()
-
-	if err := checkTarget(ctx, s, request.Machine()); err != nil {
-		return fmt.Errorf("%w: %s", call.ErrNotNow, c.describe(err))
-	}
+	defer func() { c.release(s, err == nil) }()
 
 	switch err := c.send(ctx, s, request); status.Code(err) {
 	case codes.OK:
@@ -47,7 +43,29 @@ func (c *Client) Do(ctx context.Context, request call.Talos) error {
 	}
 }
 
+// reach returns a session on which the target has just proved to be itself.
+func (c *Client) reach(ctx context.Context, target call.Target) (*session, error) {
+	if s := c.pool.take(target.Address); s != nil {
+		if checkTarget(ctx, s, target) == nil {
+			return s, nil
+		}
+		s.close()
+	}
+	s, err := c.open(ctx, target.Address)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTarget(ctx, s, target); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
 func checkTarget(ctx context.Context, s *session, target call.Target) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+
 	if s.state != target.State {
 		return fmt.Errorf("the machine at %s is no longer in state %s", target.Address, target.State)
 	}

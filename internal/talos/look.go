@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/common"
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -38,37 +39,77 @@ func (c *Client) Look(ctx context.Context, address netip.Addr) *facts.Machine {
 	return m
 }
 
+// steadyFor is how long a running machine's hardware and image are taken to be
+// as they were, for as long as its connection lasts.
+const steadyFor = time.Minute
+
 // reader fills in one part of a machine's facts. Readers run side by side, so
 // no two may write the same field.
 type reader func(context.Context, *session, *facts.Machine) error
 
 func (c *Client) look(ctx context.Context, address netip.Addr) (*facts.Machine, error) {
+	if s := c.pool.take(address); s != nil {
+		// A connection that has died says nothing about the machine. One that
+		// has gone silent does.
+		if m, err := c.lookOn(ctx, s, address); err == nil || status.Code(err) == codes.DeadlineExceeded {
+			return m, err
+		}
+	}
 	s, err := c.open(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
+	return c.lookOn(ctx, s, address)
+}
 
+// lookOn reads a machine, and then keeps or closes the session.
+func (c *Client) lookOn(ctx context.Context, s *session, address netip.Addr) (m *facts.Machine, err error) {
+	defer func() { c.release(s, err == nil) }()
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 
-	m := &facts.Machine{Address: address, State: s.state}
-	readers := []reader{readIdentity, readNames, readImage, readDisks, c.readStatus}
+	m = &facts.Machine{Address: address, State: s.state}
 	if s.state == facts.Maintenance {
-		return m, read(ctx, s, m, append(readers, readVersionResource))
+		return m, read(ctx, s, m, []reader{readIdentity, readNames, readImage, readDisks, c.readStatus, readVersionResource})
 	}
 
-	// The boot ID comes first, so that nothing else is from an earlier boot.
-	if m.BootID, err = readBootID(ctx, s); err != nil {
+	readers := []reader{readNames, c.readConfigs, c.readServices}
+	if err := c.readFirst(ctx, s, m); err != nil {
 		return nil, err
 	}
-	if err := read(ctx, s, m, append(readers, readVersion, c.readConfigs, c.readServices, readRole)); err != nil {
+	fresh := s.steady == nil || c.options.Now().After(s.steadyUntil)
+	if fresh {
+		readers = append(readers, readIdentity, readImage, readDisks, readVersion, readRole)
+	} else {
+		was := s.steady
+		m.Identity, m.Links, m.System, m.Disks, m.SystemDisk, m.ControlPlane = was.Identity, was.Links, was.System, was.Disks, was.SystemDisk, was.ControlPlane
+	}
+	if err := read(ctx, s, m, readers); err != nil {
 		return nil, err
 	}
+	// While it boots, a machine is still finding its disks and extensions.
+	if fresh && m.Stage == facts.StageRunning {
+		s.steady, s.steadyUntil = m, c.options.Now().Add(steadyFor)
+	}
+
 	if m.ControlPlane {
 		return m, read(ctx, s, m, []reader{c.readEtcd, readStaticPods})
 	}
 	return m, nil
+}
+
+// readFirst reads the boot ID and the stage before anything else, so that the
+// rest is from that boot and no earlier stage. It finds a silent machine quickly.
+func (c *Client) readFirst(ctx context.Context, s *session, m *facts.Machine) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+
+	if s.steady != nil {
+		m.BootID = s.steady.BootID
+	} else if m.BootID, err = readBootID(ctx, s); err != nil {
+		return err
+	}
+	return c.readStatus(ctx, s, m)
 }
 
 func read(ctx context.Context, s *session, m *facts.Machine, readers []reader) error {

@@ -14,17 +14,19 @@ import (
 )
 
 // Manifests reads the bootstrap manifests that a control plane has rendered.
-func (c *Client) Manifests(ctx context.Context, address netip.Addr) ([]manifest.Manifest, error) {
+func (c *Client) Manifests(ctx context.Context, address netip.Addr) (manifests []manifest.Manifest, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 
-	s, err := c.open(ctx, address)
-	if err != nil {
-		return nil, errors.New(c.describe(err))
+	// It follows a look at the same machine, so an idle session is a live one.
+	s := c.pool.take(address)
+	if s == nil {
+		if s, err = c.open(ctx, address); err != nil {
+			return nil, errors.New(c.describe(err))
+		}
 	}
-	defer s.close()
+	defer func() { c.release(s, err == nil) }()
 
-	var manifests []manifest.Manifest
 	err = list(ctx, s, func(r *k8s.Manifest) {
 		for _, item := range r.TypedSpec().Items {
 			// Through JSON, so that numbers have the types that live objects have.

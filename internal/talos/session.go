@@ -33,7 +33,14 @@ var errForeign = errors.New("its certificate is from another cluster's CA")
 // session is one connection to one machine.
 type session struct {
 	// state is Maintenance or Configured.
-	state     facts.State
+	state facts.State
+	// address is set if the connection goes straight to that machine, and so
+	// ends with the boot.
+	address netip.Addr
+	// steady is an earlier look, for what a running machine does not change.
+	steady      *facts.Machine
+	steadyUntil time.Time
+
 	transport net.Conn
 	conn      *grpc.ClientConn
 	machine   machineapi.MachineServiceClient
@@ -63,6 +70,9 @@ func (c *Client) open(ctx context.Context, address netip.Addr) (*session, error)
 	s, err := c.connect(ctx, address.String(), netip.Addr{})
 	if err != nil && viaEndpoint != nil && !errors.Is(err, errForeign) {
 		return nil, viaEndpoint
+	}
+	if err == nil {
+		s.address = address
 	}
 	return s, err
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -27,10 +28,17 @@ import (
 	"lemnos.dev/lemnos/internal/version"
 )
 
-// Virtual time begins in 2000. Making secrets is slow, so all clusters share these.
+// Virtual time begins in 2000. All clusters share these secrets, which are of
+// an old contract because that has no RSA key to wait for.
 var ourSecrets = sync.OnceValues(func() (*secrets.Bundle, error) {
-	return secrets.Generate(time.Date(1999, 12, 1, 0, 0, 0, 0, time.UTC), version.NewestContract())
+	return secrets.Generate(time.Date(1999, 12, 1, 0, 0, 0, 0, time.UTC), version.MustParse("1.6.0"))
 })
+
+func TestMain(m *testing.M) {
+	// The heap is small and its turnover huge.
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 // shape is a cluster to start with.
 type shape struct {

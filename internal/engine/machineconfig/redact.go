@@ -17,9 +17,11 @@ const minSecret = 8
 // secretWords mark a key, a flag or a variable whose value is secret.
 var secretWords = []string{"token", "secret", "passw", "passphrase", "credential", "privatekey", "presharedkey", "apikey", "authkey", "accesskey"}
 
+var separators = strings.NewReplacer("-", "", "_", "")
+
 // secretKey reports whether everything below a map key is secret.
 func secretKey(key string) bool {
-	key = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(key))
+	key = separators.Replace(strings.ToLower(key))
 	switch key {
 	case "key", "auth", "env", "environment", "variables", "content", "contents", "extramanifestheaders", "headers":
 		return true
@@ -53,7 +55,8 @@ func secretField(kind, path, value string) bool {
 	if under(path, "machine.pods") && underAny(anyIndex.ReplaceAllString(path, "[]"), freeFormPaths) {
 		return true
 	}
-	return strings.ContainsAny(value, "@= ") && embeddedSecret.MatchString(value)
+	// Certificates end in = and are long, so the pattern is spared them.
+	return strings.ContainsAny(strings.TrimRight(value, "="), "@= ") && embeddedSecret.MatchString(value)
 }
 
 // Secrets returns the secret values, and each line of those that have several.

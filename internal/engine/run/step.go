@@ -32,7 +32,7 @@ type stepper struct {
 	step   plan.Step
 	memory plan.Attempt
 	calls  map[string]*history
-	// text is the latest progress, and since is when it or the latest call began.
+	// text is the latest progress, and since is when the latest call was made.
 	text  string
 	since time.Time
 	// waited is the time since the latest call that counts against the timeout.
@@ -87,7 +87,7 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 // pause returns how long to wait before the next look: little at first, a
 // second or two while a reboot is likely to end, and more once it is overdue.
 func pause(waited time.Duration) time.Duration {
-	return min(max(min(waited/4, 2*time.Second), waited/60, 500*time.Millisecond), 30*time.Second)
+	return min(max(min(waited/2, 2*time.Second), waited/60, 500*time.Millisecond), 30*time.Second)
 }
 
 func (s *stepper) giveUp(ctx context.Context, f *facts.Facts, format string, args ...any) error {
@@ -242,7 +242,7 @@ func (s *stepper) secure(ctx context.Context, f *facts.Facts) (bool, error) {
 
 func (s *stepper) say(text string) {
 	if text != s.text {
-		s.text, s.since = text, s.Clock.Now()
+		s.text = text
 		s.report(s.step, Running, text)
 	}
 }
