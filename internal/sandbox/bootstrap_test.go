@@ -22,9 +22,10 @@ const (
 	tooFew   = "etcdserver: re-configuration failed due to not enough started members"
 )
 
-func TestBootstrap(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true}, noDiscovery).withoutKubernetes(t)
+func TestBootstrap(t *testing.T) { inBothTiers(t, testBootstrap) }
+
+func testBootstrap(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true, Light: light}, noDiscovery).withoutKubernetes(t)
 	c, worker := r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.worker(t, 1))
 
 	t.Run("etcd calls hang before it", func(t *testing.T) {
@@ -80,8 +81,11 @@ func removeMember(t *testing.T, c *client.Client, id uint64) error {
 }
 
 func TestRefereeReportsADoubleBootstrapByHand(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true}, noDiscovery).withoutKubernetes(t)
+	inBothTiers(t, testRefereeReportsADoubleBootstrapByHand)
+}
+
+func testRefereeReportsADoubleBootstrapByHand(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true, Light: light}, noDiscovery).withoutKubernetes(t)
 	first, second := r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.controlPlane(t, 1))
 	r.useTalosctl(t)
 
@@ -103,9 +107,10 @@ func TestRefereeReportsADoubleBootstrapByHand(t *testing.T) {
 	wantEqual(t, served, []string{r.at(1), r.at(0)})
 }
 
-func TestRecovery(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 1, Containers: true}, noDiscovery)
+func TestRecovery(t *testing.T) { inBothTiers(t, testRecovery) }
+
+func testRecovery(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 1, Containers: true, Light: light}, noDiscovery)
 	c := r.configure(t, 0, r.controlPlane(t, 0))
 	bootstrap(t, c)
 	r.useTalosctl(t)

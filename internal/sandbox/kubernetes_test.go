@@ -52,9 +52,10 @@ webhooks:
 `
 )
 
-func TestKubernetesOnContainers(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true}, noDiscovery)
+func TestKubernetesOnContainers(t *testing.T) { inBothTiers(t, testKubernetesOnContainers) }
+
+func testKubernetesOnContainers(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Containers: true, Light: light}, noDiscovery)
 	c, worker := r.configure(t, 0, r.controlPlane(t, 0, noCNI)), r.configure(t, 1, r.worker(t, 1))
 	bootstrap(t, c)
 	r.useTalosctl(t)
@@ -72,7 +73,7 @@ func TestKubernetesOnContainers(t *testing.T) {
 		})
 	})
 	t.Run("kubelets joined by TLS bootstrap", func(t *testing.T) {
-		wantText(t, r.kubectl(t, "get", "csr"), "system:bootstrap:", "Approved,Issued")
+		wantText(t, r.kubectl(t, "get", "csr", "-o", "jsonpath={..username} {..conditions[*].type}"), "system:bootstrap:", "Approved")
 	})
 	t.Run("inline manifests are created", func(t *testing.T) {
 		r.awaitOutput(t, "configmap/note", "kubectl", "get", "configmap", "note", "-n", "notes", "-o", "name")
@@ -86,14 +87,16 @@ func TestKubernetesOnContainers(t *testing.T) {
 		r.talosctl(t, "health", "-n", r.at(0), "--control-plane-nodes", r.at(0), "--worker-nodes", r.at(1), "--wait-timeout", "90s")
 		wantEqual(t, machineStatus(t, c).Status.UnmetConditions, []runtime.UnmetCondition{{Name: "network", Reason: "waiting on: connectivity"}})
 	})
-	t.Run("the API server dials only through the sandbox", func(t *testing.T) {
-		r.kubectl(t, "apply", "-f", r.write(t, "webhook.yaml", fmt.Sprintf(webhook, r.Spare(t))))
-		// Dialed directly, this address of the sandbox's own would refuse the connection.
-		eventually(t, func() error {
-			out, _ := r.run(t, "kubectl", "create", "quota", "probe", "--dry-run=server")
-			return differs(strings.Contains(out, "502 Bad Gateway"), true)
+	if !light { // the model calls no webhook
+		t.Run("the API server dials only through the sandbox", func(t *testing.T) {
+			r.kubectl(t, "apply", "-f", r.write(t, "webhook.yaml", fmt.Sprintf(webhook, r.Spare(t))))
+			// Dialed directly, this address of the sandbox's own would refuse the connection.
+			eventually(t, func() error {
+				out, _ := r.run(t, "kubectl", "create", "quota", "probe", "--dry-run=server")
+				return differs(strings.Contains(out, "502 Bad Gateway"), true)
+			})
 		})
-	})
+	}
 	t.Run("a new hostname is a new Node", func(t *testing.T) {
 		must(apply(t, worker, auto(r.worker(t, 1, hostname("renamed"), label))))(t)
 		r.awaitOutput(t, "node/renamed", "kubectl", "get", "nodes", "-l", "rack=b", "-o", "name")

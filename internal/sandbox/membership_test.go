@@ -29,9 +29,10 @@ func awaitHealthy(t *testing.T, nodes ...*client.Client) {
 	}
 }
 
-func TestJoiningAndLeaving(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 3, Containers: true}).withoutKubernetes(t)
+func TestJoiningAndLeaving(t *testing.T) { inBothTiers(t, testJoiningAndLeaving) }
+
+func testJoiningAndLeaving(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 3, Containers: true, Light: light}).withoutKubernetes(t)
 	r.Fault(t, r.at(1), "never-promote")
 	nodes := []*client.Client{r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.controlPlane(t, 1)), r.admin(t, r.at(2))}
 	bootstrap(t, nodes[0])
@@ -124,9 +125,10 @@ func (r *rig) vipHolder(t *testing.T) (i int, err error) {
 	return i, err
 }
 
-func TestLosingMembers(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 3, Containers: true}).withoutKubernetes(t)
+func TestLosingMembers(t *testing.T) { inBothTiers(t, testLosingMembers) }
+
+func testLosingMembers(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 3, Containers: true, Light: light}).withoutKubernetes(t)
 	var nodes []*client.Client
 	for i := range 3 {
 		nodes = append(nodes, r.configure(t, i, r.controlPlane(t, i, vipPatch(r.VIP))))

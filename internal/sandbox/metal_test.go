@@ -161,9 +161,10 @@ func TestAHostMovesWithoutAReply(t *testing.T) {
 	wantEqual(t, must(uuidOf(t, stranger))(t) != r.Hosts[0].UUID, true)
 }
 
-func TestARunningMemberMoves(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 1}).withoutKubernetes(t)
+func TestARunningMemberMoves(t *testing.T) { inBothTiers(t, testARunningMemberMoves) }
+
+func testARunningMemberMoves(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 1, Light: light}).withoutKubernetes(t)
 	c, final := r.configure(t, 0, r.controlPlane(t, 0)), r.Spare(t)
 	bootstrap(t, c)
 

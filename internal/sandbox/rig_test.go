@@ -74,6 +74,17 @@ func newRig(t *testing.T, options sandboxtest.Options, patches ...string) *rig {
 	return r
 }
 
+// inBothTiers holds the models to what the real programs do.
+func inBothTiers(t *testing.T, test func(t *testing.T, light bool)) {
+	t.Parallel()
+	for _, tier := range []string{"full", "light"} {
+		t.Run(tier, func(t *testing.T) {
+			t.Parallel()
+			test(t, tier == "light")
+		})
+	}
+}
+
 func (r *rig) at(i int) string { return r.Hosts[i].Address }
 
 // withoutKubernetes saves the cost of API servers in tests that need none.

@@ -41,9 +41,10 @@ spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}
 }
 
 // TestTalosctlAlone uses nothing but talosctl and kubectl.
-func TestTalosctlAlone(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 5})
+func TestTalosctlAlone(t *testing.T) { inBothTiers(t, testTalosctlAlone) }
+
+func testTalosctlAlone(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 5, Light: light})
 	r.talosctl(t, "gen", "config", "demo", "https://"+r.VIP+":6443", "--kubernetes-version", "1.34.3", "--config-patch-control-plane", vipPatch(r.VIP))
 	r.talosctl(t, "config", "endpoint", r.at(0))
 	r.talosctl(t, "config", "node", r.at(0))
@@ -51,6 +52,8 @@ func TestTalosctlAlone(t *testing.T) {
 		r.talosctl(t, "apply-config", "--insecure", "-e", r.at(i), "-n", r.at(i), "-f", file, "--config-patch", hostname(fmt.Sprint("node-", i)))
 	}
 	eventually(t, func() error { return errOf(r.run(t, "talosctl", "bootstrap")) })
+	// The checks cover only the machines that have been discovered when they begin.
+	r.awaitOutput(t, "node-0\nnode-1\nnode-2\nnode-3\nnode-4", "talosctl", "get", "members", "-o", "jsonpath={.metadata.id}")
 	wantText(t, r.talosctl(t, "health", "--wait-timeout", "150s"), "all k8s nodes to report schedulable: OK")
 	r.talosctl(t, "kubeconfig", "kubeconfig")
 

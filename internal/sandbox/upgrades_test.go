@@ -16,9 +16,10 @@ import (
 
 // TestTalosctlUpgradesACluster takes a control plane and a worker through
 // talosctl's own procedures.
-func TestTalosctlUpgradesACluster(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sandboxtest.Options{Hosts: 2})
+func TestTalosctlUpgradesACluster(t *testing.T) { inBothTiers(t, testTalosctlUpgradesACluster) }
+
+func testTalosctlUpgradesACluster(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 2, Light: light})
 	worker := r.at(1)
 	r.talosctl(t, "gen", "config", "demo", "https://"+r.at(0)+":6443", "--kubernetes-version", "1.33.4")
 	r.talosctl(t, "config", "endpoint", r.at(0))
@@ -39,7 +40,7 @@ func TestTalosctlUpgradesACluster(t *testing.T) {
 		r.talosctl(t, "upgrade-k8s", "--to", "1.34.3")
 		wantText(t, r.kubectl(t, "get", "--raw", "/version"), `"minor": "34"`)
 		wantEqual(t, r.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[*].status.nodeInfo.kubeletVersion}"), "v1.34.3 v1.34.3")
-		wantText(t, r.kubectl(t, "get", "daemonset", "kube-proxy", "-n", "kube-system", "-o", "wide"), "kube-proxy:v1.34.3")
+		wantText(t, r.kubectl(t, "get", "daemonset", "kube-proxy", "-n", "kube-system", "-o", "jsonpath={..image}"), "kube-proxy:v1.34.3")
 		wantEqual(t, r.rules(t), nil)
 	})
 	t.Run("an upgrade cures a version that is never Ready", func(t *testing.T) {
@@ -79,9 +80,10 @@ func TestTalosctlUpgradesACluster(t *testing.T) {
 	})
 }
 
-func TestEtcdAcrossAMinor(t *testing.T) {
-	t.Parallel()
-	r := onTalos(t, "v1.13.4", 3)
+func TestEtcdAcrossAMinor(t *testing.T) { inBothTiers(t, testEtcdAcrossAMinor) }
+
+func testEtcdAcrossAMinor(t *testing.T, light bool) {
+	r := newRig(t, sandboxtest.Options{Hosts: 3, Talos: "v1.13.4", Light: light}).withoutKubernetes(t)
 	r.useTalosctl(t)
 	var nodes []*client.Client
 	for i := range 3 {

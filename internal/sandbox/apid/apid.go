@@ -67,7 +67,7 @@ func NewGRPCServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.MaxRecvMsgSize(constants.GRPCMaxMessageSize), grpc.WaitForHandlers(true),
 		// Most connections carry a few small calls. TLS buffers reads already, and a
 		// fixed window saves the pings that would measure the path.
-		grpc.ReadBufferSize(0), grpc.SharedWriteBuffer(true), grpc.InitialWindowSize(1<<20), grpc.InitialConnWindowSize(1<<20),
+		grpc.ReadBufferSize(0), grpc.InitialWindowSize(1<<20), grpc.InitialConnWindowSize(1<<20),
 	)...)
 }
 

@@ -11,9 +11,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/netip"
 	"slices"
 	"sync"
-	"testing/fstest"
 	"time"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
@@ -36,6 +36,7 @@ type Provider struct {
 	newDatabase func(seed.Seed) Database
 
 	mu      sync.Mutex // guards every Etcd, member and cluster
+	hosts   []*Etcd
 	running []*member
 	changes live.Value[struct{}]
 }
@@ -69,7 +70,7 @@ type Etcd struct {
 	latency  time.Duration
 
 	data *dataDir // nil while empty
-	// lives counts the members that this host has made.
+	// lives counts the seeds that this host has drawn.
 	lives  int
 	member *member // nil unless one runs
 }
@@ -84,17 +85,18 @@ type dataDir struct {
 
 // New returns the etcd of the host on link.
 func (p *Provider) New(link *lan.Link, s seed.Seed) *Etcd {
-	return &Etcd{provider: p, link: link, seed: s, latency: s.For("latency").Jitter(pace.Latency)}
+	e := &Etcd{provider: p, link: link, seed: s, latency: s.For("latency").Jitter(pace.Latency)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hosts = append(p.hosts, e)
+	return e
 }
 
 // Data implements [backend.Etcd].
 func (e *Etcd) Data() fs.FS {
 	e.provider.mu.Lock()
 	defer e.provider.mu.Unlock()
-	if e.data == nil {
-		return fstest.MapFS{}
-	}
-	return dataFiles{e.data.cluster}
+	return dataFiles{e.data}
 }
 
 // Wipe implements [backend.Etcd].
@@ -149,7 +151,7 @@ func (e *Etcd) prepare(spec backend.EtcdSpec) error {
 	case e.data != nil:
 		return nil
 	case len(spec.Join) == 0:
-		e.found(spec)
+		e.found(spec, e.founder(spec.Address))
 		return nil
 	}
 	for _, listed := range spec.Join {
@@ -163,11 +165,19 @@ func (e *Etcd) prepare(spec backend.EtcdSpec) error {
 	return errors.New("cannot fetch cluster info from peer urls")
 }
 
-func (e *Etcd) found(spec backend.EtcdSpec) {
-	s := e.nextLife()
+// founder returns the seed of an empty cluster. On Talos a host that is bootstrapped
+// again gets its old IDs. Here it gets others while any host might still know those.
+func (e *Etcd) founder(address netip.Addr) seed.Seed {
+	if slices.ContainsFunc(e.provider.hosts, func(other *Etcd) bool { return other.data != nil }) {
+		return e.nextLife()
+	}
+	return e.seed.For(address)
+}
+
+func (e *Etcd) found(spec backend.EtcdSpec, s seed.Seed) {
 	id := s.For("member").Uint64()
 	e.data = &dataDir{id: id, voters: []uint64{id}, cluster: &cluster{
-		provider: e.provider, seed: s, database: e.provider.newDatabase(s.For("database")),
+		provider: e.provider, seed: s, database: e.provider.newDatabase(e.nextLife()),
 		peers: []*peer{{id: id, address: spec.Address}}, term: 1, elections: map[string][]*candidate{},
 	}}
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -24,6 +23,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/backend"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/modelkube/store"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
 )
 
 // client is a host's own way to the API. It implements [backend.KubeClient] and
@@ -32,27 +32,29 @@ type client struct {
 	kubernetes.Interface
 	host   *Kubernetes
 	access backend.KubeAccess
-	route  atomic.Pointer[route]
+	// latency differs among the clients of one host, which often wake together.
+	latency time.Duration
+	route   atomic.Pointer[route]
 }
 
 // route is a connection that an API server has accepted.
 type route struct {
 	at     netip.AddrPort
 	server *apiServer
-	// node is set if the client is a kubelet.
-	node string
+	user   string
 }
 
 var errConnectionLost = errors.New("the connection to the API server was lost")
 
 // Connect implements [backend.Kubernetes].
 func (k *Kubernetes) Connect(access backend.KubeAccess) (backend.KubeClient, error) {
-	return &client{Interface: unmodelled(), host: k, access: access}, nil
+	latency := k.seed.For(access.Server, access.Identity == nil).Jitter(pace.Latency)
+	return &client{Interface: unmodelled(), host: k, access: access, latency: latency}, nil
 }
 
 func (*client) Close() {}
 
-func (c *client) Latency() time.Duration { return c.host.latency }
+func (c *client) Latency() time.Duration { return c.latency }
 
 // look reports whether r works, which a nil one does not. wait returns once that
 // may have changed, or with ctx's error.
@@ -78,13 +80,13 @@ func (c *client) reach(ctx context.Context) (*route, error) {
 		}
 	}
 	for {
-		if err := live.Sleep(ctx, c.host.latency); err != nil {
+		if err := live.Sleep(ctx, c.latency); err != nil {
 			return nil, err
 		}
 		_, wait := c.look(nil)
 		r, err := c.dial(ctx)
 		if err == nil {
-			if r.node, err = r.server.authenticate(c.access); err != nil {
+			if r.user, err = r.server.authenticate(c.access); err != nil {
 				return nil, err
 			}
 			c.route.Store(r)
@@ -137,8 +139,8 @@ func (c *client) KeepAlive(ctx context.Context, node string) error {
 }
 
 // authenticate makes the checks of a TLS handshake and of the API server, and
-// returns the Node that a kubelet's certificate is for.
-func (s *apiServer) authenticate(access backend.KubeAccess) (node string, err error) {
+// returns the client's name.
+func (s *apiServer) authenticate(access backend.KubeAccess) (user string, err error) {
 	if !bytes.Contains(access.TrustedCAs, s.spec.CA.Crt) {
 		return "", x509.UnknownAuthorityError{}
 	}
@@ -149,7 +151,7 @@ func (s *apiServer) authenticate(access backend.KubeAccess) (node string, err er
 		if secret, ok := found.(*corev1.Secret); !ok || string(secret.Data["token-secret"]) != want {
 			return "", unauthorized
 		}
-		return "", nil
+		return "system:bootstrap:" + id, nil
 	}
 
 	block, _ := pem.Decode(access.Identity.Crt)
@@ -163,10 +165,7 @@ func (s *apiServer) authenticate(access backend.KubeAccess) (node string, err er
 	if err != nil {
 		return "", unauthorized
 	}
-	if slices.Contains(cert.Subject.Organization, "system:nodes") {
-		node = strings.TrimPrefix(cert.Subject.CommonName, "system:node:")
-	}
-	return node, nil
+	return cert.Subject.CommonName, nil
 }
 
 func (c *client) Create(ctx context.Context, manifest *unstructured.Unstructured) error {

@@ -24,7 +24,7 @@ func (d direct[T, L]) do(ctx context.Context, name string, serve func(*store.Sto
 	if err != nil {
 		return result, err
 	}
-	object, err := serve(r.server.objects, store.Request{Kind: store.KindOf[T](), Namespace: d.namespace, Name: name, Node: r.node})
+	object, err := serve(r.server.objects, store.Request{Kind: store.KindOf[T](), Namespace: d.namespace, Name: name, User: r.user})
 	if err != nil {
 		return result, err
 	}

@@ -37,6 +37,7 @@ func (b *boot) drain(ctx context.Context) error {
 		return err
 	}
 	defer api.Close()
+	b.update(func(s *state) { s.kubelet.drained = true })
 	return kubelet.Drain(ctx, api, s.nodename())
 }
 
@@ -46,7 +47,7 @@ func (b *boot) stopPodsPhase(call string) phase {
 		s := b.state.Get()
 		if node := s.node(); node != nil && kubelet.NodeReady(node) && s.services["kubelet"].state == running {
 			b.consultReferee(ctx, func(ctx context.Context, api kubernetes.Interface) error {
-				return b.site.Referee.GoingDown(ctx, api, b.host(s), call, node.Name)
+				return b.site.Referee.GoingDown(ctx, api, b.host(s), call, node.Name, s.kubelet.drained)
 			})
 		}
 		return nil

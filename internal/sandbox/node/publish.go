@@ -63,17 +63,25 @@ func (b *boot) publish(before, s *state) {
 	group("network", moved || s.linkRenamed != before.linkRenamed, b.networkResources)
 	reconfigured := s.config != before.config || s.fqdn != before.fqdn
 	group("config", reconfigured, b.configResources)
+	if err := errors.Join(append(errs, b.publishStatus(ctx, before, s, reconfigured))...); err != nil {
+		b.log.Error("resources are out of date", "error", err)
+	}
+}
 
+// publishStatus derives the static pods and the status, and offers what clients
+// may never ask for.
+func (b *boot) publishStatus(ctx context.Context, before, s *state, reconfigured bool) error {
 	if reconfigured || s.mounted != before.mounted || s.controlPlaneOn != before.controlPlaneOn ||
 		s.apiServerReady != before.apiServerReady || !slices.Equal(s.missingImages, before.missingImages) {
 		s.staticPods = b.staticPods(*s)
 	}
 	unmet := b.unmetConditions(*s)
 	s.status = runtime.MachineStatusSpec{Stage: s.stage, Status: runtime.MachineStatusStatus{Ready: len(unmet) == 0, UnmetConditions: unmet}}
-	if fresh || s.stage != before.status.Stage || !slices.Equal(unmet, before.status.Status.UnmetConditions) {
+	if s.stage != before.status.Stage || !slices.Equal(unmet, before.status.Status.UnmetConditions) {
 		b.events.Publish("", statusEvent(s.status))
 	}
 
+	var errs []error
 	now := new(*s)
 	for kind, build := range statusResources {
 		errs = append(errs, b.store.Offer(ctx, kind, func() []resource.Resource { return build(*now) }))
@@ -81,9 +89,7 @@ func (b *boot) publish(before, s *state) {
 	if reconfigured {
 		errs = append(errs, b.store.Offer(ctx, k8s.ManifestType, func() []resource.Resource { return manifestResources(*now) }))
 	}
-	if err := errors.Join(errs...); err != nil {
-		b.log.Error("resources are out of date", "error", err)
-	}
+	return errors.Join(errs...)
 }
 
 func (b *boot) hostResources(s state) []resource.Resource {

@@ -117,6 +117,8 @@ type etcdRequest struct {
 type kubeletState struct {
 	restarts int
 	stopped  bool
+	// drained is set once Talos has begun to drain the Node.
+	drained bool
 	// node is the Node as last seen, or nil.
 	node *corev1.Node
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -50,8 +51,9 @@ func (r *Referee) checkSkew(client, server component) {
 }
 
 // GoingDown judges a call that is about to stop the Ready Node called name. It
-// must be cordoned and run no workload, unless it is the only Node.
-func (r *Referee) GoingDown(ctx context.Context, api kubernetes.Interface, host Host, call, name string) error {
+// must be cordoned and run no workload, unless it is the only Node. A cordon of
+// Talos's own counts only if Talos has drained too, since it may come too late.
+func (r *Referee) GoingDown(ctx context.Context, api kubernetes.Interface, host Host, call, name string, drainedByTalos bool) error {
 	nodes, err := api.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("list nodes: %w", err)
@@ -64,11 +66,12 @@ func (r *Referee) GoingDown(ctx context.Context, api kubernetes.Interface, host 
 	if err != nil {
 		return err
 	}
+	_, byTalos := nodes.Items[i].Annotations[constants.AnnotationCordonedKey]
 	r.judge(host, func(*cluster) {
 		switch {
 		case len(pods) > 0:
 			r.flag(UndrainedReboot, host.Address, "%s stopped node %s with %d pods on it, such as %s/%s", call, name, len(pods), pods[0].Namespace, pods[0].Name)
-		case !nodes.Items[i].Spec.Unschedulable:
+		case !nodes.Items[i].Spec.Unschedulable || byTalos && !drainedByTalos:
 			r.flag(UndrainedReboot, host.Address, "%s stopped node %s, which was not cordoned", call, name)
 		}
 	})

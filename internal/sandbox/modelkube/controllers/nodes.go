@@ -46,25 +46,16 @@ func (m *manager) signRequests() {
 	}
 }
 
-func readiness(node *corev1.Node) corev1.ConditionStatus {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition.Status
-		}
-	}
-	return corev1.ConditionUnknown
-}
-
 // monitorNodes gives up on silent kubelets, and turns conditions into taints.
 func (m *manager) monitorNodes() {
 	for _, node := range store.All[*corev1.Node](m.tx) {
 		since, silent := m.tx.SilentSince(node.Name)
 		since = slices.MaxFunc([]time.Time{since, m.started, node.CreationTimestamp.Time}, time.Time.Compare)
-		if silent && readiness(node) != corev1.ConditionUnknown && m.reached(since.Add(pace.NodeGrace)) {
+		if silent && store.Readiness(node) != corev1.ConditionUnknown && m.reached(since.Add(pace.NodeGrace)) {
 			node = m.giveUpOn(node)
 		}
 
-		ready := readiness(node)
+		ready := store.Readiness(node)
 		for _, rule := range []struct {
 			key     string
 			effect  corev1.TaintEffect

@@ -32,7 +32,11 @@ func (c *call) serveCollection() error {
 
 	objects, version := c.objects.List(filter)
 	objects, next := page(objects, options)
-	list, err := c.Kind.NewList(objects, metav1.ListMeta{ResourceVersion: version, Continue: next})
+	position := metav1.ListMeta{ResourceVersion: version, Continue: next}
+	if c.wantsTable() {
+		return c.writeTable(objects, position)
+	}
+	list, err := c.Kind.NewList(objects, position)
 	if err == nil {
 		c.answer(http.StatusOK, list)
 	}

@@ -7,6 +7,7 @@ package httpapi
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -60,7 +62,10 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		h.health(w, path[0])
 		return nil
 	case "version":
-		return writeJSON(w, h.versionInfo())
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(h.versionInfo())
 	case "metrics":
 		if err := forbidden(); err != nil {
 			return err
@@ -69,7 +74,7 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	case "api":
 		path = slices.Insert(path, 1, "")
-	case "apis":
+	case "apis", "openapi":
 	default:
 		return errNoRoute
 	}
@@ -77,6 +82,9 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 	objects, err := h.awaitQuorum(r.Context())
 	if err != nil {
 		return err
+	}
+	if path[0] == "openapi" {
+		return h.openAPI(w, objects, strings.Join(path[1:], "/"))
 	}
 	if len(path) <= 3 {
 		return h.discover(w, objects, path[1:])
@@ -88,6 +96,7 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	call.User = user.CommonName
 	return call.serve()
 }
 

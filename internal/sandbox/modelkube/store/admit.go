@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -82,7 +82,7 @@ func admit(req Request, old, object Object) error {
 	}
 	validName := validation.NameIsDNSSubdomain
 	if strings.HasPrefix(req.Kind.Group, "rbac.") {
-		validName = path.ValidatePathSegmentName
+		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
 	problems := validation.ValidateObjectMetaAccessor(object, req.Kind.Namespaced, validName, field.NewPath("metadata"))
 	if selector, template, ok := workload(object); ok {
@@ -101,7 +101,7 @@ func admit(req Request, old, object Object) error {
 		return apierrors.NewInvalid(req.Kind.GroupKind(), object.GetName(), problems)
 	}
 
-	if node, ok := object.(*corev1.Node); ok && req.Node != "" {
+	if node, ok := object.(*corev1.Node); ok && strings.HasPrefix(req.User, "system:node:") {
 		before, _ := old.(*corev1.Node)
 		if err := restrictNode(before, node); err != nil {
 			return apierrors.NewForbidden(req.Kind.GroupResource(), node.Name, err)

@@ -90,7 +90,7 @@ var (
 		StorageVersionMigration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration
 		VolumeAttachment VolumeAttributesClass`)
 	shortNames = map[string][]string{
-		"ConfigMap": {"cm"}, "DaemonSet": {"ds"}, "Deployment": {"deploy"}, "Namespace": {"ns"}, "Node": {"no"},
+		"CertificateSigningRequest": {"csr"}, "ConfigMap": {"cm"}, "DaemonSet": {"ds"}, "Deployment": {"deploy"}, "Namespace": {"ns"}, "Node": {"no"},
 		"PersistentVolumeClaim": {"pvc"}, "Pod": {"po"}, "PodDisruptionBudget": {"pdb"}, "ReplicaSet": {"rs"},
 		"Service": {"svc"}, "ServiceAccount": {"sa"},
 	}

@@ -81,6 +81,7 @@ func (s *Store) Apply(req Request, wanted *unstructured.Unstructured, force bool
 		return nil, false, apierrors.NewInternalError(err)
 	}
 
+	object = roundTimes(object)
 	req.Manager = "" // the fields are accounted for
 	if missing != nil {
 		object, err = s.create(req, object)
@@ -101,8 +102,21 @@ func track(req Request, old, object Object) Object {
 		return object
 	}
 	if tracked, ok := manager.UpdateNoErrors(clone(old), object, req.Manager).(Object); ok {
-		return tracked
+		return roundTimes(tracked)
 	}
+	return object
+}
+
+// roundTimes cuts the times in managedFields to what a client gets to see, so that
+// sending an object back is no change.
+func roundTimes(object Object) Object {
+	entries := object.GetManagedFields()
+	for i, entry := range entries {
+		if entry.Time != nil {
+			entries[i].Time = new(entry.Time.Rfc3339Copy())
+		}
+	}
+	object.SetManagedFields(entries)
 	return object
 }
 

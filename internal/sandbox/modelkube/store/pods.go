@@ -24,6 +24,16 @@ func IsReady(pod *corev1.Pod) bool {
 	})
 }
 
+// Readiness returns the status of a Node's Ready condition.
+func Readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionUnknown
+}
+
 // SetCondition replaces the pod's condition of the same type.
 func SetCondition(pod *corev1.Pod, condition corev1.PodCondition) {
 	condition.LastTransitionTime = now()

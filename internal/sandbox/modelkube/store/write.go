@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,8 +25,8 @@ type Request struct {
 	DryRun bool
 	// Manager is recorded in managedFields, unless it is empty.
 	Manager string
-	// Node is set if a kubelet asks, with the name of its Node.
-	Node string
+	// User is who asks. One that is a kubelet is restricted.
+	User string
 }
 
 var errModified = errors.New("the object has been modified; please apply your changes to the latest version and try again")
@@ -56,6 +57,9 @@ func (s *Store) create(req Request, object Object) (Object, error) {
 		copyStatus(object, kind.New())
 	}
 	s.initialize(kind, object)
+	if csr, ok := object.(*certificatesv1.CertificateSigningRequest); ok {
+		csr.Spec.Username = req.User
+	}
 	if err := admit(req, nil, object); err != nil {
 		return nil, err
 	}
