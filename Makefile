@@ -7,7 +7,7 @@ TEST_TAGS ?=
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build tools test lint generate check-generated demo clean help
+.PHONY: build tools test simulate soak bench lint generate check-generated demo clean help
 
 build: ## Build bin/lemnos and bin/lemnos-sandbox.
 	$(GO) build -o bin/ ./cmd/...
@@ -15,9 +15,21 @@ build: ## Build bin/lemnos and bin/lemnos-sandbox.
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl
 
-# Tests start real control planes, so only two packages run at a time.
+# Tests start real control planes, so only two packages run at a time, and the
+# simulation, which takes all the CPU there is, runs after them.
 test: tools ## Run all tests.
-	$(GO) test -p 2 -timeout 20m -tags '$(TEST_TAGS)' ./...
+	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -v /test/sim$$)
+	$(GO) test -timeout 30m ./test/sim
+
+simulate: ## Run 500 seeds of the simulation.
+	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
+
+soak: ## Run 20,000 seeds of the simulation.
+	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
+
+bench: ## Measure a rollout against its floor, and plans of large clusters.
+	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
+	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench . -benchtime 3x
 
 lint: ## Run the linters, and check that go.mod is tidy.
 	@$(GO) run ./hack/tools golangci-lint

@@ -61,7 +61,12 @@ func New(hosts []string, ca []byte, certificate func() (*tls.Certificate, error)
 	c := &Client{}
 	for _, host := range hosts {
 		if err := c.add(&rest.Config{Host: host, Transport: &http.Transport{
-			DialContext:       dial,
+			// A dial outlives the request that began it.
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+				defer cancel()
+				return dial(ctx, network, address)
+			},
 			ForceAttemptHTTP2: true,
 			// A connection that has gone silent is dropped rather than reused.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: probeTimeout, PingTimeout: probeTimeout},

@@ -1,8 +1,8 @@
 // Package talos is the engine's only way to the Talos API.
 //
 // A connection never reconnects, so whatever was learnt about the peer holds
-// for everything sent on it. Every call has a deadline.
-// No text from a machine leaves the package unscrubbed.
+// for everything sent on it. Every call has a deadline. No text from a machine
+// leaves the package unscrubbed.
 package talos
 
 import (

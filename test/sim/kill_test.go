@@ -38,6 +38,12 @@ func (k *killer) survives(point string) bool {
 	return k.at == ""
 }
 
+func (k *killer) alive() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.at == ""
+}
+
 func (k *killer) around(name string, write func() error) error {
 	if !k.survives("before " + name) {
 		return errKilled
@@ -72,10 +78,7 @@ func (l mortalLock) Hold(ctx context.Context) (err error) {
 	if first {
 		return l.around("taking the lock", func() error { return l.Lock.Hold(ctx) })
 	}
-	l.mu.Lock()
-	dead := l.at != ""
-	l.mu.Unlock()
-	if dead {
+	if !l.alive() {
 		return errKilled
 	}
 	return l.Lock.Hold(ctx)
@@ -93,6 +96,9 @@ type mortalJournal struct {
 }
 
 func (j mortalJournal) Write(c journal.Copy) error {
+	if old, _ := j.Read(); old.Current.Equal(c.Current) && old.Synced.Equal(c.Synced) && j.alive() {
+		return j.Local.Write(c)
+	}
 	return j.around("the journal", func() error { return j.Local.Write(c) })
 }
 

@@ -51,7 +51,7 @@ func TestTheSimulationFindsAMissingCheck(t *testing.T) {
 	}
 
 	for _, m := range mutations {
-		simulation := exec.CommandContext(t.Context(), mutant, "-test.run", "^TestSimulation$", "-test.failfast")
+		simulation := exec.CommandContext(t.Context(), mutant, "-test.run", "^TestSimulation$", "-seeds", "500")
 		simulation.Env = append(os.Environ(), "WITHOUT="+m.name)
 		if out, err := simulation.CombinedOutput(); err == nil || !strings.Contains(string(out), m.finding) {
 			t.Errorf("without %s, the simulation did not report %q: %v\n%.2000s", m.name, m.finding, err, out)

@@ -95,6 +95,8 @@ func scenario(t *testing.T, s shape, test func(*rig)) {
 		r := newRig(t, s)
 		test(r)
 		r.expectFairPlay()
+		// A dial to a silent host may still be waiting for its deadline.
+		time.Sleep(10 * time.Second)
 	})
 }
 

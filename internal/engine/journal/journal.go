@@ -74,6 +74,10 @@ type Machine struct {
 	// A machine that runs Previous again has fallen back or was rolled back.
 	Target   System `json:"target,omitzero"`
 	Previous System `json:"previous,omitzero"`
+	// Installed is set if Target was seen running, and so is in a boot slot.
+	Installed bool `json:"installed,omitempty"`
+	// ConfigOnly is set for a machine that Lemnos may not reboot or wipe.
+	ConfigOnly bool `json:"configOnly,omitempty"`
 	// Pending is the step that has begun on the machine and is not yet verified.
 	Pending Pending `json:"pending,omitzero"`
 }

@@ -52,6 +52,13 @@ func (n *node) begun(s Step) bool {
 	return n.record.Pending.Step == s.ID && n.record.Pending.Config == s.To
 }
 
+// underWay reports whether a step has had an effect that may itself keep its
+// gates shut. One whose Node was uncordoned since must pass them again.
+func (v *view) underWay(s Step, n *node) bool {
+	p, k := n.record.Pending, v.facts.Kubernetes
+	return n.begun(s) && (disturbed(p) || p.Leaving || !k.Reachable || s.Drain && k.Nodes[s.NodeName].Cordoned)
+}
+
 // needsBoot reports whether a step has yet to reboot its node.
 func (v *view) needsBoot(s Step, n *node) bool {
 	switch s.Action {
@@ -79,7 +86,7 @@ func (v *view) begin(s Step, n *node) (Move, bool) {
 	if !boots && (s.To == "" || s.To == n.machine.Config.Hash()) {
 		return pass()
 	}
-	if !n.begun(s) {
+	if !v.underWay(s, n) {
 		if move, open := v.gatesBefore(s, n); !open {
 			return move, false
 		}
@@ -120,9 +127,6 @@ func (v *view) reconfigure(s Step, n *node) (Move, bool) {
 	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text, func(record *journal.Machine) {
 		p := &record.Pending
 		p.Restarts, p.Tried = p.Restarts || s.Cost == CostRestart, p.Tried || mode == call.Try
-		if s.Rename && p.OldNode == "" {
-			p.OldNode = s.NodeName
-		}
 	}), false
 }
 

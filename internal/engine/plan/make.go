@@ -159,15 +159,18 @@ func (b *builder) planRunning() {
 	resumed, free := r.resume()
 
 	phases := [][]phase{
-		{{"finish", len(resumed), resumed}},
+		{{"finish/" + ControlPlanePool, 1, slices.DeleteFunc(slices.Clone(resumed), func(s Step) bool { return !b.node(s.Node).controlPlane() })}},
+		{{"finish", len(resumed), slices.DeleteFunc(slices.Clone(resumed), func(s Step) bool { return b.node(s.Node).controlPlane() })}},
 		{{"remove-dead", 1, dead}},
 		joins.phases(),
 		{{"remove", 1, live}},
 	}
 	for _, p := range r.phases {
-		if free {
-			phases = append(phases, []phase{p})
-		}
+		// A held rollout still lets a node that is named be repaired.
+		p.steps = slices.DeleteFunc(p.steps, func(s Step) bool {
+			return !free && (s.Action != UpdateConfig || !slices.Contains(b.options.Nodes, s.Node) || b.node(s.Node).record.Pending.Open())
+		})
+		phases = append(phases, []phase{p})
 	}
 	for _, together := range phases {
 		// Without the lock, only what must work without it is left.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -49,6 +50,9 @@ func (v *view) send(s Step, n *node, c call.Call, text string, edits ...func(*jo
 			}
 			p.Step, p.Action, p.Versions, p.Config, p.Goal = s.ID, string(s.Action), s.Versions, s.To, goal
 			p.Call, p.Sent, p.Skipped, p.Drains = c.Name(), now, s.Skipped, p.Drains || s.Drain
+			if s.Rename {
+				p.OldNode = cmp.Or(p.OldNode, s.NodeName)
+			}
 			for _, edit := range edits {
 				edit(record)
 			}
@@ -88,6 +92,7 @@ func (v *view) remember(n *node, record *journal.Machine) {
 	m := n.machine
 	record.Identity, record.Address, record.ControlPlane = m.Identity, m.Address, n.controlPlane()
 	record.Pool, record.NodeName, record.Applied = n.Pool, m.NodeName, m.Config.Hash()
+	record.ConfigOnly = n.Manage == v1alpha1.ManageConfig
 	if record.Staged == record.Applied {
 		record.Staged = ""
 	}
@@ -106,8 +111,9 @@ func rememberBoot(n *node, record *journal.Machine) {
 	case !n.rebooted():
 	case p.Boot.Call == (call.Upgrade{}).Name():
 		record.Target, record.Previous = journal.System{Talos: p.Versions.Talos, Schematic: p.Versions.SchematicID}, p.Boot.System
+		record.Installed = runs(n.machine, p.Versions)
 	case p.Boot.Call == (call.Rollback{}).Name() && systemOf(n.machine) != p.Boot.System:
-		record.Target, record.Previous = p.Boot.System, systemOf(n.machine)
+		record.Target, record.Previous, record.Installed = p.Boot.System, systemOf(n.machine), true
 	}
 }
 

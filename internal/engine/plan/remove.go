@@ -27,11 +27,13 @@ func (v *view) removal(n *node, consent bool) (Step, *Blocker) {
 
 	var b *Blocker
 	switch {
+	case !n.managed():
+		b = block(ReasonUnsupportedChange, n.Name, "It has `manage: none`, so it is only observed.").fix("Remove that setting first.")
 	case n.waitsForConfig():
 		s.Reason += " Its machine is blank, so only its traces in the cluster are removed."
 	case n.configured() && !n.reboots():
 		b = block(ReasonUnsupportedChange, n.Name, "%s Lemnos does not wipe a container or a node with `manage: config`.", s.Reason).
-			fix("Drain and stop it yourself, then run this again.")
+			fix("Drain and stop it yourself and run this again, or leave it running with `lemnos node forget %s`.", n.Name)
 	case n.configured() && !n.declared && n.machine.Address.String() == v.cluster.Endpoint.Hostname():
 		b = block(ReasonUnsupportedChange, n.Name, "%s It is also the cluster's endpoint.", s.Reason).fix("Move clusterEndpoint elsewhere first, or replace the machine at the same address.")
 	case n.configured():
@@ -116,7 +118,7 @@ func (v *view) vacate(s Step, n *node) (Move, bool) {
 		return wait("it to go down (it is %s)", n.machine.Stage), false
 	}
 
-	if !n.begun(s) {
+	if !v.underWay(s, n) {
 		if move, open := v.gatesBefore(s, n); !open {
 			return move, false
 		}

@@ -51,6 +51,9 @@ func (b *builder) planRequest() {
 			return
 		}
 		s.Reason = "Its record is dropped. Neither the machine, etcd nor its Node is touched."
+		if node.CordonedFor != "" {
+			s.Warnings = []string{"Its Node stays cordoned; `kubectl uncordon` lifts that."}
+		}
 	case Drain, Uncordon:
 		switch blocker = b.outage(); {
 		case blocker != nil:
@@ -113,6 +116,8 @@ func (v *view) rollback(n *node) (string, *Blocker) {
 	running := systemOf(n.machine)
 	var other journal.System
 	switch {
+	case !n.record.Installed:
+		// An upgrade that failed may or may not have written the slot.
 	case n.fellBack():
 		other = n.record.Target
 	case matches(running, versionsOf(n.record.Target)):
@@ -124,7 +129,7 @@ func (v *view) rollback(n *node) (string, *Blocker) {
 		release, _ := version.TalosRelease(running.Talos)
 		reason, worst = "It goes back to whatever its other boot slot holds.", release.OldestHost
 		if b := downgradeBlocker(n, running.Talos, worst); b != nil && b.Reason == ReasonEtcdDowngrade {
-			return "", block(ReasonEtcdDowngrade, n.Name, "Lemnos did not make its last upgrade, so the other boot slot may hold an etcd too old for its data.").
+			return "", block(ReasonEtcdDowngrade, n.Name, "Lemnos has not seen what its other boot slot holds, and that may be an etcd too old for its data.").
 				fix("Set talosVersion to the release that you want, and apply with --allow downgrade.")
 		}
 	} else {

@@ -99,6 +99,14 @@ func (r *rollout) configStep(t *track) (Step, bool) {
 		return s, false
 	}
 	desired, _ := r.render(t.node, t.versions)
+	// Once its config names the new installer, nothing shows that it was another.
+	if t.versions.SchematicID == "" && t.reboots() {
+		if _, loss := r.extensionLoss(t, t.versions); loss != nil && repository(desired) != repository(t.config) {
+			r.block(loss)
+			t.stuck = true
+			return s, false
+		}
+	}
 	if s.Cost == CostReboot && !t.reboots() {
 		t.stuck = true
 		return r.stageStep(s, t)
@@ -206,61 +214,4 @@ func (v *view) atOnce(pool string) int {
 		}
 	}
 	return max(v.cluster.RolloutOf(pool).AtOnce(len(members))-down, 1)
-}
-
-// resume returns the steps that see out what earlier runs left on nodes, taken
-// out of their phases where the plan already has them. It returns false if a
-// failed node holds the rollout.
-func (r *rollout) resume() (steps []Step, free bool) {
-	free = true
-	for _, n := range r.where(func(n *node) bool {
-		// A removal that had only drained can still be called off.
-		p := n.record.Pending
-		return n.declared && !n.waitsForConfig() && (Action(p.Action).rolling() || p.Action == string(Remove) && !p.Leaving)
-	}) {
-		p, cause := n.record.Pending, r.failure(n)
-		if cause != "" && p.Goal == r.goal(n) && !r.options.allows(AllowRetry, n.Name) {
-			r.block(held(n, cause))
-			free = false
-			continue
-		}
-		if n.absence() != nil {
-			free = free && !disturbed(p)
-			continue
-		}
-
-		// A new config may be the cure for the last one, so it does not wait
-		// for the node to be well.
-		s, planned := r.take(n, func(s Step) bool {
-			return s.ID == p.Step && (cause != "" || !n.rebooted()) || s.Action == UpdateConfig && s.Cost != CostReboot && !n.rebooted()
-		})
-		if !planned {
-			s = r.finishStep(n)
-		}
-		s.Resumed, s.Locking, s.Retry = true, LockIfReachable, cause != "" || p.Failure != ""
-		steps = append(steps, s)
-	}
-	return steps, free
-}
-
-// take removes a node's first step from its phase, if it passes a test.
-func (r *rollout) take(n *node, test func(Step) bool) (Step, bool) {
-	for i, phase := range r.phases {
-		if j := slices.IndexFunc(phase.steps, func(s Step) bool { return s.Node == n.Name }); j >= 0 {
-			s := phase.steps[j]
-			if !test(s) {
-				break
-			}
-			r.phases[i].steps = slices.Delete(phase.steps, j, j+1)
-			return s, true
-		}
-	}
-	return Step{}, false
-}
-
-func (v *view) finishStep(n *node) Step {
-	s := v.newStep(Finish, n)
-	s.Machine, s.Resumed, s.Locking = n.record.Identity, true, LockIfReachable
-	s.Reason = "An earlier run left its " + n.record.Pending.Action + " unfinished."
-	return s
 }

@@ -61,6 +61,13 @@ func TestTalosUpgrades(t *testing.T) {
 			w.machines["cp-1"].Config = w.edited("cp-1", "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba", fmt.Sprintf("%064d", 1))
 			w.node("w-0").TalosVersion = "v1.12.7"
 		}},
+		{"another custom installer may lack what the node has", func(w *world) {
+			w.spec.Image = &v1alpha1.Image{Installer: "registry.example/with-drivers"}
+			w.form()
+			w.machines["w-0"].System.Extensions = []string{"zfs"}
+			w.spec.Image.Installer = "registry.example/other"
+			only(w, "w-0")
+		}},
 		{"a change that needs a reboot rides along", func(w *world) {
 			w.form()
 			patch(w)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/gate"
@@ -98,6 +99,9 @@ func (p *Planner) lookUp(name string, j journal.Journal) cluster.Node {
 	n := cluster.Node{Name: name, Role: cluster.Worker, Pool: record.Pool, Address: record.Address, InitialAddress: record.Initial}
 	if record.ControlPlane {
 		n.Role = cluster.ControlPlane
+	}
+	if record.ConfigOnly {
+		n.Manage = v1alpha1.ManageConfig
 	}
 	return n
 }

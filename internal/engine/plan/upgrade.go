@@ -94,9 +94,10 @@ func (r *rollout) talosRound(round int) (moved, halted bool) {
 	oldest := slices.MinFunc(movers, func(a, b *track) int { return a.versions.Talos.Compare(b.versions.Talos) }).versions.Talos
 	movers = slices.DeleteFunc(movers, func(t *track) bool { return t.versions.Talos.Minor != oldest.Minor })
 
-	for _, t := range movers {
-		next, _ := r.nextTalos(t)
-		if !t.upgraded && t.fellBack() && matches(t.record.Target, next) && !r.options.allows(AllowRetry, t.Name) {
+	// An image that has failed on one node goes to no other, whatever the filter.
+	for _, t := range r.tracks {
+		next, wanted := r.talosTarget(t)
+		if wanted && !t.upgraded && t.fellBack() && matches(t.record.Target, next) && !r.options.allows(AllowRetry, t.Name) {
 			// A failure still in the journal is reported with its cause.
 			if r.failure(t.node) == "" || t.record.Pending.Goal != r.goal(t.node) {
 				r.block(t.refusal())
@@ -200,7 +201,7 @@ func (r *rollout) extensionLoss(t *track, next render.Versions) ([]string, *Bloc
 	sameSource := next.SchematicID == system.Schematic
 	if next.SchematicID == "" && sameSource {
 		// The stock installer has no extensions, so these came from another.
-		sameSource = !strings.HasPrefix(t.Image.Installer, "ghcr.io/siderolabs/") && strings.HasPrefix(t.config.Installer(), t.Image.Repository()+":")
+		sameSource = !strings.HasPrefix(t.Image.Installer, "ghcr.io/siderolabs/") && repository(t.config) == t.Image.Repository()
 	}
 	if t.upgraded || sameSource {
 		return nil, nil
@@ -247,4 +248,10 @@ func (n *node) components() []machineconfig.Component {
 		return allComponents
 	}
 	return allComponents[len(allComponents)-1:]
+}
+
+// repository returns the name of a config's installer, without its tag.
+func repository(c *machineconfig.Config) string {
+	name, _, _ := strings.Cut(c.Installer(), "@")
+	return name[:max(strings.LastIndex(name, ":"), 0)]
 }

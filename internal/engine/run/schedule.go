@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lemnos.dev/lemnos/internal/engine/plan"
 )
@@ -75,7 +76,12 @@ func (a *attempt) execute(ctx context.Context, p *plan.Plan) error {
 			for _, step := range s.take() {
 				running++
 				canYield := !s.yielded[step.ID] && s.left[step.Group] > s.busy[step.Group]
-				go func() { outcomes <- outcome{step, a.step(ctx, step, canYield)} }()
+				// Steps start a moment apart, so that they reach the journal in the plan's order.
+				start := a.Clock.After(time.Duration(running) * time.Microsecond)
+				go func() {
+					<-start
+					outcomes <- outcome{step, a.step(ctx, step, canYield)}
+				}()
 			}
 		}
 		if running == 0 {
