@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
-	"syscall"
+	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
@@ -24,12 +26,22 @@ func BenchmarkPlan(b *testing.B) {
 			var peak int64
 			for b.Loop() {
 				r := p.start(b, binary, "plan")
+				peak = max(peak, r.peakKiB())
 				r.wait(b, 2+min(size.blackholed, 1))
-				if usage, ok := r.cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
-					peak = max(peak, usage.Maxrss)
-				}
 			}
 			b.ReportMetric(float64(peak)/1024, "peak-MiB")
 		})
+	}
+}
+
+// peakKiB follows a process's peak resident memory until it ends. The figure
+// in its resource usage would include what it inherited from the sandbox.
+func (r *process) peakKiB() (peak int64) {
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.cmd.Process.Pid))
+		_, rest, _ := strings.Cut(string(status), "VmHWM:")
+		if _, err := fmt.Sscan(rest, &peak); err != nil {
+			return peak
+		}
 	}
 }
