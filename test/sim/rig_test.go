@@ -233,9 +233,9 @@ func (r *rig) engine(ctx context.Context, flags []string, holder string) *engine
 	return e
 }
 
-func (r *rig) plan(flags ...string) *plan.Plan {
+func (r *rig) plan() *plan.Plan {
 	r.t.Helper()
-	e := r.engine(r.t.Context(), flags, "")
+	e := r.engine(r.t.Context(), nil, "")
 	defer e.Close()
 	p, err := e.Plan(r.t.Context())
 	r.check(err)

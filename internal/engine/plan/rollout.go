@@ -99,19 +99,16 @@ func (r *rollout) configStep(t *track) (Step, bool) {
 		return s, false
 	}
 	desired, _ := r.render(t.node, t.versions)
-	// Once its config names the new installer, nothing shows that it was another.
-	if t.versions.SchematicID == "" && t.reboots() {
-		if _, loss := r.extensionLoss(t, t.versions); loss != nil && repository(desired) != repository(t.config) {
-			r.block(loss)
-			t.stuck = true
-			return s, false
-		}
+	if b := r.installerSwap(t, desired); b != nil {
+		r.block(b)
+		t.stuck = true
+		return s, false
 	}
 	if s.Cost == CostReboot && !t.reboots() {
 		t.stuck = true
 		return r.stageStep(s, t)
 	}
-	if _, upgrades := r.nextTalos(t); upgrades && (s.From == s.To && !s.Try || s.Cost == CostReboot && !s.Rename && !machineconfig.ImpactOf(t.config, desired).Installer) {
+	if r.carries(t, s, desired) {
 		t.carried = &s
 		return s, false
 	}
@@ -124,6 +121,25 @@ func (r *rollout) configStep(t *track) (Step, bool) {
 	}
 	t.config = desired
 	return s, true
+}
+
+// installerSwap returns a blocker if a node's config is to name another custom
+// installer that may lack its extensions. Afterwards nothing would show that.
+func (r *rollout) installerSwap(t *track, desired *machineconfig.Config) *Blocker {
+	if t.versions.SchematicID != "" || !t.reboots() || repository(desired) == repository(t.config) {
+		return nil
+	}
+	_, loss := r.extensionLoss(t, t.versions)
+	return loss
+}
+
+// carries reports whether a change of config is left to the node's next
+// upgrade: one that needs a reboot, or only replaces what is staged.
+func (r *rollout) carries(t *track, s Step, desired *machineconfig.Config) bool {
+	if _, upgrades := r.nextTalos(t); !upgrades {
+		return false
+	}
+	return s.From == s.To && !s.Try || s.Cost == CostReboot && !s.Rename && !machineconfig.ImpactOf(t.config, desired).Installer
 }
 
 // outgrows reports whether an upgrade will let a node read its config.
