@@ -15,10 +15,11 @@ build: ## Build bin/lemnos and bin/lemnos-sandbox.
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl
 
-# Tests start real control planes, so only two packages run at a time, and the
-# simulation, which takes all the CPU there is, runs after them.
+# The sandbox's tests look at short windows of real time, so the two suites that
+# take all the CPU there is run after them, one at a time.
 test: tools ## Run all tests.
-	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -v /test/sim$$)
+	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
+	$(GO) test -parallel 6 -timeout 30m ./test/e2e
 	$(GO) test -timeout 30m ./test/sim
 
 simulate: ## Run 500 seeds of the simulation.

@@ -56,7 +56,8 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 	t.Run("a stuck learner keeps the next one out", func(t *testing.T) {
 		r.configure(t, 2, r.controlPlane(t, 2))
 		time.Sleep(3500 * time.Millisecond)
-		wantEqual(t, must(roster(t, nodes[0], true))(t), map[string]bool{"node-0": true, "node-1": false})
+		awaitRoster(t, nodes[0], map[string]bool{"node-0": true, "node-1": false})
+		wantEqual(t, must(etcdFiles(t, nodes[2]))(t), []string{"."})
 		r.Fault(t, r.at(1), "heal")
 		r.withoutKubernetes(t)
 		awaitRoster(t, nodes[0], threeVoters)
@@ -70,7 +71,7 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 		i := slices.IndexFunc(nodes, func(c *client.Client) bool { return etcdStatus(t, c).GetMemberId() == leader })
 		wantEqual(t, forfeit(nodes[(i+1)%3]), "")
 		wantText(t, forfeit(nodes[i]), "node-")
-		wantEqual(t, etcdStatus(t, nodes[i]).GetLeader() != leader, true)
+		eventually(t, func() error { return differs(etcdStatus(t, nodes[i]).GetLeader() != leader, true) })
 	})
 	t.Run("an unknown member is not found", func(t *testing.T) {
 		wantStatus(t, removeMember(t, nodes[0], 12345), codes.NotFound, "failed to remove member 12345: etcdserver: member not found")
@@ -94,7 +95,7 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 		oldID = etcdStatus(t, c).GetMemberId()
 		r.Fault(t, r.at(2), "lose-disk")
 		awaitHealthy(t, r.configure(t, 2, r.controlPlane(t, 2)))
-		wantEqual(t, must(roster(t, nodes[0], true))(t), threeVoters)
+		awaitRoster(t, nodes[0], threeVoters)
 		wantEqual(t, etcdStatus(t, c).GetMemberId() != oldID, true)
 		wantEqual(t, r.rules(t), nil)
 	})
@@ -102,6 +103,8 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 		id := etcdStatus(t, c).GetMemberId()
 		eventually(t, func() error { return removeMember(t, c, id) })
 		wantEqual(t, r.rules(t), []referee.Rule{referee.LiveMemberRemoved})
+		// The other members apply the removal a moment after the one that answered.
+		awaitRoster(t, nodes[0], map[string]bool{"node-0": true, "node-1": true})
 		wantStatus(t, removeMember(t, nodes[0], id), codes.NotFound, "etcdserver: member not found")
 		wantText(t, awaitService(t, c, "etcd", "Waiting", false), "going to restart forever")
 		r.Fault(t, r.at(2), "power-cycle")
