@@ -99,7 +99,8 @@ func testKubernetesOnContainers(t *testing.T, light bool) {
 	}
 	t.Run("a new hostname is a new Node", func(t *testing.T) {
 		must(apply(t, worker, auto(r.worker(t, 1, hostname("renamed"), label))))(t)
-		r.awaitOutput(t, "node/renamed", "kubectl", "get", "nodes", "-l", "rack=b", "-o", "name")
+		// The old Node may get the label too, before its kubelet stops.
+		r.awaitOutput(t, "b", "kubectl", "get", "node", "renamed", "-o", "jsonpath={.metadata.labels.rack}")
 		r.kubectl(t, "delete", "node", "node-1")
 	})
 	t.Run("a mirror pod hides an API server's restart", func(t *testing.T) {
