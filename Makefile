@@ -6,6 +6,8 @@ DEEPCOPY := api/v1alpha1/zz_generated.deepcopy.go
 TEST_TAGS ?=
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# A shared cache replays findings with the paths of another checkout.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 .PHONY: build tools test simulate soak bench lint generate check-generated demo clean help
 
