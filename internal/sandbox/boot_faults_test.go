@@ -179,3 +179,21 @@ func TestExtensionsComeFromTheInstaller(t *testing.T) {
 	l.upgrade(t, "example.invalid/installer:v1.12.7")
 	wantEqual(t, layers(t, l.c), map[string]string{})
 }
+
+func TestAFailedInstallerLeavesTheOtherSlotAlone(t *testing.T) {
+	t.Parallel()
+	l := newLone(t, []string{"install-fails"})
+	l.upgrade(t, installer("v1.12.7"))
+	wantEqual(t, versionOf(t, l.c), "v1.12.6")
+	wantStatus(t, send(t, l.c, "Rollback"), codes.Unknown, "previous UKI not found")
+
+	l.upgrade(t, installer("v1.12.7"))
+	wantEqual(t, versionOf(t, l.c), "v1.12.7")
+
+	// The host has never been ready, so the failure also spends the armed fallback.
+	l.Fault(t, l.at(0), "install-fails")
+	l.upgrade(t, installer("v1.12.8"))
+	wantEqual(t, versionOf(t, l.c), "v1.12.6")
+	l.rollBack(t)
+	wantEqual(t, versionOf(t, l.c), "v1.12.7")
+}

@@ -39,6 +39,7 @@ func Faults() []Fault {
 		{"stranger", "", "once the host has moved, start a blank machine at its first address", (*Sandbox).addStranger},
 		{"move-vip", "", "make the holder resign the VIP", fallible(func(m *node.Machine) error { return m.MoveVIP(false) })},
 		{"blackhole-vip", "", "move the VIP, leaving its open connections hanging", fallible(func(m *node.Machine) error { return m.MoveVIP(true) })},
+		{"install-fails", "", "fail the next upgrade's installer before it writes the other boot slot", plain((*node.Machine).FailInstall)},
 		{"upgrade-fallback", "", "bring the next upgrade back on the old version", plain((*node.Machine).FallBack)},
 		{"late-fallback", "", "bring the next upgrade up on the new version, never ready, and then fall back", plain((*node.Machine).FallBackLate)},
 		{"cold-boot-hang", "", "hang every boot that goes through the firmware; kexec still works", plain((*node.Machine).HangColdBoots)},

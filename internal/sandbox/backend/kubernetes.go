@@ -15,7 +15,7 @@ import (
 // Kubernetes is one host's control plane programs.
 type Kubernetes interface {
 	// RunAPIServer serves until ctx ends or the server exits. It calls ready
-	// once, when the port is open.
+	// once, when the port is open and the server is ready.
 	RunAPIServer(ctx context.Context, spec APIServerSpec, ready func()) error
 	// RunControllers stands by until no other host runs the cluster's controller
 	// manager and scheduler, then runs them against this host's API server until

@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"lemnos.dev/lemnos/internal/sandbox/backend"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/modelkube/httpapi"
@@ -48,7 +50,11 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 	if err != nil {
 		return err
 	}
-	handler := &httpapi.Handler{Version: version, RuntimeConfig: spec.ExtraArgs["runtime-config"], Store: k.store}
+	handler := &httpapi.Handler{Version: version, RuntimeConfig: spec.ExtraArgs["runtime-config"], Store: k.store, Keys: s.keys()}
+	handler.Unsynced = s.objects.Decrypt(store.Request{Kind: store.KindOf[*corev1.Secret]()}, handler.Keys) != nil
+	if handler.Unsynced {
+		ready = func() {}
+	}
 	defer live.Go(ctx, func(ctx context.Context) { s.serve(ctx, listener, handler) })()
 
 	defer k.provider.advertise(s, nil)
@@ -67,6 +73,17 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 		}
 	}
 	return ctx.Err()
+}
+
+// keys returns the encryption keys, with Talos's names and in its order.
+func (s *apiServer) keys() (keys store.Keyring) {
+	if s.spec.SecretboxKey != "" {
+		keys = append(keys, store.NewKey("secretbox:key2", s.spec.SecretboxKey))
+	}
+	if s.spec.AESCBCKey != "" {
+		keys = append(keys, store.NewKey("aescbc:key1", s.spec.AESCBCKey))
+	}
+	return keys
 }
 
 // advertise records the addresses at which s answers, if that is news.

@@ -182,7 +182,10 @@ func (c *client) Create(ctx context.Context, manifest *unstructured.Unstructured
 	}
 	object, err := req.Kind.From(manifest)
 	if err == nil {
-		_, err = r.server.objects.Create(req, object)
+		object, err = r.server.objects.Create(req, object)
+	}
+	if err == nil {
+		r.server.objects.Encrypt(object, r.server.keys())
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/config"
-	"github.com/siderolabs/talos/pkg/machinery/config/configdiff"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -72,7 +71,7 @@ func (a *machineAPI) ApplyConfiguration(ctx context.Context, req *machine.ApplyC
 
 	reply := &machine.ApplyConfiguration{Mode: mode}
 	if req.GetDryRun() {
-		diff, err := configdiff.DiffConfigs(s.config, cfg)
+		diff, err := settings.Diff(s.config, cfg)
 		if err != nil {
 			return nil, fmt.Errorf("failed to generate diff: %w", err)
 		}
@@ -159,7 +158,7 @@ func (b *boot) commit(cfg config.Provider, mode applyMode) {
 			}
 		}
 		if mode == modeTry || mode == modeNoReboot {
-			b.activate(s, cfg)
+			b.activateApplied(s, cfg)
 			s.leaveMaintenance()
 		}
 	})
@@ -179,7 +178,7 @@ func (b *boot) rollBackAfter(timeout time.Duration, to config.Provider) {
 		b.applying.Lock()
 		defer b.applying.Unlock()
 		if ctx.Err() == nil {
-			b.update(func(s *state) { b.activate(s, to) })
+			b.update(func(s *state) { b.activateApplied(s, to) })
 		}
 	})
 }

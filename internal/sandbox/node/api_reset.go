@@ -9,6 +9,8 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+
+	"lemnos.dev/lemnos/internal/sandbox/referee"
 )
 
 // wipe is what a reset erases.
@@ -20,7 +22,7 @@ type wipe struct {
 
 // Reset with an empty request erases Talos itself and switches the machine off.
 func (a *machineAPI) Reset(_ context.Context, req *machine.ResetRequest) (*machine.ResetResponse, error) {
-	const call = "Reset"
+	const call = referee.Reset
 	b := a.boot
 	w, err := b.readWipe(req)
 	if err != nil {
@@ -40,7 +42,7 @@ func (a *machineAPI) Reset(_ context.Context, req *machine.ResetRequest) (*machi
 				return b.leaveEtcd(ctx)
 			}}}
 		}
-		seq.phases = append(seq.phases, b.stopServicesPhase(call, w.ephemeral), b.stopAPIPhase(),
+		seq.phases = append(seq.phases, b.stopPodsPhase(call), b.stopServicesPhase(call, w.ephemeral), b.stopAPIPhase(),
 			phase{"reset", "resetSystemDisk", func(context.Context) error { return b.erase(w, true) }})
 		// Without Talos on its disk the machine has nothing to boot.
 		if req.GetReboot() && !w.system {

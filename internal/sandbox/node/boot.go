@@ -16,6 +16,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 	"lemnos.dev/lemnos/internal/sandbox/resources"
+	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
 
 // How a boot ends, other than by a power cut.
@@ -53,7 +54,7 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 	}
 	// After a rollback the config can be too new. Talos then opens no port at all.
 	cfg, stuck := before.saved, false
-	if err := checkLoadable(cfg, image.Release); err != nil {
+	if err := settings.CheckLoadable(cfg, image.Release); err != nil {
 		m.spec.Log.Error("the saved config does not load", "error", err)
 		cfg, stuck = nil, true
 	}

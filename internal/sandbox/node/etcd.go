@@ -10,6 +10,7 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 )
@@ -20,12 +21,11 @@ var errEtcdExited = errors.New(`task "etcd" failed: exit code 1`)
 type etcdInput struct {
 	request etcdRequest
 	address netip.Addr
-	held    bool
 }
 
 func (b *boot) startEtcd() {
 	follow(b, func(s state) (etcdInput, bool) {
-		return etcdInput{s.etcd.request, s.address(), s.etcdHeld}, s.mounted && s.isControlPlane() && !s.etcd.left
+		return etcdInput{s.etcd.request, s.address()}, s.mounted && s.isControlPlane() && !s.etcd.left
 	}, b.runEtcd)
 }
 
@@ -35,10 +35,6 @@ func (m *Machine) hasEtcdData() bool {
 }
 
 func (b *boot) runEtcd(ctx context.Context, in etcdInput) {
-	if in.held {
-		b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: "+errEtcdExited.Error())
-		return
-	}
 	b.setService("etcd", preparing, "Running pre state")
 	b.update(func(s *state) { s.etcd.program = s.etcdProgram() })
 	s := b.state.Get()
@@ -66,10 +62,14 @@ func (b *boot) runEtcd(ctx context.Context, in etcdInput) {
 
 	for pause := pace.EtcdStart; live.Sleep(ctx, pause) == nil; pause = pace.ServiceRestart {
 		if err := b.runMember(ctx, spec, founding && !b.hasEtcdData()); ctx.Err() == nil {
-			b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: "+err.Error())
+			b.setCrashed(err)
 		}
 	}
 	b.setFinished("etcd")
+}
+
+func (b *boot) setCrashed(err error) {
+	b.setService("etcd", waiting, "Error running Containerd(etcd), going to restart forever: "+err.Error())
 }
 
 func (b *boot) restoreEtcd(spec backend.EtcdSpec, skipHashCheck bool) error {
@@ -88,6 +88,14 @@ func (b *boot) restoreEtcd(spec backend.EtcdSpec, skipHashCheck bool) error {
 // runMember is one life of the etcd process. A real member cannot be cut off
 // from its peers, so it is stopped for as long as the link is; nobody can tell.
 func (b *boot) runMember(ctx context.Context, spec backend.EtcdSpec, founding bool) error {
+	// A crash loop restarts only the process: Talos neither joins again nor
+	// gives up on the promotion.
+	if b.state.Get().etcdHeld {
+		b.setCrashed(errEtcdExited)
+		if _, err := b.state.Wait(ctx, func(s state) bool { return !s.etcdHeld }); err != nil {
+			return err
+		}
+	}
 	member, err := b.startMember(ctx, spec)
 	if err != nil {
 		return err
@@ -101,11 +109,14 @@ func (b *boot) runMember(ctx context.Context, spec backend.EtcdSpec, founding bo
 	defer live.Go(ctx, func(ctx context.Context) { b.checkEtcd(ctx, id, spec.Address) })()
 
 	for {
-		if err := b.superviseMember(ctx, member); err != nil {
+		if err := b.superviseMember(ctx, member, spec.Address); err != nil {
 			return err
 		}
 		if _, err := b.state.Wait(ctx, func(s state) bool { return !s.cut }); err != nil {
 			return err
+		}
+		if b.state.Get().etcdHeld {
+			return errEtcdExited
 		}
 		if member, err = b.startMember(ctx, spec); err != nil {
 			return err
@@ -142,9 +153,11 @@ func (b *boot) etcdRefused(reason error) error {
 
 // superviseMember stops member when it exits, when ctx ends, or when the link
 // is cut. Only the last is not an error.
-func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember) error {
+func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember, address netip.Addr) error {
 	host := b.host(b.state.Get())
-	b.site.Referee.MemberUp(host, member.ID())
+	if lan.Reachable(address) {
+		b.site.Referee.MemberUp(host, member.ID())
+	}
 	b.update(func(s *state) { s.etcd.member, s.etcd.clusterID = member, member.ClusterID() })
 	defer func() {
 		b.update(func(s *state) { s.etcd.member = nil })
@@ -155,6 +168,9 @@ func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember) e
 
 	for {
 		s, changed := b.state.Watch()
+		if s.etcdHeld {
+			return errEtcdExited
+		}
 		if s.cut {
 			return nil
 		}

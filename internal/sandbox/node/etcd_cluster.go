@@ -115,6 +115,8 @@ func (b *boot) removeMember(ctx context.Context, client backend.EtcdClient, id u
 }
 
 func (b *boot) promote(ctx context.Context, learner uint64) {
+	ctx, giveUp := context.WithTimeout(ctx, pace.EtcdPromoteTimeout)
+	defer giveUp()
 	for live.Sleep(ctx, pace.EtcdPromote) == nil {
 		if b.state.Get().neverPromote {
 			continue

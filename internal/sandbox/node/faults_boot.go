@@ -23,7 +23,11 @@ const (
 	succeeds upgradeFate = iota
 	neverBoots
 	stalls
+	neverInstalls
 )
+
+// FailInstall makes the next upgrade's installer fail before it writes a boot slot.
+func (m *Machine) FailInstall() { m.update(func(s *state) { s.nextUpgrade = neverInstalls }) }
 
 // FallBack makes the next upgrade come back on the old version.
 func (m *Machine) FallBack() { m.update(func(s *state) { s.nextUpgrade = neverBoots }) }

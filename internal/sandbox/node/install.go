@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 
 	"lemnos.dev/lemnos/internal/sandbox/live"
@@ -37,6 +36,8 @@ var (
 	errNotSigned = errors.New("failed to install bootloader: open /usr/install/" + architecture + "/vmlinuz.efi.signed: no such file or directory")
 	errSigned    = errors.New("failed to install bootloader: open /usr/install/" + architecture + "/vmlinuz: no such file or directory")
 )
+
+var errInstallerExited = errors.New(`task "upgrade" failed: exit code 1`)
 
 // install writes Talos and the config to disk. If it fails, the next boot is in
 // maintenance mode again. A signed image enrols its keys, and so turns Secure
@@ -82,6 +83,10 @@ func (b *boot) upgradeTo(ctx context.Context, image release.Image) error {
 	if image.Signed && !s.secureBoot {
 		return errSigned
 	}
+	if s.nextUpgrade == neverInstalls {
+		b.update(func(s *state) { s.nextUpgrade = succeeds })
+		return errInstallerExited
+	}
 	b.update(func(s *state) {
 		s.bootSlots = bootSlots{installed: &image, previous: s.installed, fallbackArmed: true}
 		switch s.nextUpgrade {
@@ -89,7 +94,7 @@ func (b *boot) upgradeTo(ctx context.Context, image release.Image) error {
 			s.fallBack()
 		case stalls:
 			s.stalling = &image
-		case succeeds:
+		case succeeds, neverInstalls:
 		}
 		s.nextUpgrade = succeeds
 	})
@@ -105,7 +110,7 @@ func (m *Machine) pullInstaller(ref string) (release.Image, error) {
 
 // runInstaller is what an install and an upgrade have in common.
 func (s state) runInstaller(ctx context.Context, image release.Image) error {
-	if err := checkLoadable(s.config, image.Release); err != nil {
+	if err := settings.CheckLoadable(s.config, image.Release); err != nil {
 		return fmt.Errorf("error loading machine configuration: %w", err)
 	}
 	if err := live.Sleep(ctx, pace.Install); err != nil {
@@ -115,18 +120,6 @@ func (s state) runInstaller(ctx context.Context, image release.Image) error {
 		return errNotSigned
 	}
 	return nil
-}
-
-// checkLoadable asks whether another release could load cfg, which may be nil.
-func checkLoadable(cfg config.Provider, talos release.Release) error {
-	if cfg == nil {
-		return nil
-	}
-	text, err := cfg.Bytes()
-	if err != nil {
-		return err
-	}
-	return talos.CheckConfig(text)
 }
 
 // confirmUpgrade disarms the fallback once the machine is running and ready.

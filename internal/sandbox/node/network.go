@@ -41,8 +41,14 @@ func (m *Machine) linkStatus(s state) *network.LinkStatus {
 // activate makes cfg, which may be nil, the active config. Addresses follow a
 // moment later, so that the reply to an apply usually gets out first.
 func (m *Machine) activate(s *state, cfg config.Provider) {
-	s.config, s.network = cfg, settings.ReadNetwork(cfg, m.linkStatus(*s))
+	s.config, s.network, s.networkApplied = cfg, settings.ReadNetwork(cfg, m.linkStatus(*s)), false
 	m.rename(s)
+}
+
+// activateApplied is activate on behalf of an apply, or of its revert.
+func (m *Machine) activateApplied(s *state, cfg config.Provider) {
+	m.activate(s, cfg)
+	s.networkApplied = true
 }
 
 func (m *Machine) rename(s *state) {
@@ -79,9 +85,20 @@ func (b *boot) followNetwork(ctx context.Context) {
 	want := func(s state) (settings.Network, bool) { return s.network, true }
 	live.Follow(ctx, &b.state, want, func(ctx context.Context, _ settings.Network) {
 		if live.Sleep(ctx, pace.LastWords) == nil {
+			b.judgeNetwork()
 			b.update(b.bringUpNetwork)
 		}
 	})
+}
+
+// judgeNetwork tells the referee if an apply is about to take etcd's address away.
+func (b *boot) judgeNetwork() {
+	now := b.state.Get()
+	next := now
+	b.bringUpNetwork(&next)
+	if now.networkApplied && !next.has(now.address()) {
+		b.judgeQuorum("ApplyConfiguration", false)
+	}
 }
 
 // dial connects from this machine. It resolves names that the config or

@@ -74,7 +74,9 @@ type memory struct {
 
 	linkRenamed bool
 	network     settings.Network
-	fqdn        string
+	// networkApplied is set if a call chose the network, and not a boot or a fault.
+	networkApplied bool
+	fqdn           string
 	// addresses are the machine's own; vips are those it holds; seen is all it has had.
 	addresses  []netip.Prefix
 	vips, seen []netip.Addr

@@ -18,8 +18,10 @@ const (
 	// EtcdJoinRetry separates attempts to join, each bounded by EtcdAttempt.
 	EtcdJoinRetry = 3 * time.Second / speedup
 	EtcdAttempt   = 30 * time.Second / speedup
-	// EtcdPromote separates a learner's attempts to become a voter.
-	EtcdPromote = 15 * time.Second / speedup
+	// EtcdPromote separates a learner's attempts to become a voter, which end
+	// after EtcdPromoteTimeout.
+	EtcdPromote        = 15 * time.Second / speedup
+	EtcdPromoteTimeout = 10 * time.Minute / speedup
 	// EtcdMemberWait bounds the wait for a healthy local member.
 	EtcdMemberWait = 3 * time.Minute / speedup
 	// EtcdLeaveRetry and EtcdLeaveTimeout pace leaving an unhealthy cluster.

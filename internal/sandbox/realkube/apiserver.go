@@ -1,6 +1,7 @@
 package realkube
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/netip"
@@ -18,7 +19,11 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/pki"
 )
 
-const readinessPeriod = 200 * time.Millisecond
+const (
+	readinessPeriod = 200 * time.Millisecond
+	// syncGrace is how long the port stays closed for a server that only waits for its caches.
+	syncGrace = 2 * time.Second
+)
 
 // RunAPIServer implements [backend.Kubernetes].
 func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpec, ready func()) error {
@@ -32,7 +37,8 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return cmd.run(ctx) })
 	group.Go(func() error {
-		if err := k.awaitReady(ctx, spec); err != nil {
+		// A server that cannot decrypt a Secret serves without ever being ready.
+		if err := k.awaitReady(ctx, spec, true); err != nil {
 			return err
 		}
 		stop, err := lan.Forward(k.link, spec.Port, k.backstage)
@@ -40,6 +46,9 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 			return err
 		}
 		defer stop()
+		if err := k.awaitReady(ctx, spec, false); err != nil {
+			return err
+		}
 		ready()
 		<-ctx.Done()
 		return nil
@@ -106,7 +115,9 @@ func encryptionConfig(spec backend.APIServerSpec) string {
 	return config + "  - identity: {}\n"
 }
 
-func (k *Kubernetes) awaitReady(ctx context.Context, spec backend.APIServerSpec) error {
+// awaitReady waits for /readyz. With orUnsynced it also settles for a server whose
+// caches have been the only obstacle for a while.
+func (k *Kubernetes) awaitReady(ctx context.Context, spec backend.APIServerSpec, orUnsynced bool) error {
 	identity, err := pki.Issue(spec.CA, admin(constants.KubernetesTalosAdminCertCommonName))
 	if err != nil {
 		return err
@@ -116,8 +127,15 @@ func (k *Kubernetes) awaitReady(ctx context.Context, spec backend.APIServerSpec)
 		return err
 	}
 	defer client.Close()
+	lastObstacle := time.Now()
 	return live.Retry(ctx, readinessPeriod, func() error {
-		return client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Timeout(pace.KubeRequest).Do(ctx).Error()
+		checks, err := client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Timeout(pace.KubeRequest).DoRaw(ctx)
+		if bytes.Count(checks, []byte("[-]")) != 1 || !bytes.Contains(checks, []byte("[-]informer-sync")) {
+			lastObstacle = time.Now()
+		} else if orUnsynced && time.Since(lastObstacle) > syncGrace {
+			return nil
+		}
+		return err
 	})
 }
 

@@ -16,6 +16,8 @@ func (r *Referee) Founded(host Host, restored bool) {
 			r.flag(SecondCluster, host.Address, "bootstrapped an empty etcd cluster, although one was already formed on %s", c.foundedOn)
 		case len(c.members) > 0:
 			r.flag(SecondCluster, host.Address, "restored a snapshot while %d of the old members still ran", len(c.members))
+		default:
+			r.excuse(c)
 		}
 		c.foundedOn = host.Address
 	})
@@ -70,6 +72,9 @@ func (r *Referee) DataErased(host Host, dismantled bool) {
 		delete(c.holders, host.Machine)
 		if held && dismantled && len(c.holders) == 0 {
 			c.foundedOn = ""
+		}
+		if held && dismantled && len(c.members) == 0 {
+			r.excuse(c)
 		}
 	})
 }

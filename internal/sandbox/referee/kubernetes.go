@@ -50,6 +50,11 @@ func (r *Referee) checkSkew(client, server component) {
 	}
 }
 
+// Reset is the call that wipes a machine. A reset of the whole cluster and a
+// restore need no drain, but their first resets look like any other. So what a
+// reset breaks in Kubernetes is on record until the cluster turns out to end.
+const Reset = "Reset"
+
 // GoingDown judges a call that is about to stop the Ready Node called name. It
 // must be cordoned and run no workload, unless it is the only Node. A cordon of
 // Talos's own counts only if Talos has drained too, since it may come too late.
@@ -67,7 +72,8 @@ func (r *Referee) GoingDown(ctx context.Context, api kubernetes.Interface, host 
 		return err
 	}
 	_, byTalos := nodes.Items[i].Annotations[constants.AnnotationCordonedKey]
-	r.judge(host, func(*cluster) {
+	r.judge(host, func(c *cluster) {
+		defer r.excusable(c, call, len(r.violations))
 		switch {
 		case len(pods) > 0:
 			r.flag(UndrainedReboot, host.Address, "%s stopped node %s with %d pods on it, such as %s/%s", call, name, len(pods), pods[0].Namespace, pods[0].Name)
@@ -75,12 +81,16 @@ func (r *Referee) GoingDown(ctx context.Context, api kubernetes.Interface, host 
 			r.flag(UndrainedReboot, host.Address, "%s stopped node %s, which was not cordoned", call, name)
 		}
 	})
-	return r.PodsStopped(ctx, api, host, pods)
+	return r.podsStopped(ctx, api, host, call, pods)
 }
 
 // PodsStopped judges pods that stop without an eviction: each disruption budget
 // over them must hold without them.
 func (r *Referee) PodsStopped(ctx context.Context, api kubernetes.Interface, host Host, stopped []corev1.Pod) error {
+	return r.podsStopped(ctx, api, host, "", stopped)
+}
+
+func (r *Referee) podsStopped(ctx context.Context, api kubernetes.Interface, host Host, call string, stopped []corev1.Pod) error {
 	budgets, err := api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("list disruption budgets: %w", err)
@@ -104,11 +114,27 @@ func (r *Referee) PodsStopped(ctx context.Context, api kubernetes.Interface, hos
 			return !kubelet.IsReady(&p) || p.DeletionTimestamp != nil || slices.ContainsFunc(stopped, func(s corev1.Pod) bool { return s.UID == p.UID })
 		})
 		if len(left) < int(budget.Status.DesiredHealthy) {
-			r.judge(host, func(*cluster) {
+			r.judge(host, func(c *cluster) {
+				defer r.excusable(c, call, len(r.violations))
 				r.flag(BudgetOverridden, host.Address, "stopping pod %s left %d of the %d that budget %s/%s requires",
 					stopped[hit].Name, len(left), budget.Status.DesiredHealthy, budget.Namespace, budget.Name)
 			})
 		}
 	}
 	return nil
+}
+
+// excusable notes the violations from an index on as a reset's, if that is the
+// call. The caller holds the lock.
+func (r *Referee) excusable(c *cluster, call string, from int) {
+	if call == Reset {
+		c.resets = append(c.resets, r.violations[from:]...)
+	}
+}
+
+// excuse withdraws what resets broke in a cluster that has ended, or that is
+// being restored. The caller holds the lock.
+func (r *Referee) excuse(c *cluster) {
+	r.violations = slices.DeleteFunc(r.violations, func(v Violation) bool { return slices.Contains(c.resets, v) })
+	c.resets = nil
 }

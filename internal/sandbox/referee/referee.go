@@ -98,6 +98,7 @@ type cluster struct {
 	members    map[string]uint64 // running members
 	kubelets   map[string]component
 	apiServers map[string]component
+	resets     []Violation // withdrawn if the cluster ends
 }
 
 // judge runs rule on host's cluster, holding the lock.

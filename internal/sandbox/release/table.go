@@ -62,9 +62,11 @@ type addition struct {
 	kinds []string
 	// fields holds paths by kind. A path passes through lists, and * is any key.
 	fields map[string][]string
+	// lists holds the paths of v1alpha1 strings that may now be lists too.
+	lists []string
 }
 
-// additions ends with the release whose loader the sandbox has.
+// additions ends with the release whose loader the sandbox has. [beyondLoader] goes on from there.
 var additions = []addition{
 	{
 		since: since{9: 0},
@@ -113,5 +115,55 @@ var additions = []addition{
 	{
 		since:  since{12: 4},
 		fields: map[string][]string{legacy: {"machine.network.kubespan.filters.excludeAdvertisedNetworks"}},
+	},
+}
+
+// beyondLoader is the config that came after the release whose loader the sandbox has.
+var beyondLoader = []addition{
+	{
+		since:  since{12: 9, 13: 4},
+		fields: map[string][]string{"OOMConfig": {"strictCgroupClassOrdering"}},
+	},
+	{
+		since: since{13: 0},
+		kinds: []string{
+			"BlackholeRouteConfig", "EnvironmentConfig", "ExternalVolumeConfig", "ImageVerificationConfig", "KubeSpanConfig",
+			"RoutingRuleConfig", "TCPProbeConfig", "VRFConfig",
+		},
+		fields: map[string][]string{
+			legacy:                 {"cluster.network.cni.flannel.kubeNetworkPoliciesEnabled"},
+			"ExistingVolumeConfig": {"mount.disableAccessTime", "mount.secure"},
+			"UserVolumeConfig":     {"mount"},
+			"VolumeConfig":         {"mount"},
+		},
+		lists: []string{
+			"cluster.apiServer.extraArgs.*", "cluster.controllerManager.extraArgs.*", "cluster.etcd.extraArgs.*",
+			"cluster.proxy.extraArgs.*", "cluster.scheduler.extraArgs.*", "machine.kubelet.extraArgs.*",
+		},
+	},
+	{
+		since: since{14: 0},
+		kinds: []string{
+			"BGPInstanceConfig", "CRIBaseRuntimeSpecConfig", "CRICustomizationConfig", "ContainerConfig",
+			"DiscoveryIdentityConfig", "DiscoveryServiceConfig", "EtcFileConfig", "FilesystemScrubConfig",
+			"FilesystemTrimConfig", "HTTPProbeConfig", "ImageCacheConfig", "KernelModuleConfig", "KubeAPIServerCAConfig",
+			"KubeAPIServerConfig", "KubeAdmissionControlConfig", "KubeAggregatorCAConfig", "KubeAuditPolicyConfig",
+			"KubeAuthenticationConfig", "KubeAuthorizerConfig", "KubeClusterConfig", "KubeControllerManagerConfig",
+			"KubeCoreDNSConfig", "KubeCredentialProviderConfig", "KubeEtcdEncryptionConfig", "KubeExternalManifestConfig",
+			"KubeFlannelCNIConfig", "KubeInlineManifestConfig", "KubeNetworkConfig", "KubeNodeConfig", "KubePrismConfig",
+			"KubeProxyConfig", "KubeSchedulerConfig", "KubeServiceAccountConfig", "KubeStaticPodConfig",
+			"KubeTalosAPIAccessConfig", "KubeletConfig", "LVMLogicalVolumeConfig", "LVMVolumeGroupConfig", "RAIDArrayConfig",
+			"SecurityProfileConfig", "SysctlConfig", "SysfsConfig", "UdevRulesConfig", "UnattendedInstallConfig", "VethConfig",
+		},
+		fields: map[string][]string{
+			"DHCPv4Config":         {"ignoreRoutes"},
+			"ExistingVolumeConfig": {"scrub", "trim"},
+			"RawVolumeConfig":      {"encryption.allowDiscards"},
+			"ResolverConfig":       {"hostDNS", "nameservers.protocol", "nameservers.tlsServerName"},
+			"SwapVolumeConfig":     {"encryption.allowDiscards"},
+			"TimeSyncConfig":       {"ntp.useNTS"},
+			"UserVolumeConfig":     {"encryption.allowDiscards", "filesystem.xfs", "scrub", "trim"},
+			"VolumeConfig":         {"encryption.allowDiscards", "filesystem", "mount.disableAccessTime", "scrub", "trim"},
+		},
 	},
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config/container"
 	"github.com/siderolabs/talos/pkg/machinery/config/types/block/blockhelpers"
 	"github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"lemnos.dev/lemnos/internal/sandbox/release"
 )
@@ -44,7 +46,7 @@ func (m Mode) InContainer() bool { return m.Container }
 func Load(data []byte, talos release.Release) (config.Provider, error) {
 	cfg, err := configloader.NewFromBytes(data)
 	if err != nil {
-		return nil, err
+		return loadNewer(data, talos, err)
 	}
 	for _, document := range cfg.Documents() {
 		if !talos.Knows(document.Kind()) {
@@ -52,6 +54,23 @@ func Load(data []byte, talos release.Release) (config.Provider, error) {
 		}
 	}
 	return cfg, nil
+}
+
+// CheckLoadable asks whether another release could load cfg, which may be nil.
+func CheckLoadable(cfg config.Provider, talos release.Release) error {
+	if cfg == nil {
+		return nil
+	}
+	text, err := cfg.Bytes()
+	if err != nil {
+		return err
+	}
+	if _, newer := cfg.(*newerConfig); newer {
+		if _, err := Load(text, talos); err != nil {
+			return err
+		}
+	}
+	return talos.CheckConfig(text)
 }
 
 // CheckAgainstHost is the validation that needs the running node. Machinery's
@@ -118,7 +137,7 @@ func CheckImmediate(active, next config.Provider) error {
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	diff, err := configdiff.DiffConfigs(container.NewV1Alpha1(before), container.NewV1Alpha1(after))
+	diff, err := Diff(container.NewV1Alpha1(before), container.NewV1Alpha1(after))
 	if err != nil {
 		return err
 	}
@@ -147,4 +166,15 @@ func withBootSettings(base, next *v1alpha1.Config) *v1alpha1.Config {
 	features.ApidCheckExtKeyUsage, features.DiskQuotaSupport = wanted.ApidCheckExtKeyUsage, wanted.DiskQuotaSupport
 	to.MachineFeatures = &features
 	return &merged
+}
+
+// Diff is Talos's own, which panics on some pairs of configs. Talos answers a
+// call that panics with the code Internal.
+func Diff(before, after config.Encoder) (diff string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = status.Errorf(codes.Internal, "%v", cause)
+		}
+	}()
+	return configdiff.DiffConfigs(before, after)
 }

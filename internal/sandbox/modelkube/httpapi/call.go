@@ -25,6 +25,7 @@ type call struct {
 	eviction bool
 
 	objects *store.Store
+	keys    store.Keyring
 	w       http.ResponseWriter
 	r       *http.Request
 }
@@ -33,7 +34,7 @@ type call struct {
 func (h *Handler) parse(w http.ResponseWriter, r *http.Request, objects *store.Store, path []string) (*call, error) {
 	query := r.URL.Query()
 	agent, _, _ := strings.Cut(r.UserAgent(), "/")
-	c := &call{objects: objects, w: w, r: r, Request: store.Request{DryRun: query.Has("dryRun"), Manager: cmp.Or(query.Get("fieldManager"), agent)}}
+	c := &call{objects: objects, keys: h.Keys, w: w, r: r, Request: store.Request{DryRun: query.Has("dryRun"), Manager: cmp.Or(query.Get("fieldManager"), agent)}}
 
 	groupVersion, rest := schema.GroupVersion{Group: path[0], Version: path[1]}, path[2:]
 	if len(rest) > 2 && rest[0] == "namespaces" && rest[2] != "status" {
@@ -55,6 +56,12 @@ func (h *Handler) parse(w http.ResponseWriter, r *http.Request, objects *store.S
 }
 
 func (c *call) serve() error {
+	// Everything but a create starts by reading what is stored.
+	if c.r.Method != http.MethodPost {
+		if err := c.objects.Decrypt(c.Request, c.keys); err != nil {
+			return err
+		}
+	}
 	var (
 		code   = http.StatusOK
 		answer runtime.Object
@@ -80,10 +87,14 @@ func (c *call) serve() error {
 	default:
 		answer, err = c.objects.Get(c.Kind, c.Namespace, c.Name)
 	}
-	if err == nil {
-		c.answer(code, answer)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.r.Method != http.MethodGet && !c.DryRun {
+		c.objects.Encrypt(answer, c.keys)
+	}
+	c.answer(code, answer)
+	return nil
 }
 
 func (c *call) answer(code int, object runtime.Object) {

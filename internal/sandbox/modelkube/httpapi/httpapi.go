@@ -31,6 +31,10 @@ type Handler struct {
 	// Store returns the cluster's objects, or nil while etcd has no quorum. The
 	// channel is closed when the answer may differ.
 	Store func() (*store.Store, <-chan struct{})
+	// Keys encrypt Secrets.
+	Keys store.Keyring
+	// Unsynced keeps the server from being ready, since it could not read every Secret when it started.
+	Unsynced bool
 
 	mu         sync.Mutex
 	deprecated map[string]bool // lines of the metric
@@ -121,6 +125,10 @@ func (h *Handler) awaitQuorum(ctx context.Context) (*store.Store, error) {
 func (h *Handler) health(w http.ResponseWriter, check string) {
 	if objects, _ := h.Store(); objects == nil {
 		http.Error(w, "[-]etcd failed: reason withheld\n"+check+" check failed", http.StatusInternalServerError)
+		return
+	}
+	if h.Unsynced && check == "readyz" {
+		http.Error(w, "[-]informer-sync failed: reason withheld\nreadyz check failed", http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -20,6 +20,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"lemnos.dev/lemnos/internal/sandbox/seed"
@@ -37,6 +38,8 @@ type Store struct {
 	history  []change
 	watchers map[*Watcher]struct{}
 	pulses   map[string]pulse
+	// seals holds the key that each encrypted Secret was last written with.
+	seals map[types.UID]Key
 	// changed is nil unless someone waits for it.
 	changed chan struct{}
 }
@@ -160,6 +163,7 @@ func (s *Store) draw(name string) seed.Seed {
 type dump struct {
 	Revision uint64
 	Objects  []json.RawMessage
+	Seals    map[types.UID]Key
 }
 
 // Dump returns all that the Store holds.
@@ -173,7 +177,7 @@ func (s *Store) Dump() ([]byte, error) {
 			objects = append(objects, s.tables[table]...)
 		}
 	}
-	d := dump{Revision: s.revision}
+	d := dump{Revision: s.revision, Seals: s.seals}
 	for _, object := range objects {
 		text, err := json.Marshal(object)
 		if err != nil {
@@ -192,7 +196,7 @@ func (s *Store) Load(text []byte) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.revision, s.history, s.tables = d.Revision, nil, map[string][]Object{}
+	s.revision, s.history, s.tables, s.seals = d.Revision, nil, map[string][]Object{}, d.Seals
 	for _, text := range d.Objects {
 		u := &unstructured.Unstructured{}
 		if err := u.UnmarshalJSON(text); err != nil {
