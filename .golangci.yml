@@ -64,8 +64,8 @@ linters:
         text: "^error-strings:"
       # Clusters with an older config contract have only the v1alpha1 fields.
       - linters: [staticcheck]
-        path: ^internal/engine/render/
-        text: "^SA1019: .*\\.(NetworkHostname|NetworkInterfaces|NameServers) "
+        path: ^internal/(engine/render|compiler/adopt)/
+        text: "^SA1019: .*\\.(NetworkHostname|NetworkInterfaces|NameServers|MachineRegistries|RegistryMirrors) "
 
 formatters:
   enable: [gofmt, goimports]

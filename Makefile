@@ -1,6 +1,8 @@
 GO ?= go
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 DEEPCOPY := api/v1alpha1/zz_generated.deepcopy.go
+SCHEMA := internal/compiler/schema/cluster.schema.json
+WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
 
 # Build tags for tests, separated by commas.
 TEST_TAGS ?=
@@ -15,7 +17,7 @@ build: ## Build bin/lemnos and bin/lemnos-sandbox.
 	$(GO) build -o bin/ ./cmd/...
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
-	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl
+	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl go-sops
 
 # The sandbox's tests look at short windows of real time, so the two suites that
 # take all the CPU there is run after them, one at a time.
@@ -30,7 +32,8 @@ simulate: ## Run 500 seeds of the simulation.
 soak: ## Run 20,000 seeds of the simulation.
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 
-bench: ## Measure a rollout against its floor, and plans of large clusters.
+bench: ## Measure rendering, a rollout against its floor, and plans of large clusters.
+	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench . -benchtime 3x
 
@@ -42,13 +45,16 @@ lint: ## Run the linters, and check that go.mod is tidy.
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object paths=./api/...
+	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	$(CONTROLLER_GEN) object paths=./api/... output:dir="$$fresh"; \
+	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
-	diff -u $(DEEPCOPY) "$$fresh/$(notdir $(DEEPCOPY))" && diff -u docs/cli.md "$$fresh/cli.md" || \
+	diff -u $(DEEPCOPY) "$$fresh/$(notdir $(DEEPCOPY))" && diff -u $(SCHEMA) "$$fresh/schema.json" && \
+	diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }
 
 demo: tools build ## Form a cluster in the sandbox. With DEMO_EXIT=1, stop it again.

@@ -47,7 +47,14 @@ type Image struct {
 	// +kubebuilder:validation:MaxLength=63
 	Platform string `json:"platform,omitempty"`
 
-	// Factory is the host of an Image Factory. Defaults to factory.talos.dev.
+	// Arch is amd64 or arm64. It picks the boot media, and no config depends on
+	// it. Defaults to arm64 with an overlay, and else to amd64.
+	// +optional
+	// +kubebuilder:validation:Enum=amd64;arm64
+	Arch string `json:"arch,omitempty"`
+
+	// Factory is the host of an Image Factory, after http:// if it serves no
+	// TLS. Defaults to factory.talos.dev.
 	// +optional
 	// +kubebuilder:validation:MaxLength=260
 	Factory string `json:"factory,omitempty"`

@@ -49,6 +49,12 @@ type Node struct {
 	// +optional
 	Manage Manage `json:"manage,omitempty"`
 
+	// Profiles names the profiles for this machine, in place of its pool's.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	Profiles []string `json:"profiles,omitzero"`
+
 	// MachineSettings apply to this machine alone.
 	MachineSettings `json:",inline"`
 }

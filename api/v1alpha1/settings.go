@@ -1,8 +1,9 @@
 package v1alpha1
 
-// MachineSettings can be set on the cluster, the control plane, a pool and a
-// node. The nearest layer wins for each field and each map key. A list replaces
-// the outer one, and [], {} and false override too. Only patches add up.
+// MachineSettings can be set on the cluster, the control plane, a pool, a
+// profile and a node. The nearest layer wins for each field and each map key. A
+// list replaces the outer one, and [], {} and false override too. Only patches
+// add up.
 type MachineSettings struct {
 	// TalosVersion is the Talos release, such as v1.12.6. It is required on the
 	// cluster; set it on a pool or node to hold that back. Changing it is an
@@ -26,6 +27,16 @@ type MachineSettings struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=128
 	Patches []Patch `json:"patches,omitzero"`
+
+	// Values are what templates see as .Values.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	Values map[string]string `json:"values,omitzero"`
+
+	// SetHostname makes a node's name its hostname. Defaults to true. With
+	// false the hostname is left to patches, DHCP or Talos.
+	// +optional
+	SetHostname *bool `json:"setHostname,omitempty"`
 
 	// Labels are set on the Kubernetes Node. A change needs no reboot.
 	// +optional
@@ -62,6 +73,41 @@ type MachineSettings struct {
 	// change needs no reboot, and undoes itself if it cuts the machine off.
 	// +optional
 	Network *Network `json:"network,omitempty"`
+
+	// RegistryMirrors says where to pull images from in place of each registry,
+	// such as docker.io, or of all with "*". A change needs no reboot.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	RegistryMirrors map[string]RegistryMirror `json:"registryMirrors,omitzero"`
+}
+
+// Profile is machine settings that the control plane, pools and nodes can share.
+type Profile struct {
+	// Profiles names the profiles that this one builds on.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	Profiles []string `json:"profiles,omitzero"`
+
+	// MachineSettings apply to every machine that uses the profile.
+	MachineSettings `json:",inline"`
+}
+
+// RegistryMirror is where to pull one registry's images from.
+type RegistryMirror struct {
+	// Endpoints are URLs, tried in order. None removes an outer layer's mirror.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=2048
+	Endpoints []string `json:"endpoints,omitzero"`
+
+	// OverridePath uses each endpoint's path as it is, without adding /v2.
+	// +optional
+	OverridePath bool `json:"overridePath,omitempty"`
+
+	// SkipFallback never turns to the registry itself. It needs Talos 1.9.
+	// +optional
+	SkipFallback bool `json:"skipFallback,omitempty"`
 }
 
 // Install picks the system disk. Either field replaces both of an outer layer.
@@ -123,69 +169,4 @@ type DiskSelector struct {
 	// +optional
 	// +kubebuilder:validation:Enum=ssd;hdd;nvme;sd
 	Type string `json:"type,omitempty"`
-}
-
-// Patch is a Talos machine config patch: a strategic merge of one or more
-// documents, or a JSON 6902 list of operations. It may not change CAs, tokens,
-// the identity of the cluster or machine, or the version in an image tag.
-//
-// +kubebuilder:validation:XValidation:rule="has(self.file) != has(self.inline)",message="set file or inline"
-type Patch struct {
-	// File is the path of the patch, relative to the cluster file.
-	// +optional
-	// +kubebuilder:validation:MaxLength=4096
-	File string `json:"file,omitempty"`
-
-	// Inline is the text of the patch.
-	// +optional
-	// +kubebuilder:validation:MaxLength=1048576
-	Inline string `json:"inline,omitempty"`
-
-	// Late applies the patch after the node's own patches.
-	// +optional
-	Late bool `json:"late,omitempty"`
-}
-
-// Network configures a machine's links.
-type Network struct {
-	// Interfaces are the links to configure. Others keep using DHCP.
-	// +optional
-	// +kubebuilder:validation:MaxItems=64
-	Interfaces []Interface `json:"interfaces,omitzero"`
-}
-
-// Interface configures one link.
-//
-// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.mac)",message="set name or mac"
-type Interface struct {
-	// Name picks the link by name, such as eth0. Names can change between boots.
-	// +optional
-	// +kubebuilder:validation:MaxLength=127
-	Name string `json:"name,omitempty"`
-
-	// MAC picks the link by hardware address.
-	// +optional
-	// +kubebuilder:validation:MaxLength=17
-	MAC string `json:"mac,omitempty"`
-
-	// Addresses are static addresses with a prefix length, such as 192.0.2.11/24.
-	// +optional
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MaxLength=49
-	Addresses []string `json:"addresses,omitzero"`
-
-	// Gateway is the router for the default route of its IP family.
-	// +optional
-	// +kubebuilder:validation:MaxLength=45
-	Gateway string `json:"gateway,omitempty"`
-
-	// DHCP asks for an IPv4 address. Defaults to true on a link without addresses.
-	// +optional
-	DHCP *bool `json:"dhcp,omitempty"`
-
-	// MTU is the largest packet, in bytes. Defaults to the link's own.
-	// +optional
-	// +kubebuilder:validation:Minimum=68
-	// +kubebuilder:validation:Maximum=65535
-	MTU int32 `json:"mtu,omitempty"`
 }

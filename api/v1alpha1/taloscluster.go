@@ -102,6 +102,24 @@ type TalosClusterSpec struct {
 	// +kubebuilder:validation:MaxLength=71
 	CAFingerprint string `json:"caFingerprint,omitempty"`
 
+	// ValuesFrom supplies secret values for templates. A later source wins, and
+	// values wins over them all.
+	// +optional
+	// +kubebuilder:validation:MaxItems=64
+	ValuesFrom []ValuesSource `json:"valuesFrom,omitzero"`
+
+	// Template expands each text field of this spec as a Go template that sees
+	// the cluster's .Values, so that a name or an address can stay encrypted.
+	// Patches have a switch of their own.
+	// +optional
+	Template bool `json:"template,omitempty"`
+
+	// Profiles are named machine settings. They apply after those of the
+	// control plane or pool that lists them, and before a node's own.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=256
+	Profiles map[string]Profile `json:"profiles,omitzero"`
+
 	// MachineSettings apply to every machine.
 	MachineSettings `json:",inline"`
 
@@ -143,7 +161,10 @@ type SecretsSource struct {
 	File string `json:"file,omitempty"`
 }
 
-// ControlPlane is the machines that run etcd and the Kubernetes API.
+// ControlPlane is the machines that run etcd and the Kubernetes API. It either
+// lists its nodes or gives a count.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.nodes) != has(self.replicas)",message="set nodes or replicas"
 type ControlPlane struct {
 	// VIP is an address that the control planes share for the Kubernetes API.
 	// It must be in their layer 2 network. A change needs no reboot.
@@ -151,16 +172,38 @@ type ControlPlane struct {
 	// +kubebuilder:validation:MaxLength=45
 	VIP string `json:"vip,omitempty"`
 
+	// AllowScheduling lets workloads run on the control planes. A change needs
+	// no reboot.
+	// +optional
+	AllowScheduling bool `json:"allowScheduling,omitempty"`
+
+	// Profiles names the profiles for the control planes, a later one winning.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	Profiles []string `json:"profiles,omitzero"`
+
 	// MachineSettings apply to every control plane.
 	MachineSettings `json:",inline"`
 
 	// Nodes are the control planes. Use an odd number.
-	// +required
+	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=15
-	Nodes []Node `json:"nodes"`
+	Nodes []Node `json:"nodes,omitzero"`
+
+	// Replicas is how many control planes to get from machineTemplate. The
+	// command line checks such a cluster, and cannot apply it.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=15
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// MachineTemplate says where counted control planes come from.
+	// +optional
+	MachineTemplate *MachineTemplate `json:"machineTemplate,omitempty"`
 }
 
 // Pool is a group of workers that share settings. It either lists its nodes or
@@ -172,6 +215,12 @@ type Pool struct {
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
+
+	// Profiles names the profiles for the pool's machines, a later one winning.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	Profiles []string `json:"profiles,omitzero"`
 
 	// MachineSettings apply to every machine in the pool.
 	MachineSettings `json:",inline"`

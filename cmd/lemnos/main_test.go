@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 		"lemnos":           main,
 		"lemnos-next-year": mainNextYear,
 		"sops-decrypt":     sopsDecrypt,
+		"sops-encrypt":     sopsEncrypt,
 	})
 }
 
@@ -60,6 +61,7 @@ func TestOffline(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"mode":        mode,
+			"exit-code":   exitCode,
 			"age-keygen":  ageKeygen,
 			"certificate": certificate,
 			"replace":     replace,

@@ -21,6 +21,7 @@ const (
 	kubernetesBin = "/release/v1.34.3/bin/linux/amd64/"
 	olderBin      = "/release/v1.33.4/bin/linux/amd64/"
 	talosAssets   = "/siderolabs/talos/releases/download/v1.12.6/"
+	sopsAssets    = "/getsops/sops/releases/download/v3.13.1/"
 	lintAssets    = "/golangci/golangci-lint/releases/download/v2.12.2/"
 )
 
@@ -31,6 +32,8 @@ func releases(t *testing.T) map[string]string {
 	site := map[string]string{
 		talosAssets + "talosctl-linux-amd64":                   "talosctl",
 		talosAssets + "sha256sum.txt":                          sum("other") + "  talosctl-linux-arm64\n" + sum("talosctl") + "  talosctl-linux-amd64\n",
+		sopsAssets + "sops-v3.13.1.linux.amd64":                "sops",
+		sopsAssets + "sops-v3.13.1.checksums.txt":              sum("sops") + "  sops-v3.13.1.linux.amd64\n",
 		lintAssets + "golangci-lint-2.12.2-linux-amd64.tar.gz": archive,
 		lintAssets + "golangci-lint-2.12.2-checksums.txt":      sum(archive) + "  golangci-lint-2.12.2-linux-amd64.tar.gz\n",
 	}

@@ -32,6 +32,7 @@ var pins = map[string]pin{
 
 	"kubernetes-client": {version: "1.34.3", programs: []string{"kubectl"}, release: kubernetesRelease},
 	"talosctl":          {version: "1.12.6", programs: []string{"talosctl"}, release: talosRelease},
+	"go-sops":           {version: "3.13.1", programs: []string{"sops"}, release: sopsRelease},
 	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},
 }
 
@@ -43,6 +44,11 @@ func kubernetesRelease(program, version, os, arch string) release {
 func talosRelease(program, version, os, arch string) release {
 	base := "https://github.com/siderolabs/talos/releases/download/v" + version
 	return release{url: fmt.Sprintf("%s/%s-%s-%s", base, program, os, arch), checksums: base + "/sha256sum.txt"}
+}
+
+func sopsRelease(program, version, os, arch string) release {
+	base := fmt.Sprintf("https://github.com/getsops/sops/releases/download/v%s/%s-v%[1]s", version, program)
+	return release{url: fmt.Sprintf("%s.%s.%s", base, os, arch), checksums: base + ".checksums.txt"}
 }
 
 func golangciRelease(program, version, os, arch string) release {

@@ -17,7 +17,7 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init NAME --endpoint URL --control-plane A,B,C",
 		Short: "Write a cluster file and new secrets",
 		Long: `Init writes cluster.yaml and the secrets of a new cluster. It contacts no machine,
-and never overwrites a file. No other command makes secrets.
+and never overwrites a file.
 
 The secrets are encrypted with SOPS for the --age recipients, and for those of a
 matching rule in .sops.yaml. With neither, they are written in plain text.`,
@@ -36,7 +36,6 @@ matching rule in .sops.yaml. With neither, they are written in plain text.`,
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&o.Dir, "dir", ".", "write the files to `DIR`")
 	f.StringVar(&o.Endpoint, "endpoint", "", "`URL` of the Kubernetes API")
 	f.StringSliceVar(&o.ControlPlanes, "control-plane", nil, "IP `ADDRESSES` of the control planes")
 	f.StringSliceVar(&o.Workers, "workers", nil, "IP `ADDRESSES` of the workers")
@@ -44,11 +43,18 @@ matching rule in .sops.yaml. With neither, they are written in plain text.`,
 	f.StringVar(&o.Talos, "talos", version.DefaultTalos().String(), "Talos `VERSION`")
 	f.StringVar(&o.Kubernetes, "kubernetes", "", "Kubernetes `VERSION` (default: one that the Talos version supports)")
 	f.StringVar(&o.Disk, "disk", scaffold.DefaultDisk, "install Talos on `DEVICE`, erasing it")
-	f.StringSliceVar(&o.AgeRecipients, "age", nil, "encrypt the secrets for the age `RECIPIENT`; can be repeated")
-	f.BoolVar(&o.NoEncrypt, "no-encrypt", false, "write the secrets in plain text, whatever .sops.yaml says")
+	addWriteFlags(cmd, &o.Dir, &o.Encryption)
+	return cmd
+}
+
+// addWriteFlags gives cmd the flags --dir, --age and --no-encrypt.
+func addWriteFlags(cmd *cobra.Command, dir *string, e *scaffold.Encryption) {
+	f := cmd.Flags()
+	f.StringVar(dir, "dir", ".", "write the files to `DIR`")
+	f.StringSliceVar(&e.AgeRecipients, "age", nil, "encrypt the secrets for the age `RECIPIENT`; can be repeated")
+	f.BoolVar(&e.NoEncrypt, "no-encrypt", false, "write the secrets in plain text, whatever .sops.yaml says")
 	cmd.MarkFlagsMutuallyExclusive("age", "no-encrypt")
 	must(cmd.MarkFlagDirname("dir"))
-	return cmd
 }
 
 func (a *app) runInit(o scaffold.Options) error {

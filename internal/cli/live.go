@@ -89,7 +89,7 @@ func (o *liveOptions) withTimeout(ctx context.Context) (context.Context, context
 // engineConfig loads all that the engine needs, and touches no machine.
 func (a *app) engineConfig(o *liveOptions) (engine.Config, statedir.Dir, error) {
 	options := *o.project
-	options.NoSecrets = o.talosconfig != "" && options.SecretsFile == ""
+	options.NoBundle = o.talosconfig != "" && options.SecretsFile == ""
 	project, err := a.loadProject(&options)
 	if err != nil {
 		return engine.Config{}, "", err

@@ -79,7 +79,8 @@ changes, and 3 when something blocks it.`,
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print results as text or json")
 	completeWith(root, "output", string(outputText), string(outputJSON))
 
-	root.AddCommand(a.initCommand(), a.validateCommand(), a.renderCommand())
+	root.AddCommand(a.initCommand(), a.importCommand(), a.validateCommand(), a.renderCommand(), a.explainCommand(), a.diffCommand())
+	root.AddCommand(a.imageCommand(), a.schemaCommand())
 	root.AddCommand(a.liveCommands()...)
 	root.AddCommand(a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
 	return root

@@ -55,7 +55,11 @@ func (a *app) runValidate(o *load.Options) error {
 	}
 
 	var b strings.Builder
-	fmt.Fprintf(&b, "Cluster %s is valid: %s and %s.\n", r.Cluster, countOf(r.ControlPlanes, "control plane"), countOf(r.Workers, "worker"))
+	if len(c.Nodes) == 0 {
+		fmt.Fprintf(&b, "Cluster %s is valid.\n", r.Cluster)
+	} else {
+		fmt.Fprintf(&b, "Cluster %s is valid: %s and %s.\n", r.Cluster, countOf(r.ControlPlanes, "control plane"), countOf(r.Workers, "worker"))
+	}
 	if len(r.CountedPools) > 0 {
 		fmt.Fprintf(&b, "Counted pools are left alone: %s.\n", strings.Join(r.CountedPools, ", "))
 	}

@@ -2,25 +2,30 @@ package diag
 
 import "strings"
 
+const longestWord = 64
+
 // Closest returns the candidate that word is most likely a misspelling of, and
 // false if none is near enough. Among equals, the first wins.
 func Closest(word string, candidates []string) (string, bool) {
-	const longestWord = 64
 	if len(word) > longestWord {
 		return "", false
 	}
 	best, limit := "", len(word)/4+2
 	for _, c := range candidates {
-		if d := distance(strings.ToLower(word), strings.ToLower(c)); d < limit {
+		if d := Distance(word, c); d < limit {
 			best, limit = c, d
 		}
 	}
 	return best, best != ""
 }
 
-// distance counts the insertions, deletions, substitutions and swaps of
-// neighbours that turn a into b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions, substitutions and swaps of
+// neighbours that turn a into b, whatever their case.
+func Distance(a, b string) int {
+	if len(a) > longestWord {
+		return len(a)
+	}
+	a, b = strings.ToLower(a), strings.ToLower(b)
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)

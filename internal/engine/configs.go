@@ -12,6 +12,7 @@ import (
 type configs struct {
 	renderer *render.Renderer
 	scrubber *machineconfig.Scrubber
+	cache    *machineconfig.Cache
 
 	mu     sync.Mutex
 	parsed map[configKey]*machineconfig.Config
@@ -22,8 +23,8 @@ type configKey struct {
 	versions render.Versions
 }
 
-func newConfigs(renderer *render.Renderer, scrubber *machineconfig.Scrubber) *configs {
-	return &configs{renderer: renderer, scrubber: scrubber, parsed: map[configKey]*machineconfig.Config{}}
+func newConfigs(renderer *render.Renderer, scrubber *machineconfig.Scrubber, cache *machineconfig.Cache) *configs {
+	return &configs{renderer: renderer, scrubber: scrubber, cache: cache, parsed: map[configKey]*machineconfig.Config{}}
 }
 
 func (c *configs) Config(node string, versions render.Versions) (*machineconfig.Config, error) {
@@ -38,10 +39,11 @@ func (c *configs) Config(node string, versions render.Versions) (*machineconfig.
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := machineconfig.Parse(rendered.Bytes)
+	parsed, err := c.cache.Parse(rendered.Bytes)
 	if err != nil {
 		return nil, fmt.Errorf("read back the config of %s: %w", node, err)
 	}
+	parsed = parsed.Hiding(rendered.Hidden)
 	c.scrubber.Learn(parsed.Secrets()...)
 	c.parsed[key] = parsed
 	return parsed, nil

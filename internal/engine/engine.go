@@ -7,8 +7,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -40,6 +42,8 @@ type Config struct {
 	// run that is known to have ended.
 	Holder, DeadHolder string
 
+	// Configs, if set, lets engines share the configs that they have parsed.
+	Configs *machineconfig.Cache
 	// Dial and Clock default to the real ones.
 	Dial  kube.Dialer
 	Clock run.Clock
@@ -63,17 +67,21 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 		c.Clock = wallClock{}
 	}
 
-	scrubber := &machineconfig.Scrubber{}
-	machines, err := c.talosClient(scrubber)
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+
+	scrubber, cache := &machineconfig.Scrubber{}, cmp.Or(c.Configs, &machineconfig.Cache{})
+	machines, err := c.talosClient(scrubber, cache)
 	if err != nil {
 		return nil, err
 	}
-	if c.Secrets == nil {
+	if c.Secrets == nil && !c.Cluster.Sealed {
 		if c.Secrets, err = liveSecrets(ctx, machines, c.Cluster); err != nil {
 			return nil, err
 		}
 	}
-	spec, err := c.spec(scrubber)
+	spec, err := c.spec(scrubber, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +98,19 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 		Lock:     kubernetes.Lease(c.Holder, c.DeadHolder),
 		Clock:    c.Clock,
 	}}, nil
+}
+
+// check refuses a cluster that must not, or cannot, be taken to its machines.
+func (c Config) check() error {
+	switch {
+	case len(c.Cluster.Guessed) > 0:
+		return fmt.Errorf("%s comes from a value that could not be decrypted", c.Cluster.Guessed[0])
+	case c.Cluster.Sealed && c.Secrets != nil:
+		return errors.New("some of the cluster's values or patches could not be decrypted")
+	case len(c.Cluster.ControlPlanes()) == 0:
+		return errors.New("the control planes are counted, and only machines that are listed under nodes can be reached")
+	}
+	return nil
 }
 
 // Close drops the engine's connections.
@@ -116,12 +137,12 @@ func (e *Engine) Status(ctx context.Context) (*plan.Status, error) {
 	return e.Planner.Status(f, j), nil
 }
 
-func (c Config) spec(scrubber *machineconfig.Scrubber) (plan.Spec, error) {
+func (c Config) spec(scrubber *machineconfig.Scrubber, cache *machineconfig.Cache) (plan.Spec, error) {
 	renderer, err := render.New(c.Cluster, c.Secrets)
 	if err != nil {
 		return plan.Spec{}, err
 	}
-	spec := plan.Spec{Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber)}
+	spec := plan.Spec{Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber, cache)}
 	if c.Secrets != nil {
 		spec.ClusterID = c.Secrets.ClusterID()
 		scrubber.Learn(c.Secrets.Values()...)
@@ -135,8 +156,8 @@ func (c Config) spec(scrubber *machineconfig.Scrubber) (plan.Spec, error) {
 	return spec, nil
 }
 
-func (c Config) talosClient(scrubber *machineconfig.Scrubber) (*talos.Client, error) {
-	options := talos.Options{Endpoints: c.Cluster.TalosEndpoints, Dial: c.Dial, Now: c.Clock.Now, Scrubber: scrubber}
+func (c Config) talosClient(scrubber *machineconfig.Scrubber, cache *machineconfig.Cache) (*talos.Client, error) {
+	options := talos.Options{Endpoints: c.Cluster.TalosEndpoints, Dial: c.Dial, Now: c.Clock.Now, Scrubber: scrubber, Configs: cache}
 	switch {
 	case c.Access.Talos != nil:
 		options.CA, options.Certificate = c.Access.Talos.CA, c.Access.Talos.certificate

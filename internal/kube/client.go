@@ -27,6 +27,8 @@ import (
 const (
 	probeTimeout   = 3 * time.Second
 	requestTimeout = 6 * time.Second
+	// headStart is how long one server is asked alone before the next is too.
+	headStart = 250 * time.Millisecond
 )
 
 // namespace holds the journal and the lock.
@@ -167,29 +169,39 @@ func (c *Client) pick(ctx context.Context) (*server, error) {
 		return nil, errors.New("no credentials for Kubernetes were given")
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	problems := make([]error, len(c.servers))
 	answered := make(chan int, len(c.servers))
-	for i, s := range c.servers {
-		go func() {
-			problems[i] = s.probe(ctx)
-			answered <- i
-		}()
-	}
-	for range c.servers {
-		if i := <-answered; problems[i] == nil {
+	for asked, failed := 0, 0; failed < len(c.servers); {
+		var next <-chan time.Time
+		if i := asked; i < len(c.servers) {
+			go func() {
+				problems[i] = c.servers[i].probe(ctx)
+				answered <- i
+			}()
+			asked, next = asked+1, time.After(headStart)
+		}
+		select {
+		case <-next:
+		case i := <-answered:
+			if problems[i] != nil {
+				failed++
+				continue
+			}
 			c.mu.Lock()
+			defer c.mu.Unlock()
 			c.current = c.servers[i]
-			c.mu.Unlock()
-			return c.servers[i], nil
+			return c.current, nil
 		}
 	}
 	return nil, fmt.Errorf("no API server is ready (%s: %w)", c.servers[0].host, problems[0])
 }
 
 func (s *server) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	err := s.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	if apierrors.IsInternalError(err) {
 		return errors.New("it is starting, or cannot reach etcd")

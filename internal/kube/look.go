@@ -20,7 +20,7 @@ import (
 func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Kubernetes {
 	k := facts.Kubernetes{Reachable: true}
 	err := c.use(ctx, func(ctx context.Context, s *server) (err error) {
-		k.Nodes, err = s.nodes(ctx, scope.Node)
+		k.Nodes, err = s.nodes(ctx, scope)
 		return err
 	})
 	if err == nil && scope.Drain != "" {
@@ -46,23 +46,26 @@ func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Ku
 	return k
 }
 
-func (s *server) nodes(ctx context.Context, only string) (map[string]facts.Node, error) {
+func (s *server) nodes(ctx context.Context, scope facts.KubernetesScope) (map[string]facts.Node, error) {
 	options := metav1.ListOptions{}
-	if only != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", only).String()
+	if scope.Node != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", scope.Node).String()
 	}
 	list, err := s.CoreV1().Nodes().List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	pods, err := s.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)"})
-	if err != nil {
-		return nil, err
-	}
-
 	nodes := make(map[string]facts.Node, len(list.Items))
 	for i := range list.Items {
 		nodes[list.Items[i].Name] = nodeFacts(&list.Items[i])
+	}
+	if scope.Worker {
+		return nodes, nil
+	}
+
+	pods, err := s.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)"})
+	if err != nil {
+		return nil, err
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]

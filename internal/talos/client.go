@@ -6,13 +6,12 @@
 package talos
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"net"
-	"net/netip"
-	"sync"
 	"time"
 
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
@@ -44,6 +43,8 @@ type Options struct {
 	Now func() time.Time
 	// Scrubber learns the secrets of every config that passes through.
 	Scrubber *machineconfig.Scrubber
+	// Configs, if set, saves parsing those that the caller has parsed too.
+	Configs *machineconfig.Cache
 }
 
 // Client reaches the machines of one cluster. It is safe for concurrent use.
@@ -51,16 +52,6 @@ type Client struct {
 	options Options
 	roots   *x509.CertPool
 	pool    pool
-
-	mu sync.Mutex
-	// parsed holds each address's latest configs: they are read at every look
-	// and seldom change.
-	parsed map[configKey]*machineconfig.Config
-}
-
-type configKey struct {
-	address netip.Addr
-	id      string
 }
 
 // New returns a client. It makes no connection.
@@ -69,7 +60,8 @@ func New(options Options) (*Client, error) {
 	if !roots.AppendCertsFromPEM(options.CA) {
 		return nil, errors.New("the Talos CA is not a PEM certificate")
 	}
-	return &Client{options: options, roots: roots, parsed: map[configKey]*machineconfig.Config{}}, nil
+	options.Configs = cmp.Or(options.Configs, &machineconfig.Cache{})
+	return &Client{options: options, roots: roots}, nil
 }
 
 // Close drops the client's idle connections.

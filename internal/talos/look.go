@@ -2,11 +2,9 @@ package talos
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -203,19 +201,6 @@ func (c *Client) readStatus(ctx context.Context, s *session, m *facts.Machine) e
 	})
 }
 
-func (c *Client) readConfigs(ctx context.Context, s *session, m *facts.Machine) (err error) {
-	m.Config, err = c.readConfig(ctx, s, m.Address, config.ActiveID)
-	if status.Code(err) == codes.PermissionDenied {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if m.Saved, err = c.readConfig(ctx, s, m.Address, config.PersistentID); absent(err) {
-		return nil
-	}
-	return err
-}
-
 func (c *Client) readServices(ctx context.Context, s *session, m *facts.Machine) error {
 	reply, err := s.machine.ServiceList(ctx, &emptypb.Empty{})
 	if err != nil {
@@ -230,31 +215,6 @@ func (c *Client) readServices(ctx context.Context, s *session, m *facts.Machine)
 		m.Services[info.GetId()] = service
 	}
 	return nil
-}
-
-func readStaticPods(ctx context.Context, s *session, m *facts.Machine) error {
-	return list(ctx, s, func(r *k8s.StaticPod) {
-		if !slices.Contains([]string{k8s.APIServerID, k8s.ControllerManagerID, k8s.SchedulerID}, r.Metadata().ID()) {
-			return
-		}
-		var pod struct {
-			Metadata struct {
-				Annotations map[string]string `json:"annotations"`
-			} `json:"metadata"`
-			Spec struct {
-				Containers []struct {
-					Image string `json:"image"`
-				} `json:"containers"`
-			} `json:"spec"`
-		}
-		// A pod that cannot be read keeps an empty image, which no running pod matches.
-		if text, err := json.Marshal(r.TypedSpec().Pod); err == nil {
-			_ = json.Unmarshal(text, &pod)
-		}
-		m.StaticPods = append(m.StaticPods, facts.StaticPod{
-			Name: r.Metadata().ID(), Image: first(pod.Spec.Containers).Image, Revision: facts.PodRevision(pod.Metadata.Annotations),
-		})
-	})
 }
 
 // first returns the first element, or the zero value. A reply from one machine

@@ -40,6 +40,7 @@ type session struct {
 	// steady is an earlier look, for what a running machine does not change.
 	steady      *facts.Machine
 	steadyUntil time.Time
+	pods        map[string]knownPod
 
 	transport net.Conn
 	conn      *grpc.ClientConn
@@ -98,7 +99,7 @@ func (c *Client) connect(ctx context.Context, host string, node netip.Addr) (*se
 		return nil, err
 	}
 
-	s := &session{transport: raw}
+	s := &session{transport: raw, pods: map[string]knownPod{}}
 	secured := tls.Client(raw, &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		NextProtos: []string{"h2"},

@@ -68,6 +68,16 @@ func (r Release) InstallsOver(host Version) bool {
 // SelectsPhysicalLinks reports whether a device selector can say "physical".
 func (r Release) SelectsPhysicalLinks() bool { return r.Talos.Compare(v1(7)) >= 0 }
 
+// SelectsPermanentAddress reports whether a device selector can name the MAC
+// address that a link had before it joined a bond, and a link can name its bridge.
+func (r Release) SelectsPermanentAddress() bool { return r.Talos.Compare(v1(9)) >= 0 }
+
+// HasLinkDocuments reports whether links, resolvers and mirrors have documents of their own.
+func (r Release) HasLinkDocuments() bool { return r.Talos.Compare(v1(12)) >= 0 }
+
+// SkipsMirrorFallback reports whether a registry mirror can forbid turning to the registry itself.
+func (r Release) SkipsMirrorFallback() bool { return r.Talos.Compare(v1(9)) >= 0 }
+
 // HasNodeTaints reports whether a machine config can hold Node taints.
 func (r Release) HasNodeTaints() bool { return r.Talos.Compare(v1(6)) >= 0 }
 

@@ -1,5 +1,10 @@
 package version
 
+import (
+	"slices"
+	"strings"
+)
+
 // introduced lists, by the Talos minor that first reads them, the document
 // kinds and fields of a machine config. An older node rejects the whole config
 // for any one of them. A field of a document follows its kind and a colon, and
@@ -31,6 +36,46 @@ var introduced = map[int][]string{
 		"EthernetConfig: wakeOnLan", "UserVolumeConfig: volumeType", "machine.install.grubUseUKICmdline",
 		"machine.network.kubespan.filters.excludeAdvertisedNetworks",
 	},
+	13: {
+		"BlackholeRouteConfig", "EnvironmentConfig", "ExternalVolumeConfig", "ImageVerificationConfig", "KubeSpanConfig",
+		"RoutingRuleConfig", "TCPProbeConfig", "VRFConfig",
+	},
+	14: {
+		"KubeletConfig", "KubeAPIServerConfig", "KubeAPIServerCAConfig", "KubeAdmissionControlConfig", "KubeAggregatorCAConfig",
+		"KubeAuditPolicyConfig", "KubeAuthenticationConfig", "KubeAuthorizerConfig", "KubeClusterConfig",
+		"KubeControllerManagerConfig", "KubeCoreDNSConfig", "KubeCredentialProviderConfig", "KubeEtcdEncryptionConfig",
+		"KubeExternalManifestConfig", "KubeFlannelCNIConfig", "KubeInlineManifestConfig", "KubeNetworkConfig", "KubeNodeConfig",
+		"KubePrismConfig", "KubeProxyConfig", "KubeSchedulerConfig", "KubeServiceAccountConfig", "KubeStaticPodConfig",
+		"KubeTalosAPIAccessConfig", "BGPInstanceConfig", "ContainerConfig", "CRIBaseRuntimeSpecConfig", "CRICustomizationConfig",
+		"DiscoveryIdentityConfig", "DiscoveryServiceConfig", "EtcFileConfig", "FilesystemScrubConfig", "FilesystemTrimConfig",
+		"HTTPProbeConfig", "ImageCacheConfig", "KernelModuleConfig", "LVMLogicalVolumeConfig", "LVMVolumeGroupConfig",
+		"RAIDArrayConfig", "SecurityProfileConfig", "SysctlConfig", "SysfsConfig", "UdevRulesConfig", "UnattendedInstallConfig",
+		"VethConfig",
+	},
+}
+
+// usurpers are the kinds that take over from the v1alpha1 document a secret, a
+// version or the cluster's identity. Lemnos could neither guard nor upgrade those.
+var usurpers = []string{
+	"DiscoveryIdentityConfig", "KubeAggregatorCAConfig", "KubeAPIServerCAConfig", "KubeAPIServerConfig", "KubeClusterConfig",
+	"KubeControllerManagerConfig", "KubeEtcdEncryptionConfig", "KubeletConfig", "KubeNetworkConfig", "KubeProxyConfig",
+	"KubeSchedulerConfig", "KubeServiceAccountConfig", "UnattendedInstallConfig",
+}
+
+// UnmanageableKinds lists the kinds of document that Lemnos cannot manage a node with.
+func UnmanageableKinds() []string { return slices.Clone(usurpers) }
+
+// Kinds maps each kind of config document to the Talos minor that first reads it.
+func Kinds() map[string]Version {
+	kinds := map[string]Version{"EventSinkConfig": v1(5), "KmsgLogConfig": v1(5), "SideroLinkConfig": v1(5)}
+	for minor, settings := range introduced {
+		for _, setting := range settings {
+			if !strings.ContainsAny(setting, ".:") {
+				kinds[setting] = v1(minor)
+			}
+		}
+	}
+	return kinds
 }
 
 // UnknownSettings lists the kinds and fields of a machine config that came

@@ -36,14 +36,20 @@ const (
 // Normalize returns data as UTF-8 without a byte order mark, with LF endings.
 func Normalize(data []byte) []byte {
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), startsAsUTF16(data, 1):
 		data = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), startsAsUTF16(data, 0):
 		data = fromUTF16(data, binary.BigEndian)
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+}
+
+// startsAsUTF16 recognises UTF-16 that has no byte order mark: in each of its
+// first two characters, the byte at high is zero and the other is not.
+func startsAsUTF16(data []byte, high int) bool {
+	return len(data) >= 4 && len(data)%2 == 0 && data[high]|data[2+high] == 0 && data[1-high] != 0 && data[3-high] != 0
 }
 
 func fromUTF16(data []byte, order binary.ByteOrder) []byte {
@@ -83,6 +89,9 @@ func Parse(data []byte) ([]*yaml.Node, diag.List) {
 		if problems := m.measure(doc.Content[0], 1); problems != nil {
 			return nil, problems
 		}
+		if problems := findLookalikes(doc.Content[0]); problems != nil {
+			return nil, problems
+		}
 		roots = append(roots, doc.Content[0])
 	}
 }
@@ -114,16 +123,19 @@ func syntaxProblem(data []byte, err error) diag.List {
 		message = e.Message
 	}
 	line, text := faultyLine(data, err)
-	beforeNBSP, _, hasNBSP := bytes.Cut(data, []byte(":\u00a0"))
+	nbsp := misplacedNBSP.FindIndex(data)
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		return problem(line, "invalid YAML: the line is indented with a tab", "Indent with spaces.")
 	case bytes.HasPrefix(text, []byte("```")):
 		return problem(line, "invalid YAML: the line is a Markdown code fence", "Remove it, and the one that closes it.")
-	case hasNBSP:
+	case bytes.HasPrefix(text, []byte("%YAML")):
+		return problem(line, "invalid YAML: only the directive %YAML 1.1 can be read", "Remove the line.")
+	case bytes.HasPrefix(text, []byte("<<<<<<< ")):
+		return problem(line, "invalid YAML: the line marks a merge conflict", "Resolve the conflict.")
+	case nbsp != nil:
 		// The parser reads one as text, and may stumble only some lines later.
-		return problem(1+bytes.Count(beforeNBSP, []byte("\n")), "invalid YAML: a no-break space stands where a space belongs",
-			"Retype the spaces on this line. Text copied from a web page often has them.")
+		return nbspProblem(1 + bytes.Count(data[:nbsp[0]], []byte("\n")))
 	case strings.Contains(message, "unknown anchor"):
 		// The name is left out: it may be a password that starts with a star.
 		return problem(line, "invalid YAML: an alias has no anchor", "Define the anchor first, or quote a value that starts with *.")

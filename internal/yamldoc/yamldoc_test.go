@@ -21,12 +21,15 @@ func inUTF16(s string, order binary.AppendByteOrder) string {
 func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "a: |\n  é\n  f\n"
 	for name, text := range map[string]string{
-		"clean":                clean,
-		"CRLF":                 strings.ReplaceAll(clean, "\n", "\r\n"),
-		"byte order mark":      "\ufeff" + clean,
-		"UTF-16 little endian": inUTF16(clean, binary.LittleEndian),
-		"UTF-16 big endian":    inUTF16(clean, binary.BigEndian),
-		"empty documents":      "---\n# nothing\n---\n" + clean + "---\n",
+		"clean":                 clean,
+		"CRLF":                  strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte order mark":       "\ufeff" + clean,
+		"UTF-16 little endian":  inUTF16(clean, binary.LittleEndian),
+		"UTF-16 big endian":     inUTF16(clean, binary.BigEndian),
+		"UTF-16 without a mark": inUTF16(clean, binary.LittleEndian)[2:],
+		"the same, big endian":  inUTF16(clean, binary.BigEndian)[2:],
+		"French spacing":        clean + "b: note:\u00a0oui\n",
+		"empty documents":       "---\n# nothing\n---\n" + clean + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			roots, problems := yamldoc.Parse([]byte(text))
@@ -57,6 +60,11 @@ func TestParseNamesTheCauseAndLine(t *testing.T) {
 		"star in a password":   {"a: 1\nb: *hunter2\nc: 3\n", "an alias has no anchor", 2},
 		"code fence":           {"```yaml\na: 1\n```\n", "Markdown code fence", 1},
 		"no-break space":       {"# a\na:\u00a01\nb: 2\n", "no-break space", 2},
+		"no-break indentation": {"a:\n  b: 1\n\u00a0\u00a0c: 2\n", "no-break space", 3},
+		"entry taken for text": {"a:\n  b:\u00a0hunter2\n", "no-break space", 2},
+		"zero-width space":     {"a: 1\nb\u200b: 2\n", "invisible character", 2},
+		"merge conflict":       {"a: 1\n<<<<<<< HEAD\nb: 2\n", "merge conflict", 2},
+		"YAML 1.2 directive":   {"%YAML 1.2\n---\na: 1\n", "directive", 1},
 		"Latin-1":              {"a: 1\nb: \xe9\n", "not UTF-8", 2},
 		"too deep":             {strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested deeper", 1},
 		"alias in its anchor":  {"a: &a [*a]", "nested deeper", 1},

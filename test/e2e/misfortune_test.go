@@ -52,7 +52,7 @@ func followsTheMachine(t *testing.T, p *project) {
 	initial, final := p.host(5), p.sandbox.Spare(t)
 	p.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
 		node := v1alpha1.Node{Name: "mover", Address: final, InitialAddress: initial}
-		node.Network = &v1alpha1.Network{Interfaces: []v1alpha1.Interface{{MAC: p.sandbox.Hosts[5].MAC, Addresses: []string{final + "/24"}}}}
+		node.Network = &v1alpha1.Network{Interfaces: []v1alpha1.Interface{{MAC: p.sandbox.Hosts[5].MAC, Addressing: v1alpha1.Addressing{Addresses: []string{final + "/24"}}}}}
 		spec.Workers[0].Nodes = append(spec.Workers[0].Nodes, node)
 	})
 	p.sandbox.Fault(t, initial, "lose-reply", "ApplyConfiguration")

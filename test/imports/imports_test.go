@@ -37,7 +37,7 @@ var (
 	adapters = patterns{"internal/talos/...", "internal/kube/..."}
 	pure     = patterns{
 		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
-		"internal/diag", "internal/version", "internal/yamldoc",
+		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl",
 	}
 	inputOutput = patterns{
 		"os/...", "io/ioutil", "syscall", "log/...", "net/http/...", "crypto/tls", "crypto/rand", "math/rand/...",

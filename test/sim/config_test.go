@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
+	"lemnos.dev/lemnos/internal/secrets"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 
 // link gives a node's link some settings, with a static address if one is given.
 func (r *rig) link(name string, byName bool, address string) {
-	link := v1alpha1.Interface{MTU: 1400, DHCP: new(address == "")}
+	link := v1alpha1.Interface{Addressing: v1alpha1.Addressing{MTU: 1400, DHCP: new(address == "")}}
 	if address != "" {
 		link.Addresses = []string{address + "/24"}
 	}
@@ -44,7 +46,7 @@ func TestARebootIsPendingUntilADrainedOne(t *testing.T) {
 					r.t.Errorf("status %+v, plan %+v", row, totals)
 				}
 
-				r.dropBudget("db")
+				r.dropBudget()
 				r.converge()
 				r.expectCalls("Reboot", "w-0", "w-1")
 				r.expectAsDeclared()
@@ -117,8 +119,13 @@ func TestAGoodNetworkChangeIsConfirmedAndSurvivesAReboot(t *testing.T) {
 
 func TestARenamedLinkStopsANameBasedConfigAtOneNode(t *testing.T) {
 	t.Parallel()
-	for _, byName := range []bool{false, true} {
+	// From contract v1.12 a link that is not listed has no DHCP, so the node is lost with its link.
+	for _, c := range []struct{ contract, cause string }{
+		{"v1.11", ""}, {"v1.12", ""}, {"v1.11", "without the network link eth0"}, {"v1.12", "waiting for it to come back"},
+	} {
 		scenario(t, small, func(r *rig) {
+			byName := c.cause != ""
+			r.spec.ConfigContract = c.contract
 			r.link("w-0", byName, "")
 			r.link("w-1", byName, "")
 			r.converge()
@@ -129,7 +136,7 @@ func TestARenamedLinkStopsANameBasedConfigAtOneNode(t *testing.T) {
 				r.converge()
 				return
 			}
-			r.blocked(plan.ReasonHeld, "without the network link eth0")
+			r.blocked(plan.ReasonHeld, c.cause)
 			r.expectCalls("Upgrade", "w-0")
 		})
 	}
@@ -168,5 +175,26 @@ func TestAWorkerIsRenamedByConsent(t *testing.T) {
 			r.t.Error("the old Node is still there")
 		}
 		r.expectCalls("Reset")
+	})
+}
+
+func TestTheKeyThatEncryptsSecretsOutlastsEveryEdit(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, talos: "v1.11.6", kubernetes: "v1.33.4"}, func(r *rig) {
+		r.storeSecret("kept")
+		r.spec.TalosVersion = "v1.12.6"
+		r.converge()
+		r.spec.ConfigContract = "v1.12"
+		r.converge()
+
+		ours := r.secrets
+		text, err := ours.Marshal()
+		r.check(err)
+		r.secrets, err = secrets.Parse(regexp.MustCompile(`(secretboxencryptionsecret: ).*`).ReplaceAll(text, []byte("${1}"+strings.Repeat("A", 43)+"=")))
+		r.check(err)
+		r.blocked(plan.ReasonOtherSecrets, "secretboxEncryptionSecret", "allow overwrite-drift")
+
+		r.secrets = ours
+		r.expectSecret("kept", true)
 	})
 }

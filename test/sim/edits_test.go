@@ -17,7 +17,7 @@ func randomShape(random *rand.Rand) shape {
 	versions := pick(random, [2]string{"v1.9.6", "v1.31.4"}, [2]string{"v1.10.9", "v1.32.4"}, [2]string{"v1.12.6", "v1.33.4"},
 		[2]string{"v1.12.6", "v1.34.3"}, [2]string{"v1.13.9", "v1.34.3"}, [2]string{"v1.14.0", "v1.34.3"})
 	return shape{
-		controlPlanes: pick(random, 1, 1, 1, 2, 3, 3, 3, 3, 3, 3, 3, 5), workers: pick(random, 0, 0, 1, 1, 2, 3), spares: 2,
+		controlPlanes: pick(random, 1, 1, 1, 1, 1, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 5), workers: pick(random, 0, 0, 1, 1, 2, 3), spares: 2,
 		talos: versions[0], kubernetes: versions[1],
 	}
 }

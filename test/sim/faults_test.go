@@ -14,7 +14,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/run"
 )
 
-var faultKinds = []string{"lose-reply", "hang", "fail", "power-off", "blackhole", "stop-etcd", "upgrade-fallback", "budget"}
+var faultKinds = []string{"lose-reply", "hang", "fail", "power-off", "blackhole", "stop-etcd", "upgrade-fallback", "install-fails", "budget"}
 
 var writeMethods = []string{
 	"ApplyConfiguration", "ApplyConfiguration", "Bootstrap", "Upgrade", "Upgrade", "Reboot", "Reset", "ImagePull",
@@ -27,9 +27,9 @@ type weather struct {
 	formed bool
 	// lost is the node whose disk the edit has blanked.
 	lost string
-	// fallback is the node whose next upgrade falls back.
-	fallback string
-	budget   bool
+	// fallback is the node that its next upgrade leaves on the old Talos, by the fault fallbackBy.
+	fallback, fallbackBy string
+	budget               bool
 	// traps are the faults that wait for a call.
 	traps []trap
 
@@ -62,10 +62,10 @@ func (s *simulation) forecast() {
 			method := pick(s.random, writeMethods...)
 			w.traps = append(w.traps, trap{fault, node, method, len(s.sandbox.Report(s.t).Calls)})
 			s.fault(node, fault, method)
-		case "upgrade-fallback":
+		case "upgrade-fallback", "install-fails":
 			// Healing one fault on a machine heals them all, so this one goes alone.
 			if w.fallback == "" && len(w.outages) == 0 && !slices.Contains(s.calls("Upgrade"), node) {
-				w.fallback = node
+				w.fallback, w.fallbackBy = node, fault
 				s.fault(node, fault)
 			}
 		case "budget":
@@ -149,7 +149,7 @@ func (s *simulation) heal() {
 		}
 	}
 	if w.fallback != "" && slices.Contains(s.calls("Upgrade"), w.fallback) {
-		s.seen.add("fault upgrade-fallback")
+		s.seen.add("fault " + w.fallbackBy)
 	}
 
 	s.intercept = nil
@@ -161,6 +161,6 @@ func (s *simulation) heal() {
 			s.seen.add("fault budget")
 		}
 		s.settle()
-		s.dropBudget("db")
+		s.dropBudget()
 	}
 }

@@ -182,7 +182,7 @@ func TestFormingKilledAtEveryWriteEndsInOneCluster(t *testing.T) {
 func TestAnUpgradeKilledAtEveryWriteRebootsOnce(t *testing.T) {
 	t.Parallel()
 	everyKillPoint(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) []string {
-		r.converge()
+		r.adopt()
 		r.deploy("web", "", 2, 1)
 		r.spec.TalosVersion = "v1.12.7"
 		return nil
@@ -192,7 +192,7 @@ func TestAnUpgradeKilledAtEveryWriteRebootsOnce(t *testing.T) {
 func TestARemovalKilledAtEveryWriteCompletesUnaided(t *testing.T) {
 	t.Parallel()
 	everyKillPoint(t, shape{controlPlanes: 2}, func(r *rig) []string {
-		r.converge()
+		r.adopt()
 		r.undeclare("cp-1")
 		return []string{"allow wipe=cp-1"}
 	}, func(r *rig) {

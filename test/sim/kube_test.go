@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -120,10 +121,11 @@ func (r *rig) deploy(name, node string, replicas, keep int32) {
 	time.Sleep(10 * time.Second)
 }
 
-func (r *rig) dropBudget(name string) {
+// dropBudget deletes the budget of the workload "db".
+func (r *rig) dropBudget() {
 	r.t.Helper()
 	r.kube(func(ctx context.Context, api kubernetes.Interface) error {
-		return api.PolicyV1().PodDisruptionBudgets("default").Delete(ctx, name, metav1.DeleteOptions{})
+		return api.PolicyV1().PodDisruptionBudgets("default").Delete(ctx, "db", metav1.DeleteOptions{})
 	})
 }
 
@@ -176,4 +178,28 @@ func (r *rig) daemonImage(name string) (image string) {
 		return err
 	})
 	return image
+}
+
+func (r *rig) storeSecret(name string) {
+	r.t.Helper()
+	r.kube(func(ctx context.Context, api kubernetes.Interface) error {
+		_, err := api.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string][]byte{"name": []byte(name)},
+		}, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (r *rig) expectSecret(name string, exists bool) {
+	r.t.Helper()
+	r.kube(func(ctx context.Context, api kubernetes.Interface) error {
+		secret, err := api.CoreV1().Secrets("default").Get(ctx, name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		if got := err == nil && string(secret.Data["name"]) == name; got != exists {
+			r.t.Errorf("Secret %s reads back: %t, want %t", name, got, exists)
+		}
+		return nil
+	})
 }

@@ -106,3 +106,25 @@ func TestAnInlineManifestChangesInPlace(t *testing.T) {
 		r.expectCalls("Reset")
 	})
 }
+
+func TestAPatchReleaseThatKillsTheOnlyAPIServerIsTakenBack(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1, kubernetes: "v1.34.2"}, func(r *rig) {
+		r.spec.KubernetesVersion = "v1.34.3"
+		// The image could be pulled, and then does not start.
+		_, o := r.runUntil(func(point string) bool {
+			if point == "after pull" {
+				r.fault("cp-0", "missing-image", "kube-apiserver:v1.34.3")
+			}
+			return false
+		})
+		if o.converged() {
+			r.t.Fatal("the upgrade went through")
+		}
+
+		r.spec.KubernetesVersion = "v1.34.2"
+		r.blocked(plan.ReasonSpecBehind, "ahead of the spec's v1.34.2")
+		r.converge("allow downgrade")
+		r.expectAsDeclared()
+	})
+}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -101,7 +102,7 @@ func TestALearnerThatIsNeverPromotedIsNamedAndHoldsTheNext(t *testing.T) {
 		r.declare("cp-1")
 		r.declare("cp-2")
 		r.fault("cp-1", "never-promote")
-		r.blocked(plan.ReasonStalled, "from learner")
+		r.blocked(plan.ReasonStuckLearner, "still a learner")
 		r.expectCalls("ApplyConfiguration", "cp-0", "cp-1")
 
 		// Giving up on it removes the learner, and no voter.
@@ -158,5 +159,23 @@ func TestASecondRunWaitsAndASuccessorFirstSeesOutTheStep(t *testing.T) {
 			r.t.Errorf("the first run: %+v", o)
 		}
 		r.expectCalls("Reboot", "cp-1", "cp-2", "cp-0")
+	})
+}
+
+func TestMembersWhoseNamesAreNotTheSpecsAreNotRemoved(t *testing.T) {
+	t.Parallel()
+	scenario(t, shape{controlPlanes: 3}, func(r *rig) {
+		r.formByHand()
+		before := len(r.sandbox.Report(r.t).Writes())
+		for i := range r.spec.ControlPlane.Nodes {
+			r.spec.ControlPlane.Nodes[i].Name = fmt.Sprint("cp-rack-b-", i)
+		}
+		r.blocked(plan.ReasonRename, "has joined as cp-0", "allow wipe", "allow overwrite-drift", "allow rename")
+		if writes := r.sandbox.Report(r.t).Writes()[before:]; len(writes) > 0 {
+			r.t.Errorf("calls were made: %v", writes)
+		}
+		if etcd := r.status().Etcd; etcd.Healthy != 3 {
+			r.t.Errorf("etcd: %+v", etcd)
+		}
 	})
 }

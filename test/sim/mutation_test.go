@@ -14,6 +14,7 @@ import (
 var mutations = []struct{ name, file, function, returns, finding string }{
 	{"the quorum gate", "gates.go", "func (v *view) quorumRisk(", "nil", "quorum-lost"},
 	{"the drain", "takedown.go", "func (v *view) drain(", "pass()", "undrained-reboot"},
+	{"the drain before a wipe", "remove.go", "func (v *view) drainToLeave(", "pass()", "Reset stopped node"},
 	{"the check after an upgrade", "aftermath.go", "func (v *view) outcome(", `""`, "fell back, and the rollout went on"},
 }
 

@@ -57,7 +57,7 @@ func TestNoRollbackIntoASlotThatAFailedUpgradeMayNotHaveWritten(t *testing.T) {
 	formed(t, shape{controlPlanes: 1, talos: "v1.10.9", kubernetes: "v1.33.4"}, func(r *rig) {
 		r.spec.TalosVersion = "v1.11.6"
 		r.converge()
-		r.fault("cp-0", "upgrade-fallback")
+		r.fault("cp-0", "install-fails")
 		r.spec.TalosVersion = "v1.12.6"
 		r.blocked(plan.ReasonHeld, "fell back")
 		r.blocked(plan.ReasonEtcdDowngrade, "other boot slot", "rollback cp-0", "allow downgrade")
@@ -111,6 +111,8 @@ func TestAnUnrelatedEditReleasesNoFailedImage(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []string{"upgrade-fallback", "rename-links"} {
 		scenario(t, small, func(r *rig) {
+			// Under this contract a link that is not listed keeps DHCP, so the node stays in reach.
+			r.spec.ConfigContract = "v1.11"
 			r.link("w-0", true, "")
 			r.converge()
 			r.fault("w-0", fault)

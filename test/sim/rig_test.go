@@ -1,5 +1,9 @@
 // Package sim runs the real engine against the sandbox's light tier, in
 // process and under virtual time, where an hour's rollout takes a moment.
+//
+// The hosts offer no post-quantum key exchange, so none is prepared for them.
+//
+//go:debug tlsmlkem=0
 package sim
 
 import (
@@ -20,6 +24,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
@@ -33,6 +38,9 @@ import (
 var ourSecrets = sync.OnceValues(func() (*secrets.Bundle, error) {
 	return secrets.Generate(time.Date(1999, 12, 1, 0, 0, 0, 0, time.UTC), version.MustParse("1.6.0"))
 })
+
+// Clusters of one shape have the same configs.
+var parsed machineconfig.Cache
 
 func TestMain(m *testing.M) {
 	// The heap is small and its turnover huge.
@@ -57,7 +65,8 @@ type rig struct {
 	secrets *secrets.Bundle
 	spec    v1alpha1.TalosClusterSpec
 	// hosts maps each name that was ever declared to its host's first address.
-	hosts map[string]string
+	hosts      map[string]string
+	rebootTime time.Duration
 
 	laptop *laptop
 	// intercept, if set, can wrap the parts of each engine.
@@ -104,7 +113,7 @@ func scenario(t *testing.T, s shape, test func(*rig)) {
 func formed(t *testing.T, s shape, test func(*rig)) {
 	t.Helper()
 	scenario(t, s, func(r *rig) {
-		r.converge()
+		r.adopt()
 		test(r)
 	})
 }
@@ -112,9 +121,9 @@ func formed(t *testing.T, s shape, test func(*rig)) {
 func newRig(t testing.TB, s shape) *rig {
 	t.Helper()
 	talos := cmp.Or(s.talos, "v1.12.6")
-	r := &rig{t: t, hosts: map[string]string{}, laptop: newLaptop()}
+	r := &rig{t: t, hosts: map[string]string{}, laptop: newLaptop(), rebootTime: cmp.Or(s.rebootTime, 10*time.Second)}
 	r.sandbox = sandboxtest.Start(t, sandboxtest.Options{
-		Hosts: s.controlPlanes + s.workers + s.spares, Virtual: true, Seed: s.seed, Talos: talos, RebootTime: cmp.Or(s.rebootTime, 10*time.Second),
+		Hosts: s.controlPlanes + s.workers + s.spares, Virtual: true, Seed: s.seed, Talos: talos, RebootTime: r.rebootTime,
 	})
 	var err error
 	r.secrets, err = ourSecrets()
@@ -221,13 +230,18 @@ func (r *rig) options(flags []string) (o plan.Options) {
 	return o
 }
 
+func (r *rig) cluster() *cluster.Cluster {
+	r.t.Helper()
+	c, problems := cluster.Resolve(&v1alpha1.TalosCluster{ObjectMeta: metav1.ObjectMeta{Name: "sim"}, Spec: r.spec}, cluster.Inputs{})
+	r.check(problems.Err())
+	return c
+}
+
 func (r *rig) engine(ctx context.Context, flags []string, holder string) *engine.Engine {
 	r.t.Helper()
-	c, problems := cluster.Resolve(&v1alpha1.TalosCluster{ObjectMeta: metav1.ObjectMeta{Name: "sim"}, Spec: r.spec})
-	r.check(problems.Err())
 	e, err := engine.New(ctx, engine.Config{
-		Cluster: c, Secrets: r.secrets, Options: r.options(flags), Dial: r.sandbox.Dial,
-		Journal: r.laptop.Local, Holder: holder, DeadHolder: r.laptop.holder,
+		Cluster: r.cluster(), Secrets: r.secrets, Options: r.options(flags), Dial: r.sandbox.Dial,
+		Journal: r.laptop.Local, Holder: holder, DeadHolder: r.laptop.holder, Configs: &parsed,
 	})
 	r.check(err)
 	return e

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -98,8 +99,14 @@ func simulate(t *testing.T, seed uint64, seen *tally) (trace []string) {
 	scenario(t, s, func(r *rig) {
 		sim := &simulation{rig: r, random: random, seen: seen}
 		r.logf("SHAPE %+v", s)
-		if random.IntN(8) > 0 {
+		switch random.IntN(10) {
+		case 0:
+			// The faults strike while the cluster forms.
+		case 1:
 			sim.count(r.converge())
+			sim.edit()
+		default:
+			r.adopt()
 			sim.edit()
 		}
 		if random.IntN(8) == 0 {
@@ -184,18 +191,33 @@ func (s *simulation) judge(o outcome) {
 func (s *simulation) recover() {
 	s.heal()
 	s.settle()
-	flags := append(slices.Clone(s.flags), "allow retry")
-	if s.finished && s.options(s.flags).Request.Action != "" {
-		flags = []string{"allow retry"}
+	// What a run has finished must need no other, which conclude checks.
+	if s.finished {
+		return
 	}
-	s.count(s.converge(flags...))
+	flags := append(slices.Clone(s.flags), "allow retry")
+	o := s.run(s.t.Context(), flags...)
+	// Only a wipe cures a learner whose etcd an outage has restarted.
+	for _, b := range o.blockers {
+		if b.Reason == plan.ReasonStuckLearner && slices.ContainsFunc(s.weather.outages, func(out *outage) bool { return out.on }) {
+			s.seen.add("stuck learner")
+			s.count(s.run(s.t.Context(), "replace "+b.Node, "allow wipe="+b.Node))
+			o = s.run(s.t.Context(), flags...)
+		}
+	}
+	if s.count(o); !o.converged() {
+		s.t.Fatalf("not converged once healed: %v %+v", o.err, o.blockers)
+	}
 }
 
 func (s *simulation) conclude() {
 	for _, step := range s.after {
 		step()
 	}
-	s.count(s.converge("allow retry"))
-	s.settle()
+	// Carrying out a request plans nothing else.
+	if len(s.after) > 0 || s.options(s.flags).Request.Action != "" {
+		s.count(s.converge("allow retry"))
+	}
+	time.Sleep(30 * time.Second)
 	s.expectAsDeclared()
 }

@@ -137,7 +137,7 @@ func TestABudgetHoldsTheDrainAndTheNodeRebootsOnce(t *testing.T) {
 
 		// Without a limit it outlasts Talos's own patience many times over.
 		r.spec.Rollout = nil
-		time.AfterFunc(time.Hour, func() { r.dropBudget("db") })
+		time.AfterFunc(time.Hour, func() { r.dropBudget() })
 		r.converge()
 		r.expectCalls("Upgrade", "w-0", "w-1")
 	})

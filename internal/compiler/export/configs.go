@@ -10,7 +10,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"lemnos.dev/lemnos/internal/compiler/files"
 	"lemnos.dev/lemnos/internal/compiler/load"
@@ -41,33 +44,44 @@ func Configs(ctx context.Context, p *load.Project, dir string) ([]ConfigFile, er
 		return nil, err
 	}
 
-	for i, n := range p.Cluster.Nodes {
-		if ctx.Err() != nil {
-			return nil, fmt.Errorf("stopped after %d of %d configs: %w", i, len(out), context.Cause(ctx))
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	written := 0
+	for i := range p.Cluster.Nodes {
+		if stopped.Err() != nil {
+			break
 		}
-		config, err := p.Renderer.Node(n.Name, render.Declared(p.Cluster, n))
-		if err != nil {
-			return nil, err
-		}
-		if err := files.Replace(out[i].File, config.Bytes, files.Private); err != nil {
-			return nil, err
-		}
-		out[i].Installer = config.Installer
+		written++
+		group.Go(func() error {
+			config, err := p.Renderer.Node(out[i].Node, render.Declared(p.Cluster, p.Cluster.Nodes[i]))
+			if err != nil {
+				return err
+			}
+			out[i].Installer = config.Installer
+			return files.ReplaceDerived(out[i].File, config.Bytes)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if written < len(out) {
+		return nil, fmt.Errorf("stopped after %d of %d configs: %w", written, len(out), context.Cause(ctx))
 	}
 	return out, nil
 }
 
 // checkNotInputs protects, above all, patches that are named after their node.
 func checkNotInputs(outputs []ConfigFile, inputs []string) error {
-	var read []os.FileInfo
+	// A file's size narrows the search, which would otherwise compare every pair.
+	read := map[int64][]os.FileInfo{}
 	for _, path := range inputs {
 		if info, err := os.Stat(path); err == nil {
-			read = append(read, info)
+			read[info.Size()] = append(read[info.Size()], info)
 		}
 	}
 	for _, out := range outputs {
 		existing, err := os.Stat(out.File)
-		if err == nil && slices.ContainsFunc(read, func(input os.FileInfo) bool { return os.SameFile(existing, input) }) {
+		if err == nil && slices.ContainsFunc(read[existing.Size()], func(input os.FileInfo) bool { return os.SameFile(existing, input) }) {
 			return fmt.Errorf("the config of %s would replace %s, which the cluster is built from: choose another directory", out.Node, out.File)
 		}
 	}

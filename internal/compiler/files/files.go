@@ -48,6 +48,23 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	return write(path, data, mode, (*renameio.PendingFile).CloseAtomicallyReplace)
 }
 
+// ReplaceDerived is Replace with the mode Private, for a file that can be made
+// again. It does not wait for the disk, so a power cut may leave it empty.
+func ReplaceDerived(path string, data []byte) error {
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, errors.Join(err, os.Remove(f.Name())))
+	}
+	return nil
+}
+
 // Create writes a new file. If the path exists, even through a race with
 // another process, the error wraps fs.ErrExist and that file is untouched.
 func Create(path string, data []byte, mode fs.FileMode) error {

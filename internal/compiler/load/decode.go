@@ -30,7 +30,7 @@ func decode(file string, root *yaml.Node) (*source, diag.List) {
 		source: &source{
 			file:       file,
 			fields:     map[diag.Path]position{},
-			patchFiles: map[diag.Path]string{},
+			patchFiles: map[diag.Path]*patchFile{},
 			reported:   map[diag.Path]bool{},
 		},
 		schemas: map[reflect.Type]*schema{},

@@ -17,6 +17,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/tmpl"
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
@@ -29,8 +30,15 @@ type Options struct {
 	Files []string
 	// SecretsFile overrides the one that the cluster file names or implies.
 	SecretsFile string
-	// NoSecrets reads no secrets, and renders placeholders for them.
+	// NoSecrets reads no secrets and uses no key. Placeholders stand in for the
+	// secrets and for valuesFrom, and encrypted patches are left out.
 	NoSecrets bool
+	// NoBundle does without the secrets file alone. Values and patches are
+	// decrypted if a key is at hand, and are otherwise as with NoSecrets.
+	NoBundle bool
+	// Overlay holds files by absolute path, which are read in place of those on
+	// the disk. It lets a project be checked before any of it is written.
+	Overlay map[string][]byte
 }
 
 // Project is a cluster whose every node renders to a valid config.
@@ -44,6 +52,8 @@ type Project struct {
 	Warnings diag.List
 	// Inputs are the paths of all the files that were read.
 	Inputs []string
+
+	source *source
 }
 
 // Load reads and checks a project. If the input is at fault, the error is a
@@ -52,40 +62,42 @@ func Load(o Options) (*Project, error) {
 	if len(o.Files) == 0 {
 		o.Files = []string{DefaultFile}
 	}
-	l := &loader{}
+	l := &loader{Options: o}
 	src := l.findCluster(o.Files)
 	if src == nil {
 		return nil, l.problems.Merged()
 	}
-	l.inlinePatches(src)
-
-	c, problems := cluster.Resolve(&src.cluster)
+	c, problems := cluster.Resolve(&src.cluster, cluster.Inputs{Values: l.values(src), Patches: l.patches(src)})
 	l.problems.Add(src.locate(problems)...)
 
 	var bundle *secrets.Bundle
-	if !o.NoSecrets {
+	if !o.NoSecrets && !o.NoBundle {
 		bundle = l.secrets(src, o.SecretsFile, c.CAFingerprint)
 	}
-	l.problems.Add(src.locate(l.withoutEchoes(c, render.Check(c, bundle)))...)
+	renderer, problems := render.Check(c, bundle)
+	l.problems.Add(src.locate(l.withoutEchoes(c, problems))...)
+	if l.valuesUnread {
+		l.problems = slices.DeleteFunc(l.problems, tmpl.IsMissing)
+	}
 	if err := l.problems.Merged().Err(); err != nil {
 		return nil, err
 	}
 
-	renderer, err := render.New(c, bundle)
-	if err != nil {
-		return nil, err
-	}
 	dir, err := filepath.Abs(filepath.Dir(src.file))
 	if err != nil {
 		return nil, err
 	}
-	return &Project{Dir: dir, Cluster: c, Secrets: bundle, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs}, nil
+	return &Project{Dir: dir, Cluster: c, Secrets: bundle, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs, source: src}, nil
 }
 
 // loader gathers problems while it reads a project's files.
 type loader struct {
+	Options
+
 	problems diag.List
 	inputs   []string
+	// valuesUnread is set if some of valuesFrom could not be read, so that any value may seem to be missing.
+	valuesUnread bool
 }
 
 // withoutEchoes drops problems in rendered configs that only repeat an error
@@ -108,12 +120,21 @@ func (l *loader) withoutEchoes(c *cluster.Cluster, rendered diag.List) diag.List
 
 // read returns a file's content as UTF-8 with LF line endings.
 func (l *loader) read(path string) ([]byte, error) {
+	if data, ok := l.overlaid(path); ok {
+		return yamldoc.Normalize(data), nil
+	}
 	data, err := files.Read(path, yamldoc.MaxSize)
 	if err != nil {
 		return nil, err
 	}
 	l.inputs = append(l.inputs, path)
 	return yamldoc.Normalize(data), nil
+}
+
+func (l *loader) overlaid(path string) ([]byte, bool) {
+	absolute, _ := filepath.Abs(path) // Without a working directory, nothing matches.
+	data, ok := l.Overlay[absolute]
+	return data, ok
 }
 
 // unreadable describes a failure to read path, which field refers to.

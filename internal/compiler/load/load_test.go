@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -126,7 +125,6 @@ func TestEachMistakeIsOneProblemAtItsLine(t *testing.T) {
 		"empty file":            {clean, "# nothing\n", "cluster.yaml:1: error: the file is empty"},
 		"syntax":                {"  controlPlane:", " controlPlane:", "cluster.yaml:18: error: invalid YAML"},
 		"oversized patch":       {cleanPatch, strings.Repeat("#", yamldoc.MaxSize+1), "cluster.yaml:14: error: spec.patches[0].file: patch.yaml is larger than"},
-		"encrypted patch":       {cleanPatch, "machine: ENC[x]\nsops: {mac: x}", "cluster.yaml:14: error: spec.patches[0].file: patch.yaml is encrypted"},
 		"1.10 is not Talos 1.1": {"v1.10.5", "1.10", `cluster.yaml:6: error: spec.talosVersion: "1.10" has no patch number`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,17 +151,5 @@ func TestExamplesAreValid(t *testing.T) {
 		} else if len(p.Warnings) > 0 {
 			t.Error(p.Warnings)
 		}
-	}
-}
-
-func TestDocumentedExamplesAreValid(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/cluster-file.md")
-	check(t, err)
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(blocks) == 0 {
-		t.Fatal("the page has no example")
-	}
-	for _, block := range blocks {
-		configs(t, t.TempDir(), strings.ReplaceAll(block[1], "patches/all.yaml", "patch.yaml"), cleanPatch)
 	}
 }

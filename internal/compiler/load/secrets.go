@@ -22,6 +22,7 @@ const (
 const (
 	secretsField diag.Path = "spec.secrets.file"
 
+	fixDamaged        = "Restore the file from version control or a backup."
 	fixMissingSecrets = "Restore the file, or name it with spec.secrets.file or --secrets. Lemnos never makes it again, " +
 		"since new secrets would lock you out of the cluster. To check the rest without it, use --no-secrets."
 )
@@ -62,13 +63,13 @@ func (l *loader) findSecrets(s *source) string {
 	}
 	encrypted, plain := s.resolve(EncryptedSecretsFile), s.resolve(PlainSecretsFile)
 	switch {
-	case exists(encrypted) && exists(plain):
+	case l.exists(encrypted) && l.exists(plain):
 		l.problems.Add(diag.Warnf("", "ignored in favour of %s", encrypted).
 			WithFix("Delete it, or choose one with spec.secrets.file.").At(plain, 0))
 		return encrypted
-	case exists(encrypted):
+	case l.exists(encrypted):
 		return encrypted
-	case exists(plain):
+	case l.exists(plain):
 		return plain
 	}
 
@@ -80,9 +81,10 @@ func (l *loader) findSecrets(s *source) string {
 	return ""
 }
 
-func exists(path string) bool {
+func (l *loader) exists(path string) bool {
+	_, overlaid := l.overlaid(path)
 	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+	return overlaid || !errors.Is(err, fs.ErrNotExist)
 }
 
 func likelySecrets(dir string) string {
@@ -100,16 +102,11 @@ func (l *loader) parseSecrets(path string, data []byte) *secrets.Bundle {
 		l.problems.Add(problems[0].At(path, problems[0].TextLine))
 		return nil
 	}
-	const fixDamaged = "Restore the file from version control or a backup."
 
 	if sops.IsEncrypted(data) {
 		var err error
 		if data, err = sops.Decrypt(data); err != nil {
-			fix := fixDamaged
-			if _, ok := errors.AsType[*sops.NoKeyError](err); ok {
-				fix = "Set SOPS_AGE_KEY_FILE to a file with the private key. To check the rest without it, use --no-secrets."
-			}
-			l.problems.Add(diag.Errorf("", "cannot decrypt the secrets: %v", err).WithFix("%s", fix).At(path, 0))
+			l.problems.Add(undecryptable("the secrets", err).At(path, 0))
 			return nil
 		}
 	}

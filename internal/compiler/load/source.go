@@ -3,12 +3,10 @@ package load
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/compiler/sops"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
@@ -19,7 +17,7 @@ type source struct {
 	cluster v1alpha1.TalosCluster
 	fields  map[diag.Path]position
 	// patchFiles maps a patch's field to the file that it was read from.
-	patchFiles map[diag.Path]string
+	patchFiles map[diag.Path]*patchFile
 	// reported holds the fields whose values could not be read. Whatever else
 	// seems wrong with them follows from that.
 	reported map[diag.Path]bool
@@ -111,18 +109,25 @@ func (s *source) locate(problems diag.List) diag.List {
 		if s.isReported(d.Field) {
 			continue
 		}
-		d = d.At(s.file, s.line(d.Field))
-		if file, ok := s.patchFiles[d.Field]; ok {
-			d = d.At(file, max(d.TextLine, 1))
-		} else if inline, ok := s.fields[d.Field.Child("inline")]; ok && d.TextLine > 0 {
-			// Only a literal block keeps its lines, starting below its "|".
-			if d.Line = inline.value.Line; inline.value.Style&yaml.LiteralStyle != 0 {
-				d.Line += d.TextLine
-			}
-		}
-		out.Add(d)
+		out.Add(d.At(s.place(d.Field, d.TextLine)))
 	}
 	return out
+}
+
+// place returns the file and line of a field, or of a line in the patch that it holds.
+func (s *source) place(field diag.Path, textLine int) (file string, line int) {
+	if f, ok := s.patchFiles[field]; ok {
+		return f.path, f.line(textLine)
+	}
+	inline, ok := s.fields[field.Child("inline")]
+	switch {
+	case !ok || textLine == 0:
+		return s.file, s.line(field)
+	case inline.value.Style&yaml.LiteralStyle != 0:
+		// Only a literal block keeps its lines, starting below its "|".
+		return s.file, inline.value.Line + textLine
+	}
+	return s.file, inline.value.Line
 }
 
 func (s *source) isReported(field diag.Path) bool {
@@ -142,68 +147,4 @@ func (s *source) line(field diag.Path) int {
 		}
 	}
 	return s.fields[""].line
-}
-
-// inlinePatches replaces each reference to a patch file by the file's content.
-func (l *loader) inlinePatches(s *source) {
-	texts := map[string]string{}
-	eachSettings(&s.cluster.Spec, func(field diag.Path, settings *v1alpha1.MachineSettings) {
-		for i := range settings.Patches {
-			p, at := &settings.Patches[i], field.Child("patches").Index(i)
-			if s.reported[at.Child("file")] || s.reported[at.Child("inline")] {
-				s.reported[at] = true
-			}
-			if p.File == "" || p.Inline != "" {
-				continue
-			}
-			path := s.resolve(p.File)
-			if texts[path] == "" {
-				texts[path] = l.readPatch(s, at, path)
-			}
-			if texts[path] == "" {
-				s.reported[at] = true
-				continue
-			}
-			s.patchFiles[at] = path
-			p.File, p.Inline = "", texts[path]
-		}
-	})
-}
-
-// readPatch returns "" only if it has reported a problem.
-func (l *loader) readPatch(s *source, patch diag.Path, path string) string {
-	field := patch.Child("file")
-	data, err := l.read(path)
-	switch {
-	case err != nil:
-		fix := "Correct the path, which is relative to the cluster file."
-		if strings.HasPrefix(s.fields[field].value.Value, "@") {
-			fix = "Remove the @ from the path."
-		}
-		l.problems.Add(s.locate(diag.List{unreadable(field, path, err, fix)})...)
-	case sops.IsEncrypted(data):
-		l.problems.Add(s.locate(diag.List{
-			diag.Errorf(field, "%s is encrypted, and only the secrets file may be", path).WithFix("Name a decrypted copy."),
-		})...)
-	case len(data) == 0:
-		return "\n"
-	default:
-		return string(data)
-	}
-	return ""
-}
-
-// eachSettings visits every layer of machine settings in a spec.
-func eachSettings(spec *v1alpha1.TalosClusterSpec, visit func(diag.Path, *v1alpha1.MachineSettings)) {
-	group := func(field diag.Path, settings *v1alpha1.MachineSettings, nodes []v1alpha1.Node) {
-		visit(field, settings)
-		for i := range nodes {
-			visit(field.Child("nodes").Index(i), &nodes[i].MachineSettings)
-		}
-	}
-	visit("spec", &spec.MachineSettings)
-	group("spec.controlPlane", &spec.ControlPlane.MachineSettings, spec.ControlPlane.Nodes)
-	for i := range spec.Workers {
-		group(diag.Path("spec.workers").Index(i), &spec.Workers[i].MachineSettings, spec.Workers[i].Nodes)
-	}
 }

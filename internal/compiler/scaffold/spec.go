@@ -1,16 +1,10 @@
 package scaffold
 
 import (
-	"bytes"
 	"cmp"
-	_ "embed"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-	"text/template"
-
-	"go.yaml.in/yaml/v4"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/diag"
@@ -18,9 +12,6 @@ import (
 )
 
 const poolName = "general"
-
-//go:embed cluster.yaml.tmpl
-var clusterTemplate string
 
 // spec builds the cluster that the options describe, valid or not.
 func (o *Options) spec() *v1alpha1.TalosCluster {
@@ -60,25 +51,6 @@ func nodes(prefix string, addresses []string) []v1alpha1.Node {
 		out[i] = v1alpha1.Node{Name: fmt.Sprintf("%s-%d", prefix, i), Address: strings.TrimSpace(address)}
 	}
 	return out
-}
-
-func format(tc *v1alpha1.TalosCluster) ([]byte, error) {
-	t, err := template.New("cluster").Funcs(template.FuncMap{"text": text}).Parse(clusterTemplate)
-	if err != nil {
-		return nil, err
-	}
-	var b bytes.Buffer
-	err = t.Execute(&b, tc)
-	return b.Bytes(), err
-}
-
-// text writes s so that any YAML reader gets the same text back, and not a
-// number, a boolean or a comment.
-func text(s string) string {
-	if plain, err := yaml.Marshal(s); err == nil && string(plain) == s+"\n" {
-		return s
-	}
-	return strconv.Quote(s)
 }
 
 // arguments maps fields of the spec to the arguments that they came from.

@@ -57,6 +57,20 @@ type Cluster struct {
 	CountedPools []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.
 	Patches []*Patch
+	// Samples stands for the machines of each counted pool, and of counted
+	// control planes, so that their configs can be checked. They have no address.
+	Samples []Node
+
+	// Declared lists the cluster's own fields that the spec sets, and that have a default.
+	Declared        []diag.Path
+	AllowScheduling bool
+
+	// Hidden holds the text that must never be shown, besides the cluster's secrets.
+	Hidden []string
+	// Sealed is set if some value or patch could not be read, so that configs are
+	// good only for review. Guessed lists the fields that hold a stand-in for one.
+	Sealed  bool
+	Guessed []diag.Path
 }
 
 // Node returns the node with the given name.
@@ -85,6 +99,8 @@ type Node struct {
 	Pool string
 	// Field is where the spec declares the node.
 	Field diag.Path
+	// Layers are where its settings come from, the outermost first.
+	Layers []diag.Path
 
 	Address netip.Addr
 	// InitialAddress is the zero address unless it differs from Address.
@@ -99,6 +115,9 @@ type Node struct {
 	Image Image
 
 	Settings Settings
+	// OwnHostname is set if the node's name is not made its hostname.
+	OwnHostname bool
+	Values      map[string]Value
 	// VIPLink is zero unless the spec names the link that carries the VIP.
 	VIPLink Link
 	// Patches are in the order in which they apply.
@@ -116,20 +135,7 @@ type Settings struct {
 	CertSANs    []string
 	Nameservers []netip.Addr
 	Interfaces  []Interface
-}
-
-// Link picks a network link, by name or by lower-case hardware address.
-type Link struct {
-	Name, MAC string
-}
-
-// Interface is the configuration of one link.
-type Interface struct {
-	Link
-	Addresses []netip.Prefix
-	Gateway   netip.Addr
-	DHCP      bool
-	MTU       int
+	Mirrors     map[string]v1alpha1.RegistryMirror
 }
 
 // Patch is the text of a Talos machine config patch. Nodes that use the same
@@ -137,7 +143,10 @@ type Interface struct {
 type Patch struct {
 	// Field is where the spec declares the patch.
 	Field diag.Path
-	Text  string
+	Content
+	Template bool
 	// Late patches apply after all the others.
 	Late bool
+	// Target is zero for the v1alpha1 document.
+	Target v1alpha1.PatchTarget
 }

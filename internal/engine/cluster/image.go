@@ -22,10 +22,15 @@ type Image struct {
 	// SchematicID is empty if Installer is set.
 	SchematicID string
 	// Installer is a repository to use instead of the factory.
-	Installer  string
+	Installer string
+	// Factory is a host, and PlainHTTP is set if it serves no TLS.
 	Factory    string
+	PlainHTTP  bool
 	Platform   string
+	Arch       string
 	SecureBoot bool
+	// Schematic is the text that SchematicID is the hash of, if the spec gives it.
+	Schematic string
 	// Extensions is nil if the spec gives only an ID or an installer.
 	Extensions []string
 	// Overlay is the name of the board overlay, if the spec gives one.
@@ -53,8 +58,10 @@ type imageLayer struct {
 	id        string
 	installer string
 
-	factory, platform string
-	secureBoot        bool
+	factory, platform, arch string
+	plainHTTP, secureBoot   bool
+	// text is the schematic that parts or whole amount to, once a layer has set either.
+	text string
 }
 
 // image checks the image settings at field, and returns them laid over outer.
@@ -66,8 +73,11 @@ func (r *resolver) image(outer imageLayer, field diag.Path, in *v1alpha1.Image) 
 	if in.Platform != "" && r.dnsName(field.Child("platform"), strings.ToLower(in.Platform)) {
 		l.platform = in.Platform
 	}
+	if in.Arch != "" {
+		l.arch = oneOf(r, field.Child("arch"), in.Arch, "amd64", "arm64")
+	}
 	if in.Factory != "" {
-		l.factory = strings.TrimSuffix(strings.TrimPrefix(in.Factory, "https://"), "/")
+		l.factory, l.plainHTTP = strings.CutPrefix(strings.TrimSuffix(strings.TrimPrefix(in.Factory, "https://"), "/"), "http://")
 		if !repositorySyntax.MatchString(l.factory + "/installer") {
 			r.Add(diag.Errorf(field.Child("factory"), "not a registry host").WithFix("Write one such as %s.", defaultFactory))
 		}
@@ -89,6 +99,7 @@ func (r *resolver) image(outer imageLayer, field diag.Path, in *v1alpha1.Image) 
 		l.parts = overlayParts(outer.parts, in)
 	}
 	r.checkImageContent(field, in)
+	l.text = schematicText(cmp.Or(l.whole, &l.parts))
 	return l
 }
 
@@ -170,15 +181,18 @@ func (l *imageLayer) resolve() Image {
 		SchematicID: l.id,
 		Installer:   l.installer,
 		Factory:     cmp.Or(l.factory, defaultFactory),
+		PlainHTTP:   l.plainHTTP,
 		Platform:    cmp.Or(l.platform, defaultPlatform),
+		Arch:        cmp.Or(l.arch, "amd64"),
 		SecureBoot:  l.secureBoot,
 	}
 	if l.id == "" && l.installer == "" {
 		s := cmp.Or(l.whole, &l.parts)
-		image.SchematicID = schematicID(s)
+		image.Schematic = cmp.Or(l.text, plainSchematic)
+		image.SchematicID = schematicID(image.Schematic)
 		image.Extensions = append([]string{}, s.Customization.SystemExtensions.OfficialExtensions...)
-		if s.Overlay != nil {
-			image.Overlay = s.Overlay.Name
+		if s.Overlay != nil && s.Overlay.Name != "" {
+			image.Overlay, image.Arch = s.Overlay.Name, cmp.Or(l.arch, "arm64")
 		}
 	}
 	return image

@@ -3,6 +3,7 @@ package cluster
 import (
 	"maps"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -21,12 +22,21 @@ type layer struct {
 	settings Settings
 	patches  []*Patch
 	rollout  Rollout
+	values   map[string]Value
+	// fields are where the layers so far were declared.
+	fields      []diag.Path
+	ownHostname bool
 	// interfacesField is where settings.Interfaces was declared.
 	interfacesField diag.Path
 }
 
 // layer checks the settings at field, and returns them laid over l.
 func (r *resolver) layer(l layer, field diag.Path, in *v1alpha1.MachineSettings) layer {
+	l.fields = append(slices.Clip(l.fields), field)
+	l.values = overlayValues(l.values, in.Values)
+	if in.SetHostname != nil {
+		l.ownHostname = !*in.SetHostname
+	}
 	if in.TalosVersion != "" {
 		l.talos = r.talosVersion(field.Child("talosVersion"), in.TalosVersion)
 	}
@@ -52,8 +62,9 @@ func (r *resolver) layer(l layer, field diag.Path, in *v1alpha1.MachineSettings)
 		l.interfacesField = field.Child("network").Child("interfaces")
 		s.Interfaces = r.interfaces(l.interfacesField, in.Network.Interfaces)
 	}
+	s.Mirrors = r.mirrors(s.Mirrors, field.Child("registryMirrors"), in.RegistryMirrors)
 
-	l.patches = slices.Concat(l.patches, r.patches(field.Child("patches"), in.Patches))
+	l.patches = append(slices.Clip(l.patches), r.patches(field.Child("patches"), in.Patches)...)
 	return l
 }
 
@@ -133,25 +144,81 @@ func taintValue(s string) string {
 	return labelValue(value)
 }
 
-func (r *resolver) patches(field diag.Path, in []v1alpha1.Patch) []*Patch {
-	var out []*Patch
-	for i, p := range in {
-		switch at := field.Index(i); {
-		case (p.File == "") == (p.Inline == ""):
-			r.Add(diag.Errorf(at, "a patch has either file or inline").WithFix("Set exactly one of them."))
-		case p.File != "":
-			r.Add(diag.Errorf(at.Child("file"), "only a cluster file can refer to files").WithFix("Put the patch inline."))
-		default:
-			out = append(out, &Patch{Field: at, Text: p.Inline, Late: p.Late})
+// mirrors lays registry mirrors over the outer ones, registry by registry.
+func (r *resolver) mirrors(outer map[string]v1alpha1.RegistryMirror, field diag.Path, in map[string]v1alpha1.RegistryMirror) map[string]v1alpha1.RegistryMirror {
+	if in == nil {
+		return outer
+	}
+	if len(in) == 0 {
+		return nil
+	}
+	out := make(map[string]v1alpha1.RegistryMirror, len(outer)+len(in))
+	maps.Copy(out, outer)
+	for _, registry := range slices.Sorted(maps.Keys(in)) {
+		if host, port := splitHostPort(registry); registry != "*" && (!isHost(host) || !isPort(port)) {
+			r.Add(diag.Errorf(field.Key(registry), "not a registry").WithFix(`Write its host, such as docker.io, or "*" for all.`))
+		}
+		out[registry] = in[registry]
+		for i, endpoint := range in[registry].Endpoints {
+			// The value is not quoted back, since a URL can hold a password.
+			if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+				r.Add(diag.Errorf(field.Key(registry).Child("endpoints").Index(i), "not a URL").WithFix("Write one such as https://mirror.example.com."))
+				delete(out, registry)
+			}
+		}
+		if len(in[registry].Endpoints) == 0 {
+			delete(out, registry)
 		}
 	}
-	r.cluster.Patches = append(r.cluster.Patches, out...)
 	return out
+}
+
+func (r *resolver) patches(field diag.Path, in []v1alpha1.Patch) []*Patch {
+	var out []*Patch
+	for i := range in {
+		// A profile is laid over several layers.
+		at := field.Index(i)
+		p, seen := r.patchAt[at]
+		if !seen {
+			p = r.patch(at, &in[i])
+			r.patchAt[at] = p
+		}
+		if p != nil {
+			out = append(out, p)
+		}
+	}
+	return out
+}
+
+func (r *resolver) patch(field diag.Path, in *v1alpha1.Patch) *Patch {
+	content, read := r.inputs.Patches[field]
+	switch {
+	case (in.File == "") == (in.Inline == ""):
+		r.Add(diag.Errorf(field, "a patch has either file or inline").WithFix("Set exactly one of them."))
+		return nil
+	case in.File == "":
+		content = Content{Text: in.Inline}
+	case !read:
+		r.Add(diag.Errorf(field.Child("file"), "only a cluster file can refer to files").WithFix("Put the patch inline."))
+		return nil
+	}
+
+	p := &Patch{Field: field, Content: content, Template: in.Template, Late: in.Late}
+	if in.Target != nil {
+		if p.Target = *in.Target; p.Target.Kind == "" {
+			r.missing(field.Child("target").Child("kind"), "UserVolumeConfig")
+		}
+	}
+	r.cluster.Patches = append(r.cluster.Patches, p)
+	return p
 }
 
 // orderedPatches returns the patches from the outermost layer inwards, and
 // then the late ones in the same order.
 func (l *layer) orderedPatches() []*Patch {
+	if !slices.ContainsFunc(l.patches, func(p *Patch) bool { return p.Late }) {
+		return l.patches
+	}
 	var early, late []*Patch
 	for _, p := range l.patches {
 		if p.Late {

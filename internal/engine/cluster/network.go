@@ -28,6 +28,15 @@ func (r *resolver) network(s *v1alpha1.TalosClusterSpec) {
 	c.DNSDomain = cmp.Or(s.DNSDomain, defaultDNSDomain)
 	r.dnsName(spec.Child("dnsDomain"), c.DNSDomain)
 
+	for _, f := range []struct {
+		name string
+		set  bool
+	}{{"cni", s.CNI != ""}, {"dnsDomain", s.DNSDomain != ""}, {"podSubnets", s.PodSubnets != nil}, {"serviceSubnets", s.ServiceSubnets != nil}} {
+		if f.set {
+			c.Declared = append(c.Declared, spec.Child(f.name))
+		}
+	}
+
 	c.PodSubnets = r.subnets(spec.Child("podSubnets"), s.PodSubnets, defaultPodSubnet)
 	c.ServiceSubnets = r.subnets(spec.Child("serviceSubnets"), s.ServiceSubnets, defaultServiceSubnet)
 	declared := spec.Child("serviceSubnets")
@@ -73,7 +82,7 @@ func (r *resolver) endpoint(field diag.Path, s string) *url.URL {
 			r.Add(diag.Warnf(field, "a URL without a port means 443, but control planes listen on %s", kubernetesPort).
 				WithFix("Add :%s, or :443 if a load balancer listens there.", kubernetesPort))
 		}
-		return &url.URL{Scheme: u.Scheme, Host: u.Host}
+		return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(u.Host, ":")}
 	}
 	return nil
 }
@@ -186,75 +195,5 @@ func (r *resolver) vipLink(field diag.Path, s string, role Role) Link {
 	} else if !r.cluster.VIP.IsValid() {
 		r.Add(diag.Warnf(field, "has no effect without a VIP").WithFix("Set spec.controlPlane.vip, or remove the field."))
 	}
-	if mac, ok := parseMAC(s); ok {
-		return Link{MAC: mac}
-	}
-	return Link{Name: s}
-}
-
-func (r *resolver) interfaces(field diag.Path, in []v1alpha1.Interface) []Interface {
-	out := make([]Interface, 0, len(in))
-	for i := range in {
-		iface := r.iface(field.Index(i), &in[i])
-		if iface.Link != (Link{}) && slices.ContainsFunc(out, func(o Interface) bool { return o.Link == iface.Link }) {
-			r.Add(diag.Errorf(field.Index(i), "link %s is listed twice", cmp.Or(iface.Name, iface.MAC)).
-				WithFix("Join the two entries."))
-		}
-		out = append(out, iface)
-	}
-	return out
-}
-
-func (r *resolver) iface(field diag.Path, in *v1alpha1.Interface) Interface {
-	if (in.Name == "") == (in.MAC == "") {
-		r.Add(diag.Errorf(field, "a link is picked by either name or mac").WithFix("Set exactly one of them."))
-	}
-	out := Interface{
-		Link:    Link{Name: in.Name, MAC: r.mac(field.Child("mac"), in.MAC)},
-		Gateway: r.hostAddress(field.Child("gateway"), in.Gateway),
-		DHCP:    len(in.Addresses) == 0,
-	}
-	if in.DHCP != nil {
-		out.DHCP = *in.DHCP
-	}
-	if in.MTU != 0 && r.inRange(field.Child("mtu"), in.MTU, 68, 65535) {
-		out.MTU = int(in.MTU)
-	}
-	for i, s := range in.Addresses {
-		if p := r.prefix(field.Child("addresses").Index(i), s, "192.0.2.11/24"); p.IsValid() {
-			out.Addresses = append(out.Addresses, p)
-		}
-	}
-	return out
-}
-
-func (s *Settings) staticAddresses() []netip.Addr {
-	var out []netip.Addr
-	for _, iface := range s.Interfaces {
-		for _, p := range iface.Addresses {
-			out = append(out, p.Addr())
-		}
-	}
-	return out
-}
-
-// claimStaticAddresses checks the addresses that the interfaces declared at
-// field assign to n. Declared on a pool, they would go to each of its nodes.
-func (r *resolver) claimStaticAddresses(n *Node, field diag.Path) {
-	static := n.Settings.staticAddresses()
-	for _, addr := range static {
-		key := claim{"static address", addr.String()}
-		if owner, taken := r.claimed[key]; taken && owner != n.Field {
-			r.Add(diag.Errorf(field, "%s is assigned to more than one node, first to %s", addr, owner).
-				WithFix("Give each node its own network.interfaces, with its own addresses."))
-			continue
-		}
-		r.claimed[key] = n.Field
-	}
-
-	dynamic := slices.ContainsFunc(n.Settings.Interfaces, func(i Interface) bool { return i.DHCP })
-	if len(static) > 0 && !dynamic && n.Address.IsValid() && !slices.Contains(static, n.Address) {
-		r.Add(diag.Warnf(n.Field.Child("address"), "%s is not among the node's static addresses", n.Address).
-			WithFix("Unless another link or NAT provides it, write the node's final address here, and its first in initialAddress."))
-	}
+	return parseLink(s)
 }

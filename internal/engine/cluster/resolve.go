@@ -2,7 +2,7 @@ package cluster
 
 import (
 	"cmp"
-	"net/netip"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,12 +20,23 @@ const (
 const spec diag.Path = "spec"
 
 // Resolve checks a TalosCluster and builds its model. It reports every problem
-// that it finds, each with a field path. Patches must already be inline.
+// that it finds, each with a field path.
 //
 // If there are errors, the Cluster holds only what could be read. It is then
 // good for finding further problems, and must never reach a machine.
-func Resolve(tc *v1alpha1.TalosCluster) (*Cluster, diag.List) {
-	r := &resolver{cluster: &Cluster{}, claimed: map[claim]diag.Path{}}
+func Resolve(tc *v1alpha1.TalosCluster, inputs Inputs) (*Cluster, diag.List) {
+	r := &resolver{cluster: &Cluster{}, inputs: inputs, claimed: map[claim]diag.Path{}, patchAt: map[diag.Path]*Patch{}}
+	e := &expander{resolver: r, values: overlayValues(inputs.Values, tc.Spec.Values), secret: map[diag.Path]string{}}
+	if tc.Spec.Template {
+		tc = e.expand(tc)
+	}
+	expansion := len(r.List)
+	r.takeStock()
+	r.resolve(tc)
+	return r.cluster, e.tidy(r.List, expansion).Merged()
+}
+
+func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 	r.identity(tc)
 	r.versions(&tc.Spec)
 	r.network(&tc.Spec)
@@ -33,15 +44,16 @@ func Resolve(tc *v1alpha1.TalosCluster) (*Cluster, diag.List) {
 	if tc.Spec.TalosVersion == "" {
 		r.missing(spec.Child("talosVersion"), version.DefaultTalos().String())
 	}
-	base := r.layer(layer{}, spec, &tc.Spec.MachineSettings)
+	base := r.layer(layer{values: r.inputs.Values}, spec, &tc.Spec.MachineSettings)
 	base.rollout = r.rollout(base.rollout, spec.Child("rollout"), tc.Spec.Rollout)
 	r.cluster.Talos, r.cluster.Rollout = base.talos, base.rollout
 
 	if countNodes(&tc.Spec) > MaxNodes {
 		r.Add(diag.Errorf(spec.Child("workers"), "the cluster has more than %d nodes", MaxNodes).
 			WithFix("Split it into several clusters."))
-		return r.cluster, r.List
+		return
 	}
+	r.defineProfiles(base, tc.Spec.Profiles)
 	r.controlPlane(base, &tc.Spec.ControlPlane)
 	for i := range tc.Spec.Workers {
 		r.pool(base, spec.Child("workers").Index(i), &tc.Spec.Workers[i])
@@ -56,14 +68,16 @@ func Resolve(tc *v1alpha1.TalosCluster) (*Cluster, diag.List) {
 	slices.SortStableFunc(c.Nodes, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
 	})
-	return c, r.Merged()
 }
 
 // resolver gathers the model and its problems in one pass over the spec.
 type resolver struct {
 	diag.List
-	cluster *Cluster
-	claimed map[claim]diag.Path
+	cluster  *Cluster
+	inputs   Inputs
+	claimed  map[claim]diag.Path
+	patchAt  map[diag.Path]*Patch
+	profiles map[string]v1alpha1.Profile
 }
 
 // claim is a value that only one thing in a cluster may have.
@@ -109,8 +123,14 @@ func (r *resolver) controlPlane(base layer, cp *v1alpha1.ControlPlane) {
 	field := spec.Child("controlPlane")
 	r.cluster.VIP = r.hostAddress(field.Child("vip"), cp.VIP)
 
-	nodes := field.Child("nodes")
-	switch n := len(cp.Nodes); {
+	r.cluster.AllowScheduling = cp.AllowScheduling
+
+	nodes, n := field.Child("nodes"), len(cp.Nodes)
+	counted := r.counted(field, cp.Replicas, cp.MachineTemplate, n)
+	if cp.Replicas != nil {
+		nodes, n = field.Child("replicas"), int(*cp.Replicas)
+	}
+	switch {
 	case n == 0:
 		r.Add(diag.Errorf(nodes, "the cluster has no control plane").
 			WithFix("List one or three nodes, each with a name and an address."))
@@ -122,10 +142,26 @@ func (r *resolver) controlPlane(base layer, cp *v1alpha1.ControlPlane) {
 			WithFix("Use %d or %d.", n-1, n+1))
 	}
 
-	l := r.layer(base, field, &cp.MachineSettings)
-	for i := range cp.Nodes {
-		r.node(l, nodes.Index(i), &cp.Nodes[i], ControlPlane, "")
+	r.group(group{role: ControlPlane, field: field, layer: r.layer(base, field, &cp.MachineSettings)}, cp.Profiles, cp.Nodes, counted)
+}
+
+// counted reports whether a pool or the control plane validly gives a count of machines.
+func (r *resolver) counted(field diag.Path, replicas *int32, template *v1alpha1.MachineTemplate, nodes int) bool {
+	switch {
+	case replicas == nil && template != nil:
+		r.Add(diag.Errorf(field.Child("machineTemplate"), "a machine template needs a count").
+			WithFix("Add replicas, or remove the template."))
+	case replicas == nil:
+	case nodes > 0:
+		r.Add(diag.Errorf(field.Child("replicas"), "a pool has either nodes or replicas").
+			WithFix("Remove one, or make two pools."))
+	case template == nil:
+		r.Add(diag.Errorf(field.Child("replicas"), "a counted pool must say where its machines come from").
+			WithFix("Add machineTemplate, or list nodes instead."))
+	default:
+		return r.inRange(field.Child("replicas"), *replicas, 0, MaxNodes)
 	}
+	return false
 }
 
 func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
@@ -137,103 +173,39 @@ func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 		r.claim(name, "pool name", p.Name)
 	}
 
-	switch {
-	case p.Replicas == nil && p.MachineTemplate != nil:
-		r.Add(diag.Errorf(field.Child("machineTemplate"), "a machine template needs a count").
-			WithFix("Add replicas, or remove the template."))
-	case p.Replicas == nil:
-	case len(p.Nodes) > 0:
-		r.Add(diag.Errorf(field.Child("replicas"), "a pool has either nodes or replicas").
-			WithFix("Remove one, or make two pools."))
-	case p.MachineTemplate == nil:
-		r.Add(diag.Errorf(field.Child("replicas"), "a counted pool must say where its machines come from").
-			WithFix("Add machineTemplate, or list nodes instead."))
-	case r.inRange(field.Child("replicas"), *p.Replicas, 0, MaxNodes):
-		r.cluster.CountedPools = append(r.cluster.CountedPools, p.Name)
-	}
-
 	l := r.layer(base, field, &p.MachineSettings)
 	l.rollout = r.rollout(l.rollout, field.Child("rollout"), p.Rollout)
 	if r.cluster.PoolRollouts == nil {
 		r.cluster.PoolRollouts = map[string]Rollout{}
 	}
 	r.cluster.PoolRollouts[p.Name] = l.rollout
-	for i := range p.Nodes {
-		r.node(l, field.Child("nodes").Index(i), &p.Nodes[i], Worker, p.Name)
-	}
+	r.group(group{role: Worker, pool: p.Name, field: field, layer: l}, p.Profiles, p.Nodes, r.counted(field, p.Replicas, p.MachineTemplate, len(p.Nodes)))
 }
 
-func (r *resolver) node(outer layer, field diag.Path, in *v1alpha1.Node, role Role, pool string) {
-	l := r.layer(outer, field, &in.MachineSettings)
-	runtime := oneOf(r, field.Child("runtime"), in.Runtime, v1alpha1.RuntimeMachine, v1alpha1.RuntimeContainer)
-	n := Node{
-		Name:           in.Name,
-		Role:           role,
-		Pool:           pool,
-		Field:          field,
-		Address:        r.hostAddress(field.Child("address"), in.Address),
-		InitialAddress: r.hostAddress(field.Child("initialAddress"), in.InitialAddress),
-		UUID:           r.uuid(field.Child("uuid"), in.UUID),
-		MAC:            r.mac(field.Child("mac"), in.MAC),
-		Container:      runtime == v1alpha1.RuntimeContainer,
-		Manage:         oneOf(r, field.Child("manage"), in.Manage, v1alpha1.ManageFull, v1alpha1.ManageConfig, v1alpha1.ManageNone),
-		Talos:          l.talos,
-		Image:          l.image.resolve(),
-		Settings:       l.settings,
-		VIPLink:        r.vipLink(field.Child("vipLink"), in.VIPLink, role),
-		Patches:        l.orderedPatches(),
-	}
-	if in.Address == "" {
-		r.missing(field.Child("address"), "192.0.2.11")
-	}
-	if n.InitialAddress == n.Address {
-		n.InitialAddress = netip.Addr{}
-	}
-	r.claimName(&n)
-	r.claimIdentity(&n)
-	r.claimStaticAddresses(&n, l.interfacesField)
-	r.checkFeatures(&n)
-	r.cluster.Nodes = append(r.cluster.Nodes, n)
+// group is the control plane or a pool.
+type group struct {
+	role  Role
+	pool  string
+	field diag.Path
+	layer layer
 }
 
-func (r *resolver) claimName(n *Node) {
-	field := n.Field.Child("name")
-	if n.Name == "" {
-		r.missing(field, "prod-cp-0")
-		return
+func (r *resolver) group(g group, profiles []string, nodes []v1alpha1.Node, counted bool) {
+	usual := r.withProfiles(g.layer, g.field.Child("profiles"), profiles)
+	for i := range nodes {
+		field, outer := g.field.Child("nodes").Index(i), usual
+		if own := nodes[i].Profiles; own != nil {
+			outer = r.withProfiles(g.layer, field.Child("profiles"), own)
+		}
+		r.node(outer, field, &nodes[i], g.role, g.pool)
 	}
-	if !r.dnsName(field, n.Name) || !r.claim(field, "node name", n.Name) {
+	if !counted {
 		return
 	}
 
-	// Talos names etcd members, and by default Nodes, after the first label. A
-	// joining control plane evicts a member of the same name.
-	short, _, _ := strings.Cut(n.Name, ".")
-	key := claim{"short name", short}
-	first, taken := r.claimed[key]
-	if !taken {
-		r.claimed[key] = field
-		return
-	}
-	d := diag.Warnf(field, "Talos shortens this name to %s, as it does %s", short, first).
-		WithFix("Make the names differ before the first dot.")
-	if n.Role == ControlPlane {
-		d.Severity = diag.Error
-	}
-	r.Add(d)
-}
-
-func (r *resolver) claimIdentity(n *Node) {
-	if n.Address.IsValid() {
-		r.claim(n.Field.Child("address"), "address", n.Address.String())
-	}
-	if n.InitialAddress.IsValid() {
-		r.claim(n.Field.Child("initialAddress"), "address", n.InitialAddress.String())
-	}
-	if n.UUID != "" {
-		r.claim(n.Field.Child("uuid"), "UUID", n.UUID)
-	}
-	if n.MAC != "" {
-		r.claim(n.Field.Child("mac"), "MAC address", n.MAC)
-	}
+	c := r.cluster
+	sample := usual.node(g.field, g.role, g.pool)
+	sample.Name = fmt.Sprintf("%s-%s-0", strings.ReplaceAll(c.Name, ".", "-"), cmp.Or(g.pool, "cp"))
+	r.checkFeatures(&sample)
+	c.Samples, c.CountedPools = append(c.Samples, sample), append(c.CountedPools, cmp.Or(g.pool, string(ControlPlane)))
 }

@@ -33,7 +33,7 @@ func resolve(t *testing.T, spec string) (*cluster.Cluster, diag.List) {
 	if err := yaml.UnmarshalStrict([]byte(spec), &tc.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return cluster.Resolve(&tc)
+	return cluster.Resolve(&tc, cluster.Inputs{})
 }
 
 func valid(t *testing.T, spec string) *cluster.Cluster {

@@ -40,8 +40,17 @@ type canonicalMeta struct {
 	Value string `yaml:"value"`
 }
 
-// schematicID computes, offline, the ID that the Image Factory gives s.
-func schematicID(s *v1alpha1.Schematic) string {
+const plainSchematic = "customization: {}\n"
+
+// SchematicID computes, offline, the ID that the Image Factory gives s.
+func SchematicID(s *v1alpha1.Schematic) string { return schematicID(schematicText(s)) }
+
+func schematicID(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+func schematicText(s *v1alpha1.Schematic) string {
 	var canonical canonicalSchematic
 	if o := s.Overlay; o != nil && o.Name != "" {
 		canonical.Overlay.Image, canonical.Overlay.Name, canonical.Overlay.Options = o.Image, o.Name, o.Options
@@ -62,6 +71,5 @@ func schematicID(s *v1alpha1.Schematic) string {
 	if err != nil {
 		panic("encode a struct of strings and numbers: " + err.Error())
 	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return string(data)
 }

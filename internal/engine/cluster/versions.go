@@ -92,6 +92,11 @@ func (r *resolver) checkFeatures(n *Node) {
 	if len(n.Settings.Taints) > 0 && !release.HasNodeTaints() {
 		refuse("taints")
 	}
+	for registry, mirror := range n.Settings.Mirrors {
+		if mirror.SkipFallback && !release.SkipsMirrorFallback() {
+			r.Add(diag.Errorf(n.Field, "Talos %s does not know skipFallback, which the mirror of %s sets", n.Talos, registry).WithFix("Remove it, or upgrade Talos."))
+		}
+	}
 	if len(n.Settings.Annotations) > 0 && !release.HasNodeAnnotations() {
 		refuse("annotations")
 	}

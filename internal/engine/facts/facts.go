@@ -40,8 +40,10 @@ type Scope struct {
 
 // KubernetesScope says what to read besides Nodes and control plane pods.
 type KubernetesScope struct {
-	// Node, if set, is the only Node to read.
-	Node string
+	// Node, if set, is the only Node to read. Worker says that it has no
+	// control plane pods to read.
+	Node   string
+	Worker bool
 	// Drain, if set, is the Node whose pods and volumes to read.
 	Drain string
 	// Budgets asks for the disruption budgets that allow no eviction.

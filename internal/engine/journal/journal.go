@@ -80,6 +80,9 @@ type Machine struct {
 	ConfigOnly bool `json:"configOnly,omitempty"`
 	// Pending is the step that has begun on the machine and is not yet verified.
 	Pending Pending `json:"pending,omitzero"`
+	// Failed is a failed step whose place in Pending a reboot, a rollback or a
+	// removal has taken. It goes on holding the rollout.
+	Failed Pending `json:"failed,omitzero"`
 }
 
 // System is what a Talos upgrade changes.
@@ -114,6 +117,8 @@ type Pending struct {
 	Silenced bool `json:"silenced,omitempty"`
 	// Boot is set once a call was sent that reboots the machine.
 	Boot Boot `json:"boot,omitzero"`
+	// Moved is set once a config was sent that moves a Kubernetes component.
+	Moved Moved `json:"moved,omitzero"`
 	// OldNode is the Node that a rename leaves behind.
 	OldNode string `json:"oldNode,omitempty"`
 	// Leaving is set once the machine's removal has gone beyond a drain.
@@ -121,6 +126,12 @@ type Pending struct {
 
 	// Failure, once set, holds the rollout.
 	Failure string `json:"failure,omitempty"`
+}
+
+// Moved is a Kubernetes component, and the version at which it last worked.
+type Moved struct {
+	Component string          `json:"component"`
+	From      version.Version `json:"from"`
 }
 
 // Boot is a machine as it was before a call that reboots it.
@@ -159,10 +170,10 @@ func (j Journal) Equal(other Journal) bool {
 }
 
 func (m Machine) equal(other Machine) bool {
-	if !m.Pending.Sent.Equal(other.Pending.Sent) {
+	if !m.Pending.Sent.Equal(other.Pending.Sent) || !m.Failed.Sent.Equal(other.Failed.Sent) {
 		return false
 	}
-	m.Pending.Sent = other.Pending.Sent
+	m.Pending.Sent, m.Failed.Sent = other.Pending.Sent, other.Failed.Sent
 	return reflect.DeepEqual(m, other)
 }
 

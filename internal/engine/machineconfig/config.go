@@ -1,11 +1,11 @@
 // Package machineconfig reads and compares Talos machine configs by content.
 //
-// It never uses Talos's own loader, which rejects a whole config for one kind
-// or field from a newer release. Comments, quoting and key order do not count,
-// since talosctl rewrites all three whenever it edits a config.
+// It never depends on Talos's own loader, which rejects a whole config for one
+// kind or field from a newer release. Comments, quoting, key order, spelling and
+// empty sections do not count, since each tool and release has its own.
 //
-// A Config holds secrets. Only Bytes and Secrets give them out: a Config does
-// not print or marshal, and a diff is redacted before it is returned.
+// A Config holds secrets. Only Bytes, Fields and Secrets give them out: a Config
+// does not print or marshal, and a diff is redacted before it is returned.
 package machineconfig
 
 import (
@@ -31,6 +31,8 @@ type Config struct {
 	raw    []byte
 	fields []field
 	hash   string
+	// hidden holds text that is secret for where it came from, not for where it is.
+	hidden []string
 }
 
 // field is one leaf of a document: a scalar, or an empty map or list.
@@ -47,9 +49,19 @@ type field struct {
 // Parse reads a config of one or more YAML documents. Its errors never quote
 // the input.
 func Parse(raw []byte) (*Config, error) {
+	// Talos's loader would expand aliases without limit.
+	if bytes.ContainsRune(raw, '&') {
+		if _, err := parse(raw, raw); err != nil {
+			return nil, err
+		}
+	}
+	return parse(raw, respell(raw))
+}
+
+func parse(raw, text []byte) (*Config, error) {
 	var main, rest flattener
 
-	decoder := yaml.NewDecoder(bytes.NewReader(raw))
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for n := 1; ; n++ {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -82,6 +94,13 @@ func Parse(raw []byte) (*Config, error) {
 	}
 	c.hash = "sha256:" + hex.EncodeToString(sum.Sum(nil))
 	return c, nil
+}
+
+// Hiding returns the config with more text that its diffs must not show.
+func (c *Config) Hiding(hidden []string) *Config {
+	out := *c
+	out.hidden = hidden
+	return &out
 }
 
 // Bytes returns the text that was parsed, secrets included.
@@ -146,7 +165,7 @@ func (f *flattener) walk(node *yaml.Node, path string, secret bool) error {
 }
 
 func (f *flattener) walkList(node *yaml.Node, path string, secret bool) error {
-	if len(node.Content) == 0 {
+	if len(node.Content) == 0 && emptinessCounts(f.kind, path) {
 		f.add(path, "[]", false)
 	}
 	for i, item := range node.Content {
@@ -158,8 +177,7 @@ func (f *flattener) walkList(node *yaml.Node, path string, secret bool) error {
 }
 
 func (f *flattener) walkMap(node *yaml.Node, path string, secret bool) error {
-	// An empty map counts: `tpm: {}` and `nodeID: {}` choose different disk keys.
-	if len(node.Content) == 0 {
+	if len(node.Content) == 0 && emptinessCounts(f.kind, path) {
 		f.add(path, "{}", false)
 	}
 	pairs := slices.SortedStableFunc(slices.Chunk(node.Content, 2), func(a, b []*yaml.Node) int {

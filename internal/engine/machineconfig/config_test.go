@@ -30,6 +30,10 @@ func TestHashGoesByContent(t *testing.T) {
 		"place of the v1alpha1 document": {"debug: true\n---\n" + host, "---\n" + host + "---\ndebug: true\n---\n", true},
 		"an alias and its expansion":     {"a: &x [1]\nb: *x", "a: [1]\nb: [1]", true},
 		"null and absent":                {"a: 1\nb: null", "a: 1", true},
+		"an empty section and none":      {"machine: {type: worker, registries: {}, network: {}}", "machine: {type: worker}", true},
+		"how a number is spelt":          {"machine: {files: [{permissions: 0o644}]}", "machine: {files: [{permissions: 420}]}", true},
+		"a default that is spelt out":    {"machine: {network: {interfaces: [{interface: a, mtu: 0}]}}", "machine: {network: {interfaces: [{interface: a}]}}", true},
+		"an empty list of the kubelet's": {"machine: {kubelet: {extraConfig: {a: []}}}", "machine: {kubelet: {}}", false},
 		"order of a list":                {"a: [1, 2]", "a: [2, 1]", false},
 		"which empty map":                {"keys: [{tpm: {}}]", "keys: [{nodeID: {}}]", false},
 		"a dotted key and a path":        {"a.b: 1", "a: {b: 1}", false},
@@ -42,7 +46,7 @@ func TestHashGoesByContent(t *testing.T) {
 
 // Journals store hashes, so a new one for an old config would read as drift.
 func TestHashIsStable(t *testing.T) {
-	const want = "sha256:790e920add4f9cbd5af62cbdec21d2cac3bbe06a9e7810e3191e47402e603973"
+	const want = "sha256:27aa7600cf7bad3a34e2736fbab437c10bd2d91a58c42331fbc9aaae3a1cf7d4"
 	if got := parse(t, "version: v1alpha1\nmachine: {certSANs: [a], network: {}}\n---\nkind: K\nname: n\n").Hash(); got != want {
 		t.Errorf("hash = %s, want %s", got, want)
 	}
@@ -64,14 +68,14 @@ func TestParseRefusesWithoutQuoting(t *testing.T) {
 func TestImpact(t *testing.T) {
 	const base = "machine: {type: worker, features: {rbac: true}}\n"
 	for change, want := range map[string]machineconfig.Impact{
-		"machine: {type: worker, features: {rbac: true}, sysctls: {a.b: '1'}}":                {},
-		"machine: {type: worker, features: {rbac: true, hostDNS: {enabled: true}}}":           {},
-		"machine: {type: worker, features: {rbac: true}, kubelet: {extraArgs: {v: '2'}}}":     {Restart: true},
-		"machine: {type: worker, features: {rbac: true}, env: {A: b, C: d}, files: [{a: b}]}": {Reboot: []string{"machine.env", "machine.files"}},
-		"machine: {type: worker, features: {rbac: false}}":                                    {Reboot: []string{"machine.features.rbac"}},
-		"machine: {type: controlplane, features: {rbac: true}}":                               {Reboot: []string{"machine.type"}, Role: true},
-		base + "---\nkind: LinkConfig\nname: eth0\n":                                          {Network: true},
-		base + "---\nkind: FutureConfig\nfield: 1\n":                                          {},
+		"machine: {type: worker, features: {rbac: true}, sysctls: {a.b: '1'}}":                 {},
+		"machine: {type: worker, features: {rbac: true, hostDNS: {enabled: true}}}":            {},
+		"machine: {type: worker, features: {rbac: true}, kubelet: {extraArgs: {v: '2'}}}":      {Restart: true},
+		"machine: {type: worker, features: {rbac: true}, env: {A: b, C: d}, files: [{op: b}]}": {Reboot: []string{"machine.env", "machine.files"}},
+		"machine: {type: worker, features: {rbac: false}}":                                     {Reboot: []string{"machine.features.rbac"}},
+		"machine: {type: controlplane, features: {rbac: true}}":                                {Reboot: []string{"machine.type"}, Role: true},
+		base + "---\nkind: LinkConfig\nname: eth0\n":                                           {Network: true},
+		base + "---\nkind: FutureConfig\nfield: 1\n":                                           {},
 	} {
 		if diff := cmp.Diff(want, machineconfig.ImpactOf(parse(t, base), parse(t, change))); diff != "" {
 			t.Errorf("%s:\n%s", change, diff)
@@ -180,6 +184,7 @@ func TestMatchDisks(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("machine: {a: [1, {b: c}]}\n---\nkind: K\n")
+	f.Add("machine: &m {token: a, install: {}, env: {A: 0x10, B: !!binary YQ==}}\ncluster: {<<: *m, id: null}\n---\n---\nkind: K\nname: [a]\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		config, err := machineconfig.Parse([]byte(text))
 		if err != nil {
@@ -189,4 +194,18 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("differs from itself: %v", changes)
 		}
 	})
+}
+
+func TestHiddenTextIsInNoDiff(t *testing.T) {
+	from := parse(t, "machine: {certSANs: [old.example.com], sysctls: {a: '12', b: '3'}}")
+	to := parse(t, "machine: {certSANs: [k8s.new.example.com], sysctls: {a: '34', b: '4'}, registries: {mirrors: {new.example.com: {overridePath: true}}}}")
+	want := []machineconfig.Change{
+		{Op: machineconfig.Replace, Path: "machine.certSANs[0]", Old: machineconfig.Redacted, New: machineconfig.Redacted},
+		{Op: machineconfig.Add, Path: `machine.registries.mirrors."(redacted)".overridePath`, New: "true"},
+		{Op: machineconfig.Replace, Path: "machine.sysctls.a", Old: machineconfig.Redacted, New: machineconfig.Redacted},
+		{Op: machineconfig.Replace, Path: "machine.sysctls.b", Old: "3", New: "4"},
+	}
+	if diff := cmp.Diff(want, machineconfig.Diff(from, to.Hiding([]string{"new.example.com", "34", "true"}))); diff != "" {
+		t.Error(diff)
+	}
 }

@@ -42,19 +42,27 @@ func Diff(from, to *Config) []Change {
 	if r, a := dropShifted(removed, added); len(r)+len(a) > 0 {
 		removed, added = r, a
 	}
-	secrets := slices.Concat(from.Secrets(), to.Secrets())
+	v := newVeil(from, to)
 
 	var changes []Change
 	for _, f := range added {
-		change := Change{Op: Add, Path: f.name(), New: f.shown(secrets)}
-		if i := slices.IndexFunc(removed, func(old field) bool { return old.name() == change.Path }); i >= 0 {
-			change.Op, change.Old = Replace, removed[i].shown(secrets)
+		change := Change{Op: Add, Path: v.name(f), New: v.value(f)}
+		if i := slices.IndexFunc(removed, func(old field) bool { return old.name() == f.name() }); i >= 0 {
+			change.Op, change.Old = Replace, v.value(removed[i])
+			// What a secret replaces was most likely one too.
+			if change.Old == Redacted || change.New == Redacted {
+				change.Old, change.New = Redacted, Redacted
+			}
 			removed = slices.Delete(removed, i, i+1)
 		}
 		changes = append(changes, change)
 	}
 	for _, f := range removed {
-		changes = append(changes, Change{Op: Remove, Path: f.name(), Old: f.shown(secrets)})
+		change := Change{Op: Remove, Path: v.name(f), Old: v.value(f)}
+		if slices.ContainsFunc(to.fields, func(other field) bool { return v.hides(other) && unplaced(other).path == unplaced(f).path }) {
+			change.Old = Redacted
+		}
+		changes = append(changes, change)
 	}
 	changes = dropPlaceholders(changes)
 
@@ -70,13 +78,14 @@ var (
 	lastIndex = regexp.MustCompile(`\[\d+\]$`)
 )
 
+func unplaced(f field) field {
+	f.path = lastIndex.ReplaceAllString(f.path, "[]")
+	return f
+}
+
 // dropShifted leaves out the items of a plain list that only moved, so that
 // one insertion is one line.
 func dropShifted(removed, added []field) (stillRemoved, stillAdded []field) {
-	unplaced := func(f field) field {
-		f.path = lastIndex.ReplaceAllString(f.path, "[]")
-		return f
-	}
 	stillRemoved = slices.Clone(removed)
 	for _, f := range added {
 		if i := slices.IndexFunc(stillRemoved, func(old field) bool { return unplaced(old) == unplaced(f) }); i >= 0 {
@@ -106,11 +115,43 @@ func (f field) name() string {
 	return printable(f.document) + ": " + f.path
 }
 
-func (f field) shown(secrets []string) string {
-	if f.secret || slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(f.value, s) }) {
+// veil keeps the secrets of some configs from being shown.
+type veil struct{ secrets, hidden []string }
+
+// minHidden is the length from which hidden text is looked for inside other text.
+const minHidden = 6
+
+func newVeil(configs ...*Config) veil {
+	var v veil
+	for _, c := range configs {
+		v.secrets, v.hidden = append(v.secrets, c.Secrets()...), append(v.hidden, c.hidden...)
+	}
+	// Hiding every true and false would hide nothing but the diff.
+	v.hidden = slices.DeleteFunc(v.hidden, func(s string) bool { return s == "" || s == "true" || s == "false" })
+	slices.SortFunc(v.hidden, func(a, b string) int { return len(b) - len(a) })
+	return v
+}
+
+func (v veil) hides(f field) bool {
+	return slices.ContainsFunc(v.hidden, func(s string) bool { return f.value == s || len(s) >= minHidden && strings.Contains(f.value, s) })
+}
+
+func (v veil) value(f field) string {
+	if f.secret || v.hides(f) || slices.ContainsFunc(v.secrets, func(s string) bool { return strings.Contains(f.value, s) }) {
 		return Redacted
 	}
 	return Shorten(f.value)
+}
+
+// name hides a secret that is a key, or the name of a document.
+func (v veil) name(f field) string {
+	name := f.name()
+	for _, s := range v.hidden {
+		if len(s) >= minHidden {
+			name = strings.ReplaceAll(name, s, Redacted)
+		}
+	}
+	return name
 }
 
 // Shorten makes a value that is no secret fit one line of a diff.

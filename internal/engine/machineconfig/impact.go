@@ -29,6 +29,9 @@ var restartPaths = []string{
 // bootPaths are accepted without a reboot, but nothing restarts to read them.
 var bootPaths = []string{"cluster.etcd"}
 
+// bootKinds are the documents that, like the fields they replace, take effect at boot.
+var bootKinds = []string{"EnvironmentConfig"}
+
 // foundationPaths are what a running cluster's Services, pods and tokens were made for.
 var foundationPaths = []string{
 	"cluster.network.podSubnets", "cluster.network.serviceSubnets", "cluster.network.dnsDomain", "cluster.network.cni.name",
@@ -44,7 +47,7 @@ var (
 	networkKinds = []string{
 		"BlackholeRouteConfig", "BondConfig", "BridgeConfig", "DHCPv4Config", "DHCPv6Config", "DummyLinkConfig",
 		"EthernetConfig", "KubeSpanConfig", "Layer2VIPConfig", "LinkAliasConfig", "LinkConfig",
-		"NetworkDefaultActionConfig", "NetworkRuleConfig", "RoutingRuleConfig", "VLANConfig", "VRFConfig",
+		"NetworkDefaultActionConfig", "NetworkRuleConfig", "RoutingRuleConfig", "VLANConfig", "VRFConfig", "VethConfig",
 		"WireguardConfig",
 	}
 )
@@ -75,6 +78,10 @@ func ImpactOf(from, to *Config) Impact {
 			kind, _, _ := strings.Cut(f.document, "/")
 			impact.Network = impact.Network || slices.Contains(networkKinds, kind)
 			impact.Installer = impact.Installer || strings.HasPrefix(kind, "Registry")
+			impact.Restart = impact.Restart || strings.HasPrefix(kind, "Kube") && kind != "KubeSpanConfig"
+			if slices.Contains(bootKinds, kind) {
+				impact.Reboot = append(impact.Reboot, kind)
+			}
 			continue
 		}
 		impact.Restart = impact.Restart || underAny(f.path, restartPaths)

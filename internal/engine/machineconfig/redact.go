@@ -45,8 +45,8 @@ var freeFormPaths = []string{
 }
 
 // embeddedSecret finds a credential inside a longer text: a URL's user part,
-// or an assignment to a name such as jointoken or password.
-var embeddedSecret = regexp.MustCompile(`(?i)(://)[^/\s@]+@|((?:` + strings.Join(secretWords, "|") + `|[._-]key|\bkey)[\w-]*"?(?:=|: +"?))[^\s&"]{8,}`)
+// the signature of a URL, or an assignment to a name such as jointoken or password.
+var embeddedSecret = regexp.MustCompile(`(?i)(://)[^/\s@]+@|((?:` + strings.Join(secretWords, "|") + `|[._-]key|\bkey|[?&]sig\b|[?&][\w-]*signature)[\w-]*"?(?:=|: +"?))[^\s&"]{8,}`)
 
 func secretField(kind, path, value string) bool {
 	if !slices.Contains(plainKinds, kind) {
@@ -59,9 +59,19 @@ func secretField(kind, path, value string) bool {
 	return strings.ContainsAny(strings.TrimRight(value, "="), "@= ") && embeddedSecret.MatchString(value)
 }
 
+// HasSecrets reports whether any value is secret, however short.
+func (c *Config) HasSecrets() bool {
+	for _, f := range c.fields {
+		if f.secret && f.value != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // Secrets returns the secret values, and each line of those that have several.
 func (c *Config) Secrets() []string {
-	var values []string
+	values := slices.DeleteFunc(slices.Clone(c.hidden), func(s string) bool { return len(s) < minSecret })
 	for _, f := range c.fields {
 		if !f.secret {
 			continue

@@ -6,6 +6,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 )
 
 // Adopt returns the record of what needs no step: that the cluster exists, and
@@ -46,4 +47,16 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 			})
 		}
 	}
+}
+
+// makesDo reports whether a node's config, though not the desired one, serves
+// as well. A stale installer does, since upgrades go by what the node runs. Only
+// one from outside an Image Factory counts: nothing else says which a node has.
+func (v *view) makesDo(n *node, desired *machineconfig.Config) bool {
+	live := n.machine.Config
+	if live == nil || live.Hash() == desired.Hash() {
+		return false
+	}
+	sameSource := n.container() || repository(live) == repository(desired) || v.wanted(n).SchematicID != ""
+	return sameSource && machineconfig.Equivalent(live, desired)
 }

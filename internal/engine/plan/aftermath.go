@@ -82,17 +82,14 @@ func (v *view) failure(n *node) string {
 	return n.record.Pending.Failure
 }
 
-func held(n *node, cause string) *Blocker {
-	return block(ReasonHeld, n.Name, "Its last change failed, which holds the rollout: %s.", cause).
-		fix("Repair the node, change what the spec asks of it, or allow a retry.").unless(AllowRetry)
-}
-
 // aftermath sees out whatever call the journal shows in flight on a node,
 // whichever run made it, before a step does anything of its own.
 func (v *view) aftermath(s Step, n *node) (Move, bool) {
 	m, p := n.machine, n.record.Pending
 	if s.Retry && !v.attempt.begun {
+		setAside := v.setAside(s, n)
 		return Move{Again: true, Record: edit(n, func(record *journal.Machine) {
+			setAside(record)
 			rememberBoot(n, record)
 			p := &record.Pending
 			p.Restarts = p.Restarts || p.Boot.ID != ""

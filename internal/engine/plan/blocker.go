@@ -44,6 +44,7 @@ const (
 	ReasonSplitEtcd             Reason = "SplitEtcd"
 	ReasonStaleMember           Reason = "StaleMember"
 	ReasonStalled               Reason = "Stalled"
+	ReasonStuckLearner          Reason = "StuckLearner"
 	ReasonUnreachable           Reason = "Unreachable"
 	ReasonUnsupportedChange     Reason = "UnsupportedChange"
 	ReasonUnsupportedVersion    Reason = "UnsupportedVersion"

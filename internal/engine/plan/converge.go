@@ -56,7 +56,7 @@ func (n *node) begun(s Step) bool {
 // gates shut. One whose Node was uncordoned since must pass them again.
 func (v *view) underWay(s Step, n *node) bool {
 	p, k := n.record.Pending, v.facts.Kubernetes
-	return n.begun(s) && (disturbed(p) || p.Leaving || !k.Reachable || s.Drain && k.Nodes[s.NodeName].Cordoned)
+	return n.begun(s) && (disturbed(p) || p.Leaving && !s.Drain || !k.Reachable || s.Drain && k.Nodes[s.NodeName].Cordoned)
 }
 
 // needsBoot reports whether a step has yet to reboot its node.
@@ -68,7 +68,7 @@ func (v *view) needsBoot(s Step, n *node) bool {
 		if !runs(n.machine, s.Versions) {
 			return true
 		}
-	case UpdateConfig:
+	case UpdateConfig, UpgradeKubernetes:
 	default:
 		return false
 	}
@@ -79,23 +79,36 @@ func (v *view) needsBoot(s Step, n *node) bool {
 	return desired != nil && len(machineconfig.ImpactOf(n.machine.Config, desired).Reboot) > 0
 }
 
-// begin holds a step at its gates, and fetches an installer while the node
-// still serves: a bad image must fail before anything is cordoned.
+// begin holds a step at its gates, and fetches its image while the node still
+// serves: a bad image must fail before anything is cordoned or restarted.
 func (v *view) begin(s Step, n *node) (Move, bool) {
 	boots := v.needsBoot(s, n)
 	if !boots && (s.To == "" || s.To == n.machine.Config.Hash()) {
 		return pass()
+	}
+	if move, free := v.halt(s, n); !free {
+		return move, false
 	}
 	if !v.underWay(s, n) {
 		if move, open := v.gatesBefore(s, n); !open {
 			return move, false
 		}
 	}
-	pull := call.Pull{Target: call.To(n.machine), Images: []call.Image{{Reference: s.Installer, System: true}}}
-	if s.Action == UpgradeTalos && !n.begun(s) && !v.accepted(pull) {
-		return Move{Call: pull, Text: "pulling " + s.Installer}, false
+	if image := v.imageOf(s, n); image.Reference != "" && !n.begun(s) && !v.accepted(call.Pull{}) {
+		return Move{Call: call.Pull{Target: call.To(n.machine), Images: []call.Image{image}}, Text: "pulling " + image.Reference}, false
 	}
 	return pass()
+}
+
+// imageOf returns the image that a step fetches for itself, if any. A repair
+// comes before the step that pulls a version's images onto every node.
+func (v *view) imageOf(s Step, n *node) call.Image {
+	if s.Action == UpgradeKubernetes && s.Repair && s.Component != machineconfig.Proxy {
+		if config, _ := v.render(n, s.Versions); config != nil {
+			return componentImage(config, s.Component)
+		}
+	}
+	return call.Image{Reference: s.Installer, System: true}
 }
 
 // reconfigure delivers a config that needs no reboot.
@@ -127,7 +140,16 @@ func (v *view) reconfigure(s Step, n *node) (Move, bool) {
 	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text, func(record *journal.Machine) {
 		p := &record.Pending
 		p.Restarts, p.Tried = p.Restarts || s.Cost == CostRestart, p.Tried || mode == call.Try
-	}), false
+	}, moving(s, n)), false
+}
+
+// moving records which component a step moves, and from where.
+func moving(s Step, n *node) func(*journal.Machine) {
+	return func(record *journal.Machine) {
+		if p := &record.Pending; s.Component != "" && s.disturbs() && p.Moved.Component != string(s.Component) {
+			p.Moved = journal.Moved{Component: string(s.Component), From: n.machine.Config.Version(s.Component)}
+		}
+	}
 }
 
 // tries reports whether a node runs a step's config on trial.
@@ -202,15 +224,18 @@ func (v *view) recover(s Step, n *node) (Move, bool) {
 	}
 	// A new version shows in the image, so only an edit has a blind spot.
 	if p.Restarts && !n.rebooted() && s.Action != UpgradeKubernetes && v.elapsed("restart") < lag {
-		return wait("the restart to begin"), false
+		return rest(lag-v.elapsed("restart"), "the restart to begin"), false
 	}
-	young := p.Boot.Call == (call.Upgrade{}).Name() && v.elapsed("boot "+n.machine.BootID) < stability
+	var unproven time.Duration
+	if p.Boot.Call == (call.Upgrade{}).Name() {
+		unproven = stability - v.elapsed("boot "+n.machine.BootID)
+	}
 
 	if lack := cmp.Or(v.lacks(n), v.versionLacks(n)); lack != "" && !s.skips(cluster.CheckNodeReady) {
 		return wait("%s", lack), false
 	}
-	if young {
-		return wait("Talos %s to stay up", n.machine.System.Talos), false
+	if unproven > 0 {
+		return rest(unproven, "Talos %s to stay up", n.machine.System.Talos), false
 	}
 	return pass()
 }

@@ -41,6 +41,10 @@ func misplaced(n *node, config *machineconfig.Config) *Blocker {
 	if system == "" || target == "" || target == n.record.InstallTarget {
 		return nil
 	}
+	// A machine that came with this setting, as a cloud image does, is not being moved.
+	if live := n.machine.Config; n.record.InstallTarget == "" && live != nil && live.InstallTarget() == target {
+		return nil
+	}
 	isSystem := func(d machineconfig.Disk) bool { return d.Path == system }
 	if matches, err := config.MatchDisks(n.machine.Disks); err == nil && slices.ContainsFunc(matches, isSystem) {
 		return nil

@@ -101,7 +101,7 @@ func (v *view) choose(n *node, sent bool) func(*journal.Journal) {
 		if startsOver {
 			j.Formed, j.Bootstrap, j.Manifests = false, journal.Bootstrap{}, nil
 			for name, record := range j.Machines {
-				record.Joined, record.Member, record.Pending = false, 0, journal.Pending{}
+				record.Joined, record.Member, record.Pending, record.Failed = false, 0, journal.Pending{}, journal.Pending{}
 				j.Machines[name] = record
 				// Consent to a new cluster covers new machines for it.
 				if old := v.node(name); old == nil || !old.configured() {

@@ -65,7 +65,8 @@ func (v *view) obstacle(s Step, n *node) *Blocker {
 		return alarm
 	}
 	node, exists := v.facts.Kubernetes.Nodes[n.nodeName()]
-	if !v.facts.Kubernetes.Reachable || exists && v.up(node) || s.skips(cluster.CheckNodeReady) {
+	// The repair of a component shows that it worked by making the Node Ready.
+	if !v.facts.Kubernetes.Reachable || exists && v.up(node) || s.skips(cluster.CheckNodeReady) || s.Repair && s.Component != "" {
 		return nil
 	}
 	return block(ReasonNodeNotReady, n.Name, "Its Node is not Ready%s, so nothing would show whether the upgrade worked.", because(node.Message)).

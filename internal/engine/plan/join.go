@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -85,6 +86,8 @@ func (v *view) deliver(s Step, n *node) (Move, bool) {
 		return wait("it to install and come up at %s", n.Address), false
 	case m.State == facts.Unreachable:
 		return wait("it to answer at %s (%s)", n.Address, m.Problem), false
+	case n.leavesMaintenance() && v.elapsed("maintenance") < time.Minute:
+		return wait("it to leave maintenance mode, since it has accepted a config"), false
 	case m.State == facts.Configured && m.Config == nil:
 		return stop(block(ReasonNeedsSecrets, n.Name, "These credentials may not read its config.").fix("Run with the secrets file.")), false
 	case m.Config.Hash() == s.To && (m.Saved == nil || m.Saved.Hash() == s.To):
@@ -105,6 +108,15 @@ func (v *view) deliver(s Step, n *node) (Move, bool) {
 	return v.send(s, n, call.ApplyConfig{Target: call.To(m), Config: config, Mode: mode}, text), false
 }
 
+// leavesMaintenance reports whether a machine has accepted a config, and only
+// answers as in maintenance mode for a few seconds more.
+func (n *node) leavesMaintenance() bool {
+	return n.waitsForConfig() && (n.machine.Stage == facts.StageBooting || n.machine.Stage == "installing")
+}
+
+// promotion is how long Talos tries to make a new etcd member a voter.
+const promotion = 10 * time.Minute
+
 // join brings a machine into a cluster that exists.
 func (v *view) join(s Step, n *node) Move {
 	move, delivered := v.deliver(s, n)
@@ -121,12 +133,38 @@ func (v *view) join(s Step, n *node) Move {
 		return v.awaitReady(s, n)
 	}
 	switch local := n.machine.Etcd; {
+	case local.Learner && v.elapsed("learner") > promotion:
+		return stop(block(ReasonStuckLearner, n.Name, "Its etcd member %s is still a learner. Talos tries to promote one for %s, and not again after a restart.", local.ID, promotion).
+			fix("Check that it reaches its peers on port 2380, and have it join afresh with `lemnos node replace %[1]s --allow wipe=%[1]s`.", n.Name))
 	case local.Learner:
 		return wait("etcd to promote it from learner (member %s) to voter", local.ID)
 	case !v.etcd.votes(n):
-		return wait("it to join etcd%s", because(n.machine.Services["etcd"].Message))
+		return v.awaitMember(n)
 	}
 	return v.finish(s, n, "votes in etcd", false)
+}
+
+// awaitMember waits for a control plane to add itself to etcd. One that lost
+// power just after doing so finds its address taken by its own learner, which
+// never started. Talos clears only a member with its name, and this has none.
+func (v *view) awaitMember(n *node) Move {
+	service := n.machine.Services["etcd"]
+	waiting := wait("it to join etcd%s", because(service.Message))
+	// In any later state, etcd has been told to be that learner.
+	adding := n.machine.Etcd.Data == facts.DataAbsent && (service.State == "Preparing" || service.State == "Failed")
+	if !adding || v.elapsed("adding") < time.Minute {
+		return waiting
+	}
+	v.need(lookPeers)
+	for _, m := range v.etcd.members {
+		if m.Learner && m.Name == "" && slices.Contains(m.Peers, n.Address) && !v.claimed(m, n) && v.elapsed("unstarted "+m.ID.String()) > time.Minute {
+			return Move{
+				Call: call.RemoveMember{Target: call.To(v.survivor().machine), Member: m.ID},
+				Text: fmt.Sprintf("removing the learner %s, which has its address and never started", m.ID),
+			}
+		}
+	}
+	return waiting
 }
 
 // mayAddMember keeps to one change of membership at a time.
@@ -148,6 +186,11 @@ func (v *view) mayAddMember(n *node) (Move, bool) {
 func (v *view) awaitReady(s Step, n *node) Move {
 	if n.waitsForConfig() || n.configured() && n.machine.Config.Hash() != s.To {
 		return stop(stale(s, "its config has changed"))
+	}
+
+	// With a hostname from DHCP or from Talos, the plan could not know the name.
+	if n.nodeName() != n.Name {
+		v.need(lookNodes)
 	}
 
 	// A kubelet registers only when it starts, so one that outlived its

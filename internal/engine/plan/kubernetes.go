@@ -90,7 +90,9 @@ func (r *rollout) kubernetesRound() bool {
 	if proxied {
 		r.phases = append(r.phases, phase{name + "/manifests", 1, r.proxyStep(to)})
 	}
-	return true
+	// What must go up to the same version would repeat this round's names, so
+	// it is left to the next plan.
+	return !down
 }
 
 func (r *rollout) kubernetesBehind(newest version.Version) *Blocker {
@@ -172,9 +174,17 @@ func (v *view) removedAPIs(to version.Version, skipped []string) *Blocker {
 		fix("Update those clients. The API servers remember until they restart, so then pass --skip %s.", cluster.CheckRemovedAPIs)
 }
 
+func componentID(s Step, c machineconfig.Component, to version.Version) string {
+	return fmt.Sprintf("%s/%s/%s", s.ID, c, to)
+}
+
+func componentImage(config *machineconfig.Config, c machineconfig.Component) call.Image {
+	return call.Image{Reference: config.Image(c), System: c == machineconfig.Kubelet}
+}
+
 func (r *rollout) componentStep(t *track, c machineconfig.Component, to version.Version) []Step {
 	s := r.newStep(UpgradeKubernetes, t.node)
-	s.ID, s.Component, s.Versions, s.Cost = fmt.Sprintf("%s/%s/%s", s.ID, c, to), c, t.versions, CostRestart
+	s.ID, s.Component, s.Versions, s.Cost = componentID(s, c, to), c, t.versions, CostRestart
 	s.Reason = fmt.Sprintf("Its %s goes from %s to %s.", c, componentVersion(t.versions, c), to)
 	if c == machineconfig.Proxy {
 		// Only the manifest that Talos renders changes.
@@ -233,7 +243,7 @@ func (v *view) pullImages(s Step) Move {
 		pull := call.Pull{Target: call.To(n.machine)}
 		for _, c := range n.components() {
 			if c != machineconfig.Proxy && config.Image(c) != n.machine.Config.Image(c) {
-				pull.Images = append(pull.Images, call.Image{Reference: config.Image(c), System: c == machineconfig.Kubelet})
+				pull.Images = append(pull.Images, componentImage(config, c))
 			}
 		}
 		if len(pull.Images) > 0 {

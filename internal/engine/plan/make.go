@@ -156,20 +156,13 @@ func (b *builder) planRunning() {
 		r.planVersions()
 		r.planManifests()
 	}
-	resumed, free := r.resume()
+	resumed, free := r.resume(slices.Concat(dead, live))
 
-	phases := [][]phase{
-		{{"finish/" + ControlPlanePool, 1, slices.DeleteFunc(slices.Clone(resumed), func(s Step) bool { return !b.node(s.Node).controlPlane() })}},
-		{{"finish", len(resumed), slices.DeleteFunc(slices.Clone(resumed), func(s Step) bool { return b.node(s.Node).controlPlane() })}},
-		{{"remove-dead", 1, dead}},
-		joins.phases(),
-		{{"remove", 1, live}},
-	}
+	phases := append(r.resumePhases(resumed), []phase{{"remove-dead", 1, dead}}, joins.phases(), []phase{{"remove", 1, live}})
 	for _, p := range r.phases {
-		// A held rollout still lets a node that is named be repaired.
-		p.steps = slices.DeleteFunc(p.steps, func(s Step) bool {
-			return !free && (s.Action != UpdateConfig || !slices.Contains(b.options.Nodes, s.Node) || b.node(s.Node).record.Pending.Open())
-		})
+		if !free {
+			p.steps = r.namedRepairs(p.steps)
+		}
 		phases = append(phases, []phase{p})
 	}
 	for _, together := range phases {

@@ -32,6 +32,8 @@ type Move struct {
 	Obstacle *Blocker
 	// Patient exempts a wait from the step's timeout.
 	Patient bool
+	// Rest, if set, is how long it is before another look can end the wait.
+	Rest time.Duration
 
 	// Attempt is to be passed to the next call of Next.
 	Attempt Attempt
@@ -60,6 +62,9 @@ const (
 	lookPeers look = 1 << iota
 	lookDrain
 	lookGates
+	// lookNodes finds a Node that is not called what its step expects. It costs
+	// much in a large cluster, so a step does not begin with it.
+	lookNodes
 	lookAll = lookPeers | lookDrain | lookGates
 )
 
@@ -91,6 +96,13 @@ func wait(format string, args ...any) Move {
 	return Move{Text: "waiting for " + fmt.Sprintf(format, args...)}
 }
 
+// rest is a wait that nothing but time will end.
+func rest(d time.Duration, format string, args ...any) Move {
+	move := wait(format, args...)
+	move.Rest = d
+	return move
+}
+
 func stop(b *Blocker) Move { return Move{Blocker: b} }
 
 // endure waits for an obstacle to go, and stops at it once patience, unless
@@ -104,10 +116,10 @@ func (v *view) endure(obstacle *Blocker, patience time.Duration) Move {
 
 // also adds to what a move records, ahead of the rest.
 func (m Move) also(record func(*journal.Journal)) Move {
-	rest := m.Record
+	then := m.Record
 	m.Record = func(j *journal.Journal) {
-		if record(j); rest != nil {
-			rest(j)
+		if record(j); then != nil {
+			then(j)
 		}
 	}
 	return m

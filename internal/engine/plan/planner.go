@@ -66,6 +66,9 @@ func (p *Planner) CheckOptions(j journal.Journal) error {
 		if !slices.Contains(checks, skip.Check) {
 			return fmt.Errorf("there is no check %q; there are %s", skip.Check, list(checks))
 		}
+		if skip.Check == cluster.CheckDrain && p.options.Request == (Request{Action: Drain, Node: skip.Node}) {
+			return fmt.Errorf("--skip drain=%s would leave nothing of the drain; to only cordon the Node, use `kubectl cordon`", skip.Node)
+		}
 	}
 	names := append([]string{p.options.Request.Node}, p.options.Nodes...)
 	for _, name := range names {
@@ -140,6 +143,10 @@ func (v *view) render(n *node, versions render.Versions) (*machineconfig.Config,
 	config, err := v.configs.Config(n.Name, versions)
 	if err != nil {
 		return nil, block(ReasonInvalidConfig, n.Name, "Its config cannot be rendered: %v.", err).fix("Correct the cluster file.")
+	}
+	// Talos changes a machine's type only with a reboot.
+	if n.machine.Config.IsInit() {
+		return config.AsInit(), nil
 	}
 	return config, nil
 }

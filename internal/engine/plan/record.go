@@ -22,6 +22,7 @@ func (v *view) send(s Step, n *node, c call.Call, text string, edits ...func(*jo
 		v.need(lookPeers)
 	}
 	m, now, goal := n.machine, v.facts.Time, v.goal(n)
+	setAside := v.setAside(s, n)
 
 	return Move{Call: c, Text: text, Record: func(j *journal.Journal) {
 		j.Cluster = v.digest
@@ -46,7 +47,11 @@ func (v *view) send(s Step, n *node, c call.Call, text string, edits ...func(*jo
 				if live := m.Config.Hash(); live != "" && live == p.Config {
 					record.Applied = live
 				}
-				*p = journal.Pending{Drains: p.Drains, Restarts: p.Restarts, OldNode: p.OldNode}
+				if s.Action == Remove {
+					setAside(record)
+				}
+				rememberBoot(n, record)
+				*p = journal.Pending{Drains: p.Drains, Restarts: p.Restarts, Moved: p.Moved, OldNode: p.OldNode}
 			}
 			p.Step, p.Action, p.Versions, p.Config, p.Goal = s.ID, string(s.Action), s.Versions, s.To, goal
 			p.Call, p.Sent, p.Skipped, p.Drains = c.Name(), now, s.Skipped, p.Drains || s.Drain
@@ -65,12 +70,17 @@ func (v *view) goal(n *node) string {
 	if !n.declared {
 		return ""
 	}
-	config, _ := v.render(n, v.wanted(n))
+	// Not through render, whose result depends on whether the machine answers.
+	config, _ := v.configs.Config(n.Name, v.wanted(n))
 	return config.Hash()
 }
 
 // finish returns the move that records a node as it is and ends the step.
 func (v *view) finish(s Step, n *node, text string, joined bool) Move {
+	remaining := v.remaining(s, n)
+	if remaining.Open() {
+		text += ", and still holds the rollout: " + remaining.Failure
+	}
 	return Move{Done: true, Text: text, Record: func(j *journal.Journal) {
 		j.Cluster = v.digest
 		j.Edit(n.Name, func(record *journal.Machine) {
@@ -82,7 +92,7 @@ func (v *view) finish(s Step, n *node, text string, joined bool) Move {
 				record.Staged = ""
 			}
 			rememberBoot(n, record)
-			record.Joined, record.Pending = record.Joined || joined, journal.Pending{}
+			record.Joined, record.Pending, record.Failed = record.Joined || joined, remaining, journal.Pending{}
 		})
 	}}
 }

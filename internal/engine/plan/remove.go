@@ -104,7 +104,6 @@ func leaving(record *journal.Machine) { record.Pending.Leaving = true }
 
 // vacate gets the workloads off a live machine, or makes sure of a dead one.
 func (v *view) vacate(s Step, n *node) (Move, bool) {
-	p := n.record.Pending
 	switch {
 	case n.waitsForConfig():
 		return pass()
@@ -123,11 +122,19 @@ func (v *view) vacate(s Step, n *node) (Move, bool) {
 			return move, false
 		}
 	}
-	// Its API server stops with its etcd member, but by then it is empty.
-	if s.Drain && !p.Leaving {
-		return v.drain(s, n, facts.ForRollout)
+	return v.drainToLeave(s, n)
+}
+
+// drainToLeave holds up to the wipe, since the Node can be uncordoned and fill
+// again between two runs. A control plane's API server stops with its etcd
+// member, so with no API to ask, a drain that was complete stands.
+func (v *view) drainToLeave(s Step, n *node) (Move, bool) {
+	p := n.record.Pending
+	complete := p.Leaving && p.Call != (call.Cordon{}).Name()
+	if !s.Drain || complete && !v.facts.Kubernetes.Reachable {
+		return pass()
 	}
-	return pass()
+	return v.drain(s, n, facts.ForRollout)
 }
 
 // confirmDead holds the removal of a silent machine until the cluster has lost
@@ -163,6 +170,9 @@ func (v *view) leave(s Step, n *node) (Move, bool) {
 	if b := v.quorumRisk(n, true); b != nil {
 		return v.endure(b, etcdPatience), false
 	}
+	if move, safe := v.disarm(s, n); !safe {
+		return move, false
+	}
 	member, listed := v.memberOf(n)
 	runs := n.configured() && n.machine.Services["etcd"].State == "Running"
 	switch {
@@ -179,9 +189,28 @@ func (v *view) leave(s Step, n *node) (Move, bool) {
 		return pass()
 	}
 
-	survivor := cmp.Or(v.etcd.voting[v.etcd.leader], v.where(v.etcd.votes)[0])
+	survivor := v.survivor()
 	return v.send(s, n, call.RemoveMember{Target: call.To(survivor.machine), Member: member.ID},
 		fmt.Sprintf("removing member %s through %s", member.ID, survivor.Name), leaving), false
+}
+
+// disarm keeps a node of the type init from starting a second etcd cluster,
+// which it would if it booted between losing its data and losing its config.
+func (v *view) disarm(s Step, n *node) (Move, bool) {
+	saved := cmp.Or(n.machine.Saved, n.machine.Config)
+	staged := call.ApplyConfig{Target: call.To(n.machine), Mode: call.Staged}
+	if !n.configured() || !saved.IsInit() || v.accepted(staged) {
+		return pass()
+	}
+	staged.Config = saved.WithoutInit()
+	return v.send(s, n, staged, "saving its config with the type controlplane", func(record *journal.Machine) {
+		record.Staged = staged.Config.Hash()
+	}), false
+}
+
+// survivor returns the control plane to remove a member through. It needs quorum.
+func (v *view) survivor() *node {
+	return cmp.Or(v.etcd.voting[v.etcd.leader], v.where(v.etcd.votes)[0])
 }
 
 func (v *view) wipe(s Step, n *node) (Move, bool) {

@@ -66,8 +66,7 @@ func (b *builder) planRequest() {
 			return
 		}
 	case Replace:
-		s, blocker = b.removal(n, true)
-		blocker = cmp.Or(b.outage(), blocker, b.quorumRisk(n, true))
+		s, blocker = b.replacement(n)
 	default:
 		s, blocker = b.bootRequest(s, n)
 	}
@@ -75,6 +74,21 @@ func (b *builder) planRequest() {
 	if b.block(blocker); blocker == nil {
 		b.addPhase(phase{"request", 1, []Step{s}})
 	}
+}
+
+// replacement plans the next half of a replacement: the removal, or the rest of
+// a join whose machine is installing.
+func (b *builder) replacement(n *node) (Step, *Blocker) {
+	if outage := b.outage(); outage != nil {
+		return Step{}, outage
+	}
+	join, p := b.newStep(Join, n), n.record.Pending
+	silent := n.machine.State == facts.Unreachable && b.facts.Time.Sub(p.Sent) < join.Timeout()
+	if n.declared && n.stranger == nil && p.Call == firstConfig && (silent || n.leavesMaintenance()) {
+		return resume(join, n)
+	}
+	s, blocker := b.removal(n, true)
+	return s, cmp.Or(blocker, b.quorumRisk(n, true))
 }
 
 // bootRequest plans a reboot or a rollback.
@@ -90,7 +104,7 @@ func (b *builder) bootRequest(s Step, n *node) (Step, *Blocker) {
 	}
 
 	s.Cost, s.Versions = CostReboot, b.running(n)
-	s.Retry = b.failure(n) != "" || n.record.Pending.Failure != ""
+	s.Repair, s.Retry = true, b.failed(n)
 	if n.stored() != n.machine.Config.Hash() {
 		s.Warnings = append(s.Warnings, "It has a staged config, which takes effect with this boot.")
 	}
@@ -113,17 +127,7 @@ func (b *builder) bootRequest(s Step, n *node) (Step, *Blocker) {
 // rollback says where a rollback leads, or why it must not be made. Talos does
 // not tell what its other boot slot holds, so only the journal can.
 func (v *view) rollback(n *node) (string, *Blocker) {
-	running := systemOf(n.machine)
-	var other journal.System
-	switch {
-	case !n.record.Installed:
-		// An upgrade that failed may or may not have written the slot.
-	case n.fellBack():
-		other = n.record.Target
-	case matches(running, versionsOf(n.record.Target)):
-		other = n.record.Previous
-	}
-
+	running, other := systemOf(n.machine), n.otherSlot()
 	reason, worst := "It goes back to "+describe(other)+".", other.Talos
 	if worst.IsZero() {
 		release, _ := version.TalosRelease(running.Talos)
@@ -144,7 +148,29 @@ func (v *view) rollback(n *node) (string, *Blocker) {
 	if worst.Compare(running.Talos) < 0 && !v.options.allows(AllowDowngrade, n.Name) {
 		return "", block(ReasonSpecBehind, n.Name, "%s That lowers its version from %s.", reason, running.Talos).fix("Allow the downgrade.").unless(AllowDowngrade)
 	}
+	// Two images from outside an Image Factory may differ in anything.
+	if lost, _ := n.lostTo(cmp.Or(other.Schematic, "unknown")); len(lost) > 0 && (other.Schematic != running.Schematic || other.Schematic == plainSchematic) {
+		if reason += fmt.Sprintf(" That image may lack %s, which the node has now.", list(lost)); !v.options.allows(AllowDropExtension, n.Name) {
+			return "", block(ReasonDropsExtension, n.Name, "%s", reason).fix("Allow the loss.").unless(AllowDropExtension)
+		}
+	}
 	return reason + " It is then held there until the spec changes or a retry is allowed.", nil
+}
+
+// otherSlot returns what a node's other boot slot holds, if the journal shows
+// it. That includes an upgrade which has booted and was never seen to work.
+func (n *node) otherSlot() journal.System {
+	seen := *n
+	rememberBoot(n, &seen.record)
+	switch {
+	case !seen.record.Installed:
+		// An upgrade that failed may or may not have written the slot.
+	case seen.fellBack():
+		return seen.record.Target
+	case matches(systemOf(n.machine), versionsOf(seen.record.Target)):
+		return seen.record.Previous
+	}
+	return journal.System{}
 }
 
 func (v *view) drainOnRequest(s Step, n *node) Move {

@@ -36,6 +36,9 @@ type track struct {
 	// behind is set while the node's Talos is too old for its config, which
 	// then waits for a later plan.
 	behind bool
+	// broken is set while the repair of a Kubernetes component is blocked, so
+	// that there is no point in waiting for it.
+	broken bool
 	// upgraded is set once the plan has changed the node's Talos.
 	upgraded bool
 }
@@ -51,7 +54,7 @@ type phase struct {
 func (n *node) reboots() bool { return n.Manage != v1alpha1.ManageConfig && !n.container() }
 
 func (r *rollout) planConfigs(newcomers []Step) {
-	var steps []Step
+	var repairs, steps []Step
 	for _, n := range r.where(func(n *node) bool { return n.declared }) {
 		t := &track{node: n, versions: r.running(n), config: n.machine.Config, stuck: true}
 
@@ -62,12 +65,15 @@ func (r *rollout) planConfigs(newcomers []Step) {
 		} else if !r.joined(n) {
 			continue
 		} else if n.managed() && r.options.selects(n.Node) {
-			if s, ok := r.configStep(t); ok {
+			if repair, needed := r.repairStep(t); needed {
+				repairs = append(repairs, repair...)
+			} else if s, ok := r.configStep(t); ok {
 				steps = append(steps, s)
 			}
 		}
 		r.tracks, r.trackOf[n.nodeName()] = append(r.tracks, t), t
 	}
+	r.roll("repair", repairs)
 	r.roll("config", steps)
 }
 

@@ -44,14 +44,14 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 	if l&lookDrain != 0 && s.Drain {
 		k.Drain, k.Budgets = s.NodeName, true
 	}
-	allNodes := l&lookPeers != 0 && n.Role == cluster.ControlPlane
+	allNodes := l&lookNodes != 0 || l&lookPeers != 0 && n.Role == cluster.ControlPlane
 	if gates := p.cluster.RolloutOf(n.Pool).Gates; l&lookGates != 0 {
 		k.Gates = selectors(gates)
 		allNodes = allNodes || len(k.Gates) < len(gates)
 	}
 	// Talos may or may not cut a name at its first dot.
 	if !allNodes && !strings.Contains(s.Node, ".") && (s.NodeName == "" || s.NodeName == s.Node) && !s.Rename && j.Machines[s.Node].Pending.OldNode == "" {
-		k.Node = s.Node
+		k.Node, k.Worker = s.Node, n.Role != cluster.ControlPlane
 	}
 	return scope
 }

@@ -198,6 +198,8 @@ func (v *view) configState(n *node) string {
 	switch desired, b := v.render(n, v.running(n)); {
 	case b != nil:
 		return ""
+	case v.makesDo(n, desired) && v.drift(n, n.machine.Config) == nil:
+		return "current"
 	case v.drift(n, desired) != nil:
 		return "drifted"
 	case len(machineconfig.ImpactOf(n.machine.Config, desired).Reboot) > 0:

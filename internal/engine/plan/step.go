@@ -114,6 +114,9 @@ type Step struct {
 	// step sets aside the node's earlier failure.
 	Resumed bool `json:"resumed,omitempty"`
 	Retry   bool `json:"retry,omitempty"`
+	// Repair is set for a step that may disturb its node while another node's
+	// failure holds the rollout.
+	Repair bool `json:"repair,omitempty"`
 	// Skipped lists the checks that are overridden for this step.
 	Skipped []string `json:"skipped,omitempty"`
 

@@ -22,6 +22,10 @@ func (v *view) change(s Step, n *node, versions render.Versions) (Step, *Blocker
 	if b != nil {
 		return s, b
 	}
+	// A step that was planned to deliver this very config still does.
+	if s.To != desired.Hash() && v.makesDo(n, desired) {
+		desired = m.Config
+	}
 	s.Reason, s.Versions, s.From, s.To = "", versions, m.Config.Hash(), desired.Hash()
 	if m.Config == nil || !v.HasSecrets() {
 		s.To = s.From
@@ -173,6 +177,8 @@ func (v *view) recheck(s Step, n *node) (*machineconfig.Config, *Blocker) {
 		return nil, stale(s, "its config has changed")
 	case !sameDisk(fresh.Disk, s.Disk):
 		return nil, stale(s, "its install disk has changed")
+	case s.To == n.machine.Config.Hash() && n.machine.Config != nil:
+		return n.machine.Config, nil
 	}
 	return v.render(n, s.Versions)
 }

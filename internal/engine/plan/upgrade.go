@@ -94,16 +94,8 @@ func (r *rollout) talosRound(round int) (moved, halted bool) {
 	oldest := slices.MinFunc(movers, func(a, b *track) int { return a.versions.Talos.Compare(b.versions.Talos) }).versions.Talos
 	movers = slices.DeleteFunc(movers, func(t *track) bool { return t.versions.Talos.Minor != oldest.Minor })
 
-	// An image that has failed on one node goes to no other, whatever the filter.
-	for _, t := range r.tracks {
-		next, wanted := r.talosTarget(t)
-		if wanted && !t.upgraded && t.fellBack() && matches(t.record.Target, next) && !r.options.allows(AllowRetry, t.Name) {
-			// A failure still in the journal is reported with its cause.
-			if r.failure(t.node) == "" || t.record.Pending.Goal != r.goal(t.node) {
-				r.block(t.refusal())
-			}
-			return false, true
-		}
+	if r.imageFailed(movers) {
+		return false, true
 	}
 
 	var steps []Step
@@ -120,6 +112,34 @@ func (r *rollout) talosRound(round int) (moved, halted bool) {
 	}
 	r.roll(fmt.Sprintf("talos-%d", round), steps)
 	return true, halted
+}
+
+// imageFailed reports whether a node has gone back from the image that is next.
+// That image goes to no other, whatever the filter, and even if that node has
+// left the spec.
+func (r *rollout) imageFailed(movers []*track) bool {
+	for _, t := range r.tracks {
+		next, wanted := r.talosTarget(t)
+		if wanted && !t.upgraded && t.fellBack() && matches(t.record.Target, next) && !r.options.allows(AllowRetry, t.Name) {
+			// A failure still in the journal is reported with its cause.
+			if r.failure(t.node) == "" || t.record.Pending.Goal != r.goal(t.node) {
+				r.block(t.refusal())
+			}
+			return true
+		}
+	}
+	for _, n := range r.where(func(n *node) bool { return !n.declared && !n.renamed && n.fellBack() }) {
+		if slices.ContainsFunc(movers, func(t *track) bool {
+			next, _ := r.nextTalos(t)
+			return matches(n.record.Target, next)
+		}) {
+			if r.failure(n) == "" {
+				r.block(n.departed(n.retreat()))
+			}
+			return true
+		}
+	}
+	return false
 }
 
 func (r *rollout) talosStep(t *track) (Step, bool) {
@@ -207,13 +227,7 @@ func (r *rollout) extensionLoss(t *track, next render.Versions) ([]string, *Bloc
 		return nil, nil
 	}
 
-	known := next.SchematicID == t.Image.SchematicID && t.Image.Extensions != nil
-	lost := slices.DeleteFunc(slices.Clone(system.Extensions), func(name string) bool {
-		return known && slices.ContainsFunc(t.Image.Extensions, func(wanted string) bool { return path.Base(wanted) == path.Base(name) })
-	})
-	if system.Overlay != "" && (!known || system.Overlay != t.Image.Overlay) {
-		lost = append(lost, "the overlay "+system.Overlay)
-	}
+	lost, known := t.lostTo(next.SchematicID)
 	if len(lost) == 0 || r.options.allows(AllowDropExtension, t.Name) {
 		return lost, nil
 	}
@@ -224,13 +238,29 @@ func (r *rollout) extensionLoss(t *track, next render.Versions) ([]string, *Bloc
 	return nil, b.fix("List what it needs under image, or allow the loss.").unless(AllowDropExtension)
 }
 
+// lostTo returns what a node has that the image of another schematic may lack.
+// Only the spec can say what an image holds, so all counts as lost with any other.
+func (n *node) lostTo(schematic string) (lost []string, known bool) {
+	system := n.machine.System
+	known = schematic == n.Image.SchematicID && n.Image.Extensions != nil
+	lost = slices.DeleteFunc(slices.Clone(system.Extensions), func(name string) bool {
+		return known && slices.ContainsFunc(n.Image.Extensions, func(wanted string) bool { return path.Base(wanted) == path.Base(name) })
+	})
+	if system.Overlay != "" && (!known || system.Overlay != n.Image.Overlay) {
+		lost = append(lost, "the overlay "+system.Overlay)
+	}
+	return lost, known
+}
+
 // fellBack reports whether a node runs what it ran before its last upgrade.
 func (n *node) fellBack() bool {
 	return n.configured() && n.record.Previous == systemOf(n.machine) && n.record.Target != n.record.Previous
 }
 
-func (n *node) refusal() *Blocker {
-	return held(n, fmt.Sprintf("it has gone back from %s to %s", describe(n.record.Target), describe(n.record.Previous)))
+func (n *node) refusal() *Blocker { return held(n, n.retreat()) }
+
+func (n *node) retreat() string {
+	return fmt.Sprintf("it has gone back from %s to %s", describe(n.record.Target), describe(n.record.Previous))
 }
 
 // describe names a system, leaving out a schematic that changes nothing.

@@ -196,7 +196,7 @@ func (w *world) configs() rendered {
 	c, problems := cluster.Resolve(&v1alpha1.TalosCluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "lemnos.dev/v1alpha1", Kind: "TalosCluster"},
 		ObjectMeta: metav1.ObjectMeta{Name: "test"}, Spec: w.spec,
-	})
+	}, cluster.Inputs{})
 	w.check(problems.Err())
 	bundle, err := ourSecrets()
 	w.check(err)

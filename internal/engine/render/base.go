@@ -2,8 +2,6 @@ package render
 
 import (
 	"fmt"
-	"maps"
-	"net/netip"
 	"strings"
 
 	"github.com/siderolabs/crypto/x509"
@@ -18,9 +16,14 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 )
 
-// base returns Talos's config for the contract and role, with the shorthand.
-// Whatever it reads from n must be part of stemKey.
-func (r *Renderer) base(n *cluster.Node) (config.Provider, error) {
+// flavour is all that Talos's own config for a node depends on.
+type flavour struct {
+	role      cluster.Role
+	container bool
+}
+
+// generate returns Talos's config for the contract, with the cluster's own settings.
+func (r *Renderer) generate(f flavour) (*draft, error) {
 	c, bundle := r.cluster, placeholders()
 	if r.secrets != nil {
 		bundle = r.secrets.Machinery()
@@ -28,11 +31,10 @@ func (r *Renderer) base(n *cluster.Node) (config.Provider, error) {
 	options := []generate.Option{
 		// Without a bundle, machinery would quietly make new secrets.
 		generate.WithSecretsBundle(bundle),
-		generate.WithVersionContract(r.contract()),
+		generate.WithVersionContract(&config.VersionContract{Major: c.Contract.Major, Minor: c.Contract.Minor}),
 		generate.WithDNSDomain(c.DNSDomain),
-		generate.WithInstallDisk(n.Settings.Disk),
-		generate.WithInstallImage(installer(n)),
-		generate.WithHostDNSForwardKubeDNSToHost(n.Container),
+		generate.WithHostDNSForwardKubeDNSToHost(f.container),
+		generate.WithAllowSchedulingOnControlPlanes(c.AllowScheduling),
 	}
 	if c.CNI != v1alpha1.CNIFlannel {
 		options = append(options, generate.WithClusterCNIConfig(&talos.CNIConfig{CNIName: constants.NoneCNI}))
@@ -43,83 +45,37 @@ func (r *Renderer) base(n *cluster.Node) (config.Provider, error) {
 	}
 	in.PodNet, in.ServiceNet = texts(c.PodSubnets), texts(c.ServiceSubnets)
 	in.AdditionalSubjectAltNames = c.APIServerCertSANs
-	in.AdditionalMachineCertSANs = n.Settings.CertSANs
 
 	role := machine.TypeWorker
-	if n.Role == cluster.ControlPlane {
+	if f.role == cluster.ControlPlane {
 		role = machine.TypeControlPlane
 	}
 	cfg, err := in.Config(role)
 	if err != nil {
 		return nil, err
 	}
-	return cfg.PatchV1Alpha1(func(doc *talos.Config) error {
-		if n.Role == cluster.ControlPlane {
-			// Machinery drops the older key, and with it the means to read the
-			// Secrets that it encrypted.
-			doc.ClusterConfig.ClusterAESCBCEncryptionSecret = bundle.Secrets.AESCBCEncryptionSecret
-		}
-		return applySettings(doc.MachineConfig, n)
-	})
-}
-
-func (r *Renderer) contract() *config.VersionContract {
-	return &config.VersionContract{Major: r.cluster.Contract.Major, Minor: r.cluster.Contract.Minor}
-}
-
-func applySettings(m *talos.MachineConfig, n *cluster.Node) error {
-	s := &n.Settings
-	m.MachineNodeLabels = union(m.MachineNodeLabels, s.Labels)
-	m.MachineNodeAnnotations = union(nil, s.Annotations)
-	m.MachineNodeTaints = union(nil, s.Taints)
-
-	// Links go in the v1alpha1 document under every contract. There they merge
-	// with patches link by link, whereas a single link document turns off DHCP
-	// on all the links that it does not mention.
-	m.MachineNetwork.NameServers = texts(s.Nameservers)
-	for i := range s.Interfaces {
-		m.MachineNetwork.NetworkInterfaces = append(m.MachineNetwork.NetworkInterfaces, device(&s.Interfaces[i]))
+	d := &draft{all: cfg.Documents()}
+	if f.role == cluster.ControlPlane {
+		// Machinery drops the older key, and with it the means to read the
+		// Secrets that it encrypted.
+		d.main().ClusterConfig.ClusterAESCBCEncryptionSecret = bundle.Secrets.AESCBCEncryptionSecret
 	}
+	return d, nil
+}
 
-	switch selector := s.DiskSelector; {
-	case selector != nil:
-		size, err := cluster.ParseDiskSize(selector.Size)
-		if err != nil {
-			return fmt.Errorf("read the disk size: %w", err)
-		}
-		m.MachineInstall.InstallDiskSelector = &talos.InstallDiskSelector{
-			Size:     size,
-			Model:    selector.Model,
-			Serial:   selector.Serial,
-			Modalias: selector.Modalias,
-			UUID:     selector.UUID,
-			WWID:     selector.WWID,
-			Type:     talos.InstallDiskType(selector.Type),
-			BusPath:  selector.BusPath,
-		}
-	case n.Container && s.Disk == "":
+// base returns a node's own copy of Talos's config, with its installer.
+// Whatever this and shorthand read from n must be part of stemKey.
+func (r *Renderer) base(n *cluster.Node) (*draft, error) {
+	generated, err := r.generated[flavour{n.Role, n.Container}]()
+	if err != nil {
+		return nil, err
+	}
+	d := generated.clone()
+	m := d.main().MachineConfig
+	if m.MachineInstall.InstallImage = installer(n); n.Container && n.Settings.Disk == "" && n.Settings.DiskSelector == nil {
 		m.MachineInstall = nil
 	}
-	return nil
-}
-
-func device(in *cluster.Interface) *talos.Device {
-	d := &talos.Device{
-		DeviceInterface: in.Name,
-		DeviceAddresses: texts(in.Addresses),
-		DeviceMTU:       in.MTU,
-	}
-	if in.MAC != "" {
-		d.DeviceSelector = &talos.NetworkDeviceSelector{NetworkDeviceHardwareAddress: in.MAC}
-	}
-	if in.DHCP {
-		d.DeviceDHCP = new(true)
-	}
-	if in.Gateway.IsValid() {
-		everywhere := netip.PrefixFrom(in.Gateway, 0).Masked()
-		d.DeviceRoutes = []*talos.Route{{RouteNetwork: everywhere.String(), RouteGateway: in.Gateway.String()}}
-	}
-	return d
+	return d, nil
 }
 
 // placeholders stands in for a cluster's secrets. Nothing in it is a real key.
@@ -145,15 +101,5 @@ func texts[T fmt.Stringer](values []T) []string {
 	for _, v := range values {
 		out = append(out, v.String())
 	}
-	return out
-}
-
-func union(a, b map[string]string) map[string]string {
-	if len(b) == 0 {
-		return a
-	}
-	out := make(map[string]string, len(a)+len(b))
-	maps.Copy(out, a)
-	maps.Copy(out, b)
 	return out
 }

@@ -2,7 +2,10 @@ package render
 
 import (
 	"net/netip"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -13,80 +16,109 @@ import (
 // the configs of all its nodes, warnings included. A problem that many nodes
 // share is reported once. The secrets may be nil.
 //
-// It accepts a cluster that has errors, and finds what it still can.
-func Check(c *cluster.Cluster, s *secrets.Bundle) diag.List {
+// It accepts a cluster that has errors, and finds what it still can. Only if
+// there are none is the renderer of any use.
+func Check(c *cluster.Cluster, s *secrets.Bundle) (*Renderer, diag.List) {
 	r, problems := newRenderer(c, s)
+	problems = r.redact(nil, problems)
 	if c.Endpoint == nil || c.Contract.IsZero() || c.Kubernetes.IsZero() {
-		return r.redact(problems)
+		return r, problems
 	}
 
-	known := culprits{}
-	checked := map[netip.Addr]bool{c.VIP: true}
-	for i := range c.Nodes {
-		n := r.nodes[c.Nodes[i].Name]
-		if n.Name == "" || n.Talos.IsZero() || slices.ContainsFunc(n.Patches, r.unreadable) {
-			continue
-		}
-		b, failure := r.patched(n)
-		if failure != nil {
-			problems.Add(forNode(failure, n.Name)...)
-			continue
-		}
-		problems.Add(forNode(r.blame(n.Node, r.review(n.Node, b), known), n.Name)...)
+	known := &sync.Map{}
+	found, vips := make([]diag.List, len(r.recipes)), make([][]netip.Addr, len(r.recipes))
+	inParallel(len(r.recipes), func(i int) { found[i], vips[i] = r.checkNode(r.recipes[i], known) })
 
-		for _, vip := range declaredVIPs(b) {
+	checked := map[netip.Addr]bool{c.VIP: true}
+	for i, n := range r.recipes {
+		problems.Add(found[i]...)
+		for _, vip := range vips[i] {
 			if !checked[vip] {
 				checked[vip] = true
-				origin := r.culprit(n.Node, func(b built) bool { return slices.Contains(declaredVIPs(b), vip) })
-				problems.Add(c.CheckVIP(vip, origin.Field)...)
+				if origin := r.culprit(n.Node, func(d *draft) bool { return slices.Contains(d.vips(), vip) }); origin != nil {
+					problems.Add(r.redact(nil, c.CheckVIP(vip, origin.Field))...)
+				}
 			}
 		}
 	}
-	return r.redact(problems)
+	return r, problems.Merged()
 }
 
-func (r *Renderer) unreadable(p *cluster.Patch) bool { return r.patches[p].change == nil }
+// checkNode also returns the VIPs that the node's patches set.
+func (r *Renderer) checkNode(n *recipe, known *sync.Map) (problems diag.List, vips []netip.Addr) {
+	if n.Name == "" || n.Talos.IsZero() {
+		return nil, nil
+	}
+	readable := true
+	for _, declared := range n.Patches {
+		p := r.patchFor(n.Node, declared)
+		if readable = readable && !p.problems.HasErrors(); p != r.sources[declared].fixed {
+			problems.Add(p.problems...)
+		}
+	}
+	if !readable {
+		return r.redact(n.Node, problems), nil
+	}
 
-// declaredVIPs returns the VIPs that patches have set.
-func declaredVIPs(b built) []netip.Addr {
-	if !hasBothSections(b.patched) {
+	d, failure := r.patched(n)
+	if failure == nil {
+		vips = d.vips()
+		n.checked, failure = r.conclude(n.Node, d, Versions{}, r.advice(n.Node, d), known)
+	}
+	return r.redact(n.Node, append(problems, failure...)), vips
+}
+
+// inParallel calls work for each number below n, on all processors.
+func inParallel(n int, work func(int)) {
+	var (
+		next atomic.Int64
+		wg   sync.WaitGroup
+	)
+	for range min(runtime.GOMAXPROCS(0), n) {
+		wg.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				work(i)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// advice returns the warnings about a patched draft that only Check looks for.
+func (r *Renderer) advice(n *cluster.Node, d *draft) []finding {
+	if len(n.Patches) == 0 || !d.hasBothSections() {
 		return nil
 	}
-	return vips(b.patched)
+	return append(duplicates(d), r.fights(n, d)...)
 }
 
-// review returns all findings, including those that only Check looks for.
-func (r *Renderer) review(n *cluster.Node, b built) []finding {
-	_, findings := r.complete(n, b, Versions{})
-	return append(findings, duplicates(b.patched)...)
-}
-
-// culprits remembers which shared patch caused a finding in a pool, which saves
-// replaying the patches for each of its nodes.
-type culprits map[symptom]*patch
-
+// symptom is a finding on the nodes that have the same patches.
 type symptom struct {
-	pool diag.Path
+	patches string
 	finding
 }
 
-// blame traces findings to their cause. Known may be nil.
-func (r *Renderer) blame(n *cluster.Node, findings []finding, known culprits) diag.List {
+// blame traces findings to their cause. Known, which may be nil, remembers the
+// patch behind each symptom, which saves replaying the patches for each node.
+func (r *Renderer) blame(n *cluster.Node, findings []finding, known *sync.Map) diag.List {
 	var problems diag.List
 	for _, f := range findings {
-		key := symptom{n.Field.Parent(), f}
-		p := known[key]
-		if p == nil || slices.ContainsFunc(n.Patches, func(p *cluster.Patch) bool { return n.Field.Contains(p.Field) }) {
-			p = r.culprit(n, func(b built) bool { return slices.Contains(r.review(n, b), f) })
+		search := sync.OnceValue(func() *patch {
+			return r.culprit(n, func(d *draft) bool {
+				return slices.Contains(r.advice(n, d), f) || slices.Contains(r.complete(n, d.clone(), Versions{}), f)
+			})
+		})
+		if known != nil {
+			shared, _ := known.LoadOrStore(symptom{fieldsOf(n.Patches), f}, search)
+			search, _ = shared.(func() *patch)
 		}
 
 		d := diag.Diagnostic{Severity: f.severity, Field: n.Field, Message: f.message, Fix: f.fix}
-		switch {
+		switch p := search(); {
 		case p != nil:
 			d.Field, d.TextLine = p.Field, p.lineOf(f.path, f.message)
-			if known != nil && !n.Field.Contains(p.Field) {
-				known[key] = p
-			}
+		case f.ofPatches:
+			continue
 		case f.setting != "":
 			d.Field = f.setting
 		}
@@ -97,20 +129,21 @@ func (r *Renderer) blame(n *cluster.Node, findings []finding, known culprits) di
 
 // culprit replays a node's patches, and returns the last one that made the
 // symptom appear. It returns nil if the symptom was there all along.
-func (r *Renderer) culprit(n *cluster.Node, shows func(built) bool) *patch {
-	b, problems := r.build(n, nil)
+func (r *Renderer) culprit(n *cluster.Node, shows func(*draft) bool) *patch {
+	d, problems := r.build(n, nil)
 	if problems != nil {
 		return nil
 	}
 	var last *patch
-	before := shows(b)
-	for i, source := range n.Patches {
-		if b, problems = r.apply(b, n.Patches[i:i+1]); problems != nil {
+	before := shows(d)
+	for _, declared := range n.Patches {
+		p := r.patchFor(n, declared)
+		if p.apply(d) != nil {
 			break
 		}
-		after := shows(b)
+		after := shows(d)
 		if after && !before {
-			last = r.patches[source]
+			last = p
 		}
 		before = after
 	}

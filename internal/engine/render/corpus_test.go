@@ -40,7 +40,7 @@ func TestCorpusPatches(t *testing.T) {
 				tc.Spec.ControlPlane.Patches = inline(string(text))
 			}
 
-			problems := render.Check(resolve(t, tc), testSecrets(t))
+			_, problems := render.Check(resolve(t, tc), testSecrets(t))
 			for _, d := range problems {
 				if !strings.Contains(string(d.Field), ".patches[0]") || d.TextLine == 0 {
 					t.Errorf("no patch and line in: %v", d)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/siderolabs/crypto/x509"
-	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/types/network"
 	talos "github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 
@@ -35,14 +34,14 @@ var secretFields = []struct {
 	{"cluster.aescbcEncryptionSecret", func(_ *talos.MachineConfig, c *talos.ClusterConfig) any { return c.ClusterAESCBCEncryptionSecret }},
 }
 
-func hasBothSections(cfg config.Provider) bool {
-	doc := deref(cfg.RawV1Alpha1())
-	return doc.MachineConfig != nil && doc.ClusterConfig != nil
+func (d *draft) hasBothSections() bool {
+	return d.main().MachineConfig != nil && d.main().ClusterConfig != nil
 }
 
 // guard finds what patches have changed that is not theirs to change.
-func (r *Renderer) guard(n *cluster.Node, b built) []finding {
-	if !hasBothSections(b.patched) {
+func (r *Renderer) guard(n *cluster.Node, d *draft) []finding {
+	base, err := r.generated[flavour{n.Role, n.Container}]()
+	if err != nil || !d.hasBothSections() {
 		return []finding{{severity: diag.Error, message: "the patch removes the machine or cluster section", fix: "Remove single fields instead."}}
 	}
 	var findings []finding
@@ -50,7 +49,7 @@ func (r *Renderer) guard(n *cluster.Node, b built) []finding {
 		findings = append(findings, finding{severity: diag.Error, path: path, message: "a patch may not change " + path, fix: fix})
 	}
 
-	before, after := b.base.RawV1Alpha1(), b.patched.RawV1Alpha1()
+	before, after := base.main(), d.main()
 	for _, f := range secretFields {
 		if f.get(before.MachineConfig, before.ClusterConfig) != f.get(after.MachineConfig, after.ClusterConfig) {
 			refuse(f.path, "Leave it out of the patch. It comes from the cluster's secrets.")
@@ -59,10 +58,11 @@ func (r *Renderer) guard(n *cluster.Node, b built) []finding {
 	if after.MachineConfig.MachineType != before.MachineConfig.MachineType {
 		refuse("machine.type", "Leave it out of the patch, and list the node under controlPlane or workers.")
 	}
-	if name := after.ClusterConfig.ClusterName; name != before.ClusterConfig.ClusterName && name != r.cluster.Name {
+	// Older releases leave the name out of a worker's config.
+	if name := after.ClusterConfig.ClusterName; name != r.cluster.Name && (name != "" || n.Role == cluster.ControlPlane) {
 		refuse("cluster.clusterName", "Leave it out of the patch, and set spec.clusterName.")
 	}
-	findings = append(findings, guardHostname(n, b.patched)...)
+	findings = append(findings, guardHostname(n, d)...)
 	return append(findings, r.guardImages(n, after)...)
 }
 
@@ -70,20 +70,20 @@ func pem(ca *x509.PEMEncodedCertificateAndKey) [2]string {
 	return [2]string{string(deref(ca).Crt), string(deref(ca).Key)}
 }
 
-func guardHostname(n *cluster.Node, cfg config.Provider) []finding {
+func guardHostname(n *cluster.Node, d *draft) []finding {
 	var findings []finding
 	check := func(path, hostname string) {
-		if hostname != "" && hostname != n.Name {
+		if hostname != "" && hostname != n.Name && !n.OwnHostname && !hasStandIn(hostname) {
 			findings = append(findings, finding{
 				severity: diag.Error,
 				path:     path,
 				message:  fmt.Sprintf("the patch sets the hostname %q, but a node's name is its hostname", hostname),
-				fix:      "Leave the hostname out of the patch, and give the node that name.",
+				fix:      "Leave the hostname out of the patch and give the node that name, or set setHostname: false.",
 			})
 		}
 	}
-	check("machine.network.hostname", deref(cfg.RawV1Alpha1().MachineConfig.MachineNetwork).NetworkHostname)
-	for _, doc := range cfg.Documents() {
+	check("machine.network.hostname", deref(d.main().MachineConfig.MachineNetwork).NetworkHostname)
+	for _, doc := range d.all {
 		if doc, ok := doc.(*network.HostnameConfigV1Alpha1); ok {
 			check("hostname", doc.ConfigHostname)
 		}
@@ -96,7 +96,7 @@ func (r *Renderer) guardImages(n *cluster.Node, cfg *talos.Config) []finding {
 	var findings []finding
 	check := func(path, image string, want version.Version, setting string) bool {
 		_, same := parseReference(image).variant(want)
-		if image != "" && !same {
+		if image != "" && !same && !hasStandIn(parseReference(image).tag) {
 			findings = append(findings, finding{
 				severity: diag.Error,
 				path:     path,

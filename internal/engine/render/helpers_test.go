@@ -70,7 +70,7 @@ func inline(texts ...string) []v1alpha1.Patch {
 
 func resolve(t testing.TB, tc *v1alpha1.TalosCluster) *cluster.Cluster {
 	t.Helper()
-	c, problems := cluster.Resolve(tc)
+	c, problems := cluster.Resolve(tc, cluster.Inputs{})
 	check(t, problems.Err())
 	return c
 }

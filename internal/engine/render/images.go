@@ -56,17 +56,22 @@ var components = []component{
 }
 
 // setImages gives every image its version. An image that a patch removed comes
-// back, since without it the version would follow Talos's default.
+// back, since without it the version would follow Talos's default, unless
+// nothing runs it.
 func (d *draft) setImages(n *cluster.Node, declared version.Version, v Versions) {
 	for _, c := range components {
-		image := c.get(d.main)
-		if image == "" && n.Role == cluster.Worker && !c.onWorkers {
+		image := c.get(d.main())
+		unused := c.repository == constants.KubeProxyImage && deref(deref(d.main().ClusterConfig.ProxyConfig).Disabled)
+		if image == "" && (unused || n.Role == cluster.Worker && !c.onWorkers) {
+			continue
+		}
+		if image == "" && c.repository == constants.KubeProxyImage && deref(deref(d.main().ClusterConfig.ProxyConfig).Disabled) {
 			continue
 		}
 		image = cmp.Or(image, c.repository+":"+declared.String())
-		c.set(d.main, parseReference(image).retag(declared, c.version(v)).String())
+		c.set(d.main(), parseReference(image).retag(declared, c.version(v)).String())
 	}
-	if install := d.main.MachineConfig.MachineInstall; install != nil {
+	if install := d.main().MachineConfig.MachineInstall; install != nil {
 		install.InstallImage = installerFor(n, install.InstallImage, v)
 	}
 }
@@ -74,7 +79,9 @@ func (d *draft) setImages(n *cluster.Node, declared version.Version, v Versions)
 // installer returns the installer image that the spec asks for.
 func installer(n *cluster.Node) string { return n.Image.Repository() + ":" + n.Talos.String() }
 
-func installImage(c *talos.Config) string { return deref(c.MachineConfig.MachineInstall).InstallImage }
+func installImage(c *talos.Config) string {
+	return deref(deref(c.MachineConfig).MachineInstall).InstallImage
+}
 
 var schematicSuffix = regexp.MustCompile(`/[0-9a-f]{64}$`)
 

@@ -4,12 +4,8 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch"
-	"github.com/siderolabs/talos/pkg/machinery/config"
 	documents "github.com/siderolabs/talos/pkg/machinery/config/config"
-	"github.com/siderolabs/talos/pkg/machinery/config/configloader"
 	"github.com/siderolabs/talos/pkg/machinery/config/configpatcher"
-	"github.com/siderolabs/talos/pkg/machinery/config/container"
-	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
 	"go.yaml.in/yaml/v4"
 
 	"lemnos.dev/lemnos/internal/diag"
@@ -32,7 +28,7 @@ func (p *patch) parseOperations() diag.List {
 		return problems
 	}
 
-	text, err := yaml.Marshal(p.roots[0])
+	text, err := textOf(p.roots[0])
 	var loaded configpatcher.Patch
 	if err == nil {
 		loaded, err = configpatcher.LoadPatch(text)
@@ -41,37 +37,58 @@ func (p *patch) parseOperations() diag.List {
 	if err != nil || !ok {
 		return p.problem(p.roots[0].Line, "Quote keys that look like numbers, and write each key once.", "the operations cannot be written as JSON")
 	}
-	p.change = func(cfg config.Provider) (config.Provider, diag.List) { return p.operate(cfg, operations) }
+	p.edits = []edit{func(d *draft) diag.List { return p.operate(d, operations) }}
 	return nil
 }
 
-// operate applies JSON patch operations to the v1alpha1 document, and leaves
-// the others alone. Talos itself refuses them on a config of several documents.
-func (p *patch) operate(cfg config.Provider, operations jsonpatch.Patch) (config.Provider, diag.List) {
-	const fixPath = "Check the path. It starts at the v1alpha1 document, and control planes have sections that workers lack."
-	before, err := encoder.NewEncoder(cfg.RawV1Alpha1(), encoder.WithComments(encoder.CommentsDisabled)).Encode()
+func (p *patch) target() documentID {
+	if p.Target.Kind == "" {
+		return mainID
+	}
+	return documentID{p.Target.Kind, p.Target.Name}
+}
+
+// operate applies JSON patch operations to one document, and leaves the others
+// alone. Talos itself refuses them on a config of several documents.
+func (p *patch) operate(d *draft, operations jsonpatch.Patch) diag.List {
+	id := p.target()
+	i := d.find(id)
+	if i < 0 {
+		return p.problem(p.roots[0].Line, "Check the target's kind and name, and that an earlier patch adds it.", "the config has no document %s", id)
+	}
+	before, err := yamldoc.Marshal(d.all[i])
 	if err != nil {
-		return nil, p.problem(0, fixInvalid, "encode the config: %s", describe(err))
+		return p.problem(0, fixInvalid, "encode the config: %s", describe(err))
 	}
 	after, err := configpatcher.JSON6902(before, operations)
 	if err != nil {
+		const fixPath = "Check the path. It starts at the v1alpha1 document, unless the patch has a target, and control planes have sections that workers lack."
 		op := p.firstFailing(before, operations, func([]byte) bool { return true })
-		return nil, p.problem(op.Line, fixPath, "cannot %s %s", yamldoc.Text(op, "op"), yamldoc.Text(op, "path"))
+		return p.problem(op.Line, fixPath, "cannot %s %s", yamldoc.Text(op, "op"), yamldoc.Text(op, "path"))
 	}
 
-	patched, err := configloader.NewFromBytes(after)
-	if err != nil || patched.RawV1Alpha1() == nil {
+	patched, err := readBack(after, id)
+	if patched == nil {
 		op := p.firstFailing(before, operations, func(text []byte) bool {
-			_, err := configloader.NewFromBytes(text)
-			return err == nil
+			doc, _ := readBack(text, id)
+			return doc != nil
 		})
-		return nil, p.explainResult(op, after, err)
+		return p.explainResult(op, after, err)
 	}
-	out, err := container.New(append([]documents.Document{patched.RawV1Alpha1()}, cfg.Documents()[1:]...)...)
-	if err != nil {
-		return nil, p.problem(0, fixInvalid, "%s", describe(err))
+	if written, _ := yamldoc.Parse(after); len(written) > 0 {
+		d.hidden = append(d.hidden, p.respelt(written[0], patched)...)
 	}
-	return out, nil
+	d.all[i] = patched
+	return nil
+}
+
+// readBack returns nil unless some text is still the document that it was.
+func readBack(text []byte, id documentID) (documents.Document, error) {
+	roots, _ := yamldoc.Parse(text)
+	if len(roots) != 1 || idOfRoot(roots[0]) != id {
+		return nil, nil //nolint:nilnil // there is nothing more to say about it
+	}
+	return documentOf(roots[0])
 }
 
 // firstFailing returns the first operation that does not apply, or whose result

@@ -4,10 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/siderolabs/talos/pkg/machinery/config"
-	"github.com/siderolabs/talos/pkg/machinery/config/configloader"
-	"github.com/siderolabs/talos/pkg/machinery/config/configpatcher"
-	talos "github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 	"go.yaml.in/yaml/v4"
 
 	"lemnos.dev/lemnos/internal/diag"
@@ -18,34 +14,64 @@ import (
 // patch is a parsed patch, which any number of nodes can apply at once.
 type patch struct {
 	*cluster.Patch
-	// roots are its YAML documents, kept for finding lines.
+	// roots are its YAML documents, without aliases, kept for finding lines.
 	roots []*yaml.Node
-	// change returns a changed copy. It is nil if the patch cannot be read.
-	change func(config.Provider) (config.Provider, diag.List)
+	edits []edit
+	// problems are those of reading it. With an error among them it has no edits.
+	problems diag.List
+	// hidden holds what a template has made of secret values.
+	hidden []string
+	// standIns is set if it holds a stand-in for a value that was not read, and
+	// unread if it cannot be applied for that reason, or was not decrypted.
+	standIns, unread bool
 }
 
-func parsePatch(source *cluster.Patch) (*patch, diag.List) {
-	p := &patch{Patch: source}
-	text := yamldoc.Normalize([]byte(source.Text))
+// edit is one part of a patch. After a problem the draft is of no further use.
+type edit func(*draft) diag.List
 
-	var problems diag.List
-	if p.roots, problems = yamldoc.Parse(text); problems == nil {
+func parsePatch(source *cluster.Patch) *patch {
+	p := &patch{Patch: source}
+	if source.Sealed {
+		p.leaveOut("the patch is encrypted")
+		return p
+	}
+	p.read(yamldoc.Parse([]byte(source.Text)))
+	return p
+}
+
+func (p *patch) leaveOut(why string) {
+	p.unread, p.edits = true, nil
+	p.problems = diag.List{diag.Warnf(p.Field, "%s, so it is left out and not checked", why).WithFix("To check it, run with the keys.")}
+}
+
+// read takes in the patch's documents, or the problems of parsing them.
+func (p *patch) read(roots []*yaml.Node, problems diag.List) {
+	for _, root := range roots {
+		p.roots = append(p.roots, yamldoc.Expand(root))
+	}
+	if problems == nil {
 		problems = p.checkShape()
 	}
 	switch {
 	case problems != nil:
 	case len(p.roots) == 0:
-		p.change = func(cfg config.Provider) (config.Provider, diag.List) { return cfg, nil }
-		problems.Add(diag.Warnf("", "the patch is empty").WithFix("Fill it in, or remove it."))
+		// A template may well have nothing to say about some nodes.
+		if !p.Template {
+			problems.Add(diag.Warnf("", "the patch is empty").WithFix("Fill it in, or remove it."))
+		}
 	case p.roots[0].Kind == yaml.SequenceNode:
 		problems = p.parseOperations()
 	default:
-		problems = p.parseMerge(text)
+		problems = p.parseMerge()
+	}
+	if p.unread && !problems.HasErrors() {
+		p.leaveOut("Talos cannot read the stand-in for a secret value in the patch")
+		return
 	}
 	for i := range problems {
-		problems[i].Field = source.Field
+		problems[i].Field = p.Field
 	}
-	return p, problems
+	p.problems = problems
 }
 
 func (p *patch) problem(line int, fix, format string, args ...any) diag.List {
@@ -61,87 +87,70 @@ func (p *patch) checkShape() diag.List {
 			return p.problem(root.Line, "Write machine config documents, or a single list of JSON patch operations. To name a file, use file.",
 				"not a Talos patch")
 		}
+		if root.Kind == yaml.MappingNode && p.Target.Kind != "" {
+			return p.problem(root.Line, "Remove target. Each document of a merge patch names its own kind.", "only JSON patch operations have a target")
+		}
+		if yamldoc.Text(root, "apiVersion") != "" && yamldoc.Text(root, "kind") == "" {
+			return p.problem(root.Line, "Add its kind, such as kind: UserVolumeConfig.", "the document has an apiVersion but no kind")
+		}
 		for n := range yamldoc.All(root) {
-			if i := slices.IndexFunc(n.Content, yamldoc.IsNull); i >= 0 && n.Kind == yaml.SequenceNode {
-				return p.problem(n.Content[i].Line, "Fill it in, or remove it.", "a list item is empty")
-			}
-			if key, _ := yamldoc.Lookup(n, "$$patch"); key != nil {
-				return p.problem(key.Line, "Write $patch. Patches are used as they are, so $ needs no escape.", "$$patch means nothing to Talos")
+			if problems := p.checkNode(n); problems != nil {
+				return problems
 			}
 		}
 	}
 	return nil
 }
 
-func (p *patch) parseMerge(text []byte) diag.List {
-	var docs config.Provider
-	err := safely(func() (err error) {
-		docs, err = configloader.NewFromBytes(text, configloader.WithAllowPatchDelete())
+func (p *patch) checkNode(n *yaml.Node) diag.List {
+	if i := slices.IndexFunc(n.Content, yamldoc.IsNull); i >= 0 && n.Kind == yaml.SequenceNode {
+		return p.problem(n.Content[i].Line, "Fill it in, or remove it.", "a list item is empty")
+	}
+	for key, value := range yamldoc.Pairs(n) {
+		switch {
+		case key.Kind != yaml.ScalarNode && !p.Template:
+			return p.problem(key.Line, "If this is a template, set template: true on the patch. Otherwise quote the value.", "a value starts with {{, or a key is not text")
+		case key.Value == "$$patch":
+			return p.problem(key.Line, "Write $patch. Patches are used as they are, so $ needs no escape.", "$$patch means nothing to Talos")
+		case key.Value == directive && value.Value != "delete" && value.Value != "replace":
+			return p.problem(key.Line, "Write $patch: delete or $patch: replace.", "unknown $patch directive")
+		}
+	}
+	return nil
+}
+
+// apply changes a draft, or says what is wrong.
+func (p *patch) apply(d *draft) (problems diag.List) {
+	d.gaps, d.hidden = d.gaps || p.unread, append(d.hidden, p.hidden...)
+	endpoint := deref(deref(endpointOf(d.main())).URL)
+
+	err := safely(func() error {
+		for _, edit := range p.edits {
+			if problems = edit(d); problems == nil {
+				continue
+			}
+			// It may have failed only for want of what could not be read.
+			if !d.gaps && !p.standIns {
+				return nil
+			}
+			d.gaps, problems = true, nil
+		}
+		if len(d.all) < 3 {
+			return nil
+		}
+		// Documents of different kinds can lay claim to one name.
+		_, err := d.provider()
 		return err
 	})
-	if err != nil {
-		return p.explain(err)
-	}
-	merge := configpatcher.NewStrategicMergePatch(docs)
-	p.change = func(cfg config.Provider) (config.Provider, diag.List) { return p.merge(cfg, merge) }
-	return nil
-}
-
-func (p *patch) merge(cfg config.Provider, merge configpatcher.StrategicMergePatch) (config.Provider, diag.List) {
-	const fixDelete = "Remove the deletion, or move it to the nodes that have what it deletes."
-	out, err := configpatcher.StrategicMerge(withOwnEndpoint(cfg), merge)
-	switch {
-	case errors.Is(err, configloader.ErrLookupFailed):
-		path := deletedPath(err)
-		return nil, p.problem(p.lineOf(path, ""), fixDelete, "the patch deletes %s, which is not there", path)
-	case err != nil:
-		return nil, p.problem(p.lineOf("", describe(err)), fixInvalid, "the patch does not merge: %s", describe(err))
-	}
-
-	// When the document to delete from is absent, machinery appends the deletion
-	// itself, which encodes as "{}" and makes the config unreadable.
-	for _, doc := range out.Documents() {
-		if _, stray := doc.(configloader.Selector); stray {
-			return nil, p.problem(p.lineOf("", documentName(doc)), fixDelete,
-				"the patch deletes from document %s, which is not there", documentName(doc))
-		}
-	}
-	return out, nil
-}
-
-// withOwnEndpoint returns a copy of cfg that is safe to merge into. Machinery's
-// clones share the endpoint's URL, so a patch for one node would reach others.
-func withOwnEndpoint(cfg config.Provider) config.Provider {
-	clone := cfg.Clone()
-	if e := endpointOf(clone); e != nil && e.URL != nil {
-		e.URL = new(*e.URL)
-	}
-	return clone
-}
-
-// apply returns a patched copy of cfg, or else what is wrong.
-func (p *patch) apply(cfg config.Provider) (out config.Provider, problems diag.List) {
-	err := safely(func() error {
-		out, problems = p.change(cfg)
-		return nil
-	})
 	switch {
 	case err != nil:
-		return nil, p.problem(p.lineOf("", ""), fixInvalid, "%s", describe(err))
-	case problems == nil && diag.Path("spec.workers").Contains(p.Field) && !sameEndpoint(cfg, out):
+		return p.problem(p.lineOf("", describe(err)), fixInvalid, "the patch does not merge: %s", describe(err))
+	case problems == nil && diag.Path("spec.workers").Contains(p.Field) && endpoint != deref(deref(endpointOf(d.main())).URL):
 		// Workers trust whatever the endpoint leads to with their join tokens.
 		const path = "cluster.controlPlane.endpoint"
-		return nil, p.problem(p.lineOf(path, ""), "Leave it out of the patch, and set spec.clusterEndpoint.", "a pool's patch may not change %s", path)
+		return p.problem(p.lineOf(path, ""), "Leave it out of the patch, and set spec.clusterEndpoint.", "a pool's patch may not change %s", path)
 	}
-	return out, problems
-}
-
-func endpointOf(cfg config.Provider) *talos.Endpoint {
-	return deref(deref(deref(cfg.RawV1Alpha1()).ClusterConfig).ControlPlane).Endpoint
-}
-
-func sameEndpoint(a, b config.Provider) bool {
-	return deref(deref(endpointOf(a)).URL) == deref(deref(endpointOf(b)).URL)
+	return problems
 }
 
 // safely turns a panic into an error. Machinery panics on some malformed input,

@@ -20,7 +20,7 @@ func expectBlame(t *testing.T, override, patch string, severity diag.Severity, l
 	tc.Spec.ControlPlane.Patches = inline(harmless, patch, harmless)
 	c, bundle := resolve(t, tc), testSecrets(t)
 
-	problems := render.Check(c, bundle)
+	_, problems := render.Check(c, bundle)
 	if len(problems) != 1 {
 		t.Fatalf("got %d problems, want 1:\n%v", len(problems), problems)
 	}
@@ -140,7 +140,7 @@ func TestDoubtfulPatchesAreWarnings(t *testing.T) {
 func TestPoolMayNotRedirectItsWorkers(t *testing.T) {
 	tc := spec(t)
 	tc.Spec.Workers[0].Patches = inline("cluster: {controlPlane: {endpoint: https://192.0.2.99:6443}}")
-	if got := render.Check(resolve(t, tc), nil); len(got) != 1 || !strings.Contains(got[0].Message, "may not change cluster.controlPlane.endpoint") {
+	if _, got := render.Check(resolve(t, tc), nil); len(got) != 1 || !strings.Contains(got[0].Message, "may not change cluster.controlPlane.endpoint") {
 		t.Errorf("got %v", got)
 	}
 }
@@ -169,7 +169,7 @@ func TestVIPFromAPatchIsNeverATalosEndpoint(t *testing.T) {
 			tc := spec(t, override)
 			tc.Spec.ControlPlane.Patches = inline(patch)
 			want := "error: " + field + ": 192.0.2.9 is the VIP set by spec.controlPlane.patches[0]"
-			if got := render.Check(resolve(t, tc), nil); len(got) != 1 || !strings.HasPrefix(got[0].String(), want) {
+			if _, got := render.Check(resolve(t, tc), nil); len(got) != 1 || !strings.HasPrefix(got[0].String(), want) {
 				t.Errorf("%s: got %v, want %s", form, got, want)
 			}
 		}
@@ -197,7 +197,7 @@ func TestJSONPatchWorksOnSeveralDocuments(t *testing.T) {
 func TestLaterPatchCanMendAnEarlierOne(t *testing.T) {
 	tc := spec(t)
 	tc.Spec.Patches = inline("machine: {install: {extraKernelArgs: [quiet]}}", "machine: {install: {grubUseUKICmdline: false}}")
-	if problems := render.Check(resolve(t, tc), nil); problems != nil {
+	if _, problems := render.Check(resolve(t, tc), nil); problems != nil {
 		t.Error(problems)
 	}
 }
@@ -220,7 +220,7 @@ func TestMessagesQuoteNoSecret(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tc := spec(t)
 			tc.Spec.Patches = inline(patch)
-			problems := render.Check(resolve(t, tc), bundle)
+			_, problems := render.Check(resolve(t, tc), bundle)
 			if !problems.HasErrors() {
 				t.Fatal("the patch was accepted")
 			}

@@ -12,14 +12,13 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
-
-	"github.com/siderolabs/talos/pkg/machinery/config"
-	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
 
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -55,6 +54,8 @@ func Declared(c *cluster.Cluster, n cluster.Node) Versions {
 type Config struct {
 	// Bytes holds secrets.
 	Bytes []byte `json:"-"`
+	// Hidden holds the text in it that came from secret values and encrypted patches.
+	Hidden []string `json:"-"`
 	// Installer is the installer image, with its tag.
 	Installer string
 	// VIPs is every VIP in the config, sorted, including those set by patches.
@@ -66,10 +67,16 @@ type Config struct {
 
 // Renderer renders the nodes of one cluster. It is safe for concurrent use.
 type Renderer struct {
-	cluster *cluster.Cluster
-	secrets *secrets.Bundle
-	patches map[*cluster.Patch]*patch
-	nodes   map[string]*recipe
+	cluster     *cluster.Cluster
+	clusterData *clusterData
+	contract    version.Release
+	secrets     *secrets.Bundle
+
+	generated map[flavour]func() (*draft, error)
+	sources   map[*cluster.Patch]*source
+	recipes   []*recipe
+	byName    map[string]*recipe
+	encoder   encoder
 }
 
 // recipe is how to build one node's config.
@@ -78,19 +85,21 @@ type recipe struct {
 	stem *stem
 	// shared is how many of the node's patches the stem has applied.
 	shared int
+	// checked is the config at the spec's versions, if Check has made it.
+	checked *result
+}
+
+// result is a Config whose bytes are still in the pieces that nodes share.
+type result struct {
+	Config
+	chunks [][]byte
 }
 
 // stem is the part of a build that nodes with the same settings have in
-// common: everything before the first patch of a node's own.
+// common: everything before the first template, or patch of a node's own.
 type stem struct {
 	users int
-	build func() (built, diag.List)
-}
-
-// built is a config under construction, and the base that it started from.
-// Both may be shared, so whoever changes one clones it first.
-type built struct {
-	base, patched config.Provider
+	build func() (*draft, diag.List)
 }
 
 // New returns a renderer for c, which must be free of errors. With nil secrets,
@@ -99,133 +108,174 @@ type built struct {
 func New(c *cluster.Cluster, s *secrets.Bundle) (*Renderer, error) {
 	r, problems := newRenderer(c, s)
 	if problems.HasErrors() {
-		return nil, r.redact(problems)
+		return nil, r.redact(nil, problems)
 	}
 	return r, nil
 }
 
 func newRenderer(c *cluster.Cluster, s *secrets.Bundle) (*Renderer, diag.List) {
 	r := &Renderer{
-		cluster: c,
-		secrets: s,
-		patches: make(map[*cluster.Patch]*patch, len(c.Patches)),
-		nodes:   make(map[string]*recipe, len(c.Nodes)),
+		cluster: c, clusterData: newClusterData(c), secrets: s,
+		generated: map[flavour]func() (*draft, error){},
+		sources:   make(map[*cluster.Patch]*source, len(c.Patches)),
+		byName:    make(map[string]*recipe, len(c.Nodes)),
 	}
+	r.contract, _ = version.TalosRelease(c.Contract)
+	for _, f := range []flavour{{cluster.ControlPlane, false}, {cluster.ControlPlane, true}, {cluster.Worker, false}, {cluster.Worker, true}} {
+		r.generated[f] = sync.OnceValues(func() (*draft, error) { return r.generate(f) })
+	}
+
+	sources := make([]*source, len(c.Patches))
+	inParallel(len(sources), func(i int) { sources[i] = newSource(c.Patches[i]) })
 	var problems diag.List
-	for _, source := range c.Patches {
-		p, found := parsePatch(source)
-		r.patches[source] = p
-		problems.Add(found...)
+	for i, s := range sources {
+		if r.sources[c.Patches[i]] = s; s.fixed != nil {
+			problems.Add(s.fixed.problems...)
+		}
 	}
 
 	stems := map[string]*stem{}
-	for i := range c.Nodes {
-		n := &c.Nodes[i]
-		shared := slices.IndexFunc(n.Patches, func(p *cluster.Patch) bool { return n.Field.Contains(p.Field) })
-		if shared < 0 {
-			shared = len(n.Patches)
+	for _, nodes := range [][]cluster.Node{c.Samples, c.Nodes} {
+		for i := range nodes {
+			recipe := r.newRecipe(&nodes[i], stems)
+			r.recipes, r.byName[recipe.Name] = append(r.recipes, recipe), recipe
 		}
-		key := stemKey(n, shared)
-		if stems[key] == nil {
-			stems[key] = &stem{build: sync.OnceValues(func() (built, diag.List) { return r.build(n, n.Patches[:shared]) })}
-		}
-		stems[key].users++
-		r.nodes[n.Name] = &recipe{Node: n, stem: stems[key], shared: shared}
 	}
 	return r, problems
 }
 
-// stemKey is equal for nodes whose base and first patches are the same. Within
-// a pool, the number of patches before a node's own says which they are.
+func (r *Renderer) newRecipe(n *cluster.Node, stems map[string]*stem) *recipe {
+	shared := slices.IndexFunc(n.Patches, func(p *cluster.Patch) bool { return p.Template || n.Field.Contains(p.Field) })
+	if shared < 0 {
+		shared = len(n.Patches)
+	}
+	key := stemKey(n, shared)
+	if stems[key] == nil {
+		stems[key] = &stem{build: sync.OnceValues(func() (*draft, diag.List) { return r.build(n, n.Patches[:shared]) })}
+	}
+	stems[key].users++
+	return &recipe{Node: n, stem: stems[key], shared: shared}
+}
+
+// stemKey is equal for nodes whose base, shorthand and first patches are the same.
 func stemKey(n *cluster.Node, shared int) string {
 	settings, err := json.Marshal(n.Settings)
 	if err != nil {
 		return string(n.Field)
 	}
-	return fmt.Sprint(n.Field.Parent(), " ", shared, n.Container, installer(n), string(settings))
+	return fmt.Sprintln(n.Role, n.Container, installer(n), fieldsOf(n.Patches[:shared]), string(settings))
+}
+
+func fieldsOf(patches []*cluster.Patch) string {
+	var fields strings.Builder
+	for _, p := range patches {
+		fields.WriteString(string(p.Field))
+	}
+	return fields.String()
 }
 
 // Node renders the named node with the given versions.
 func (r *Renderer) Node(name string, v Versions) (Config, error) {
-	n, ok := r.nodes[name]
+	n, ok := r.byName[name]
 	if !ok {
 		return Config{}, fmt.Errorf("render %s: no such node", name)
 	}
-	b, problems := r.patched(n)
-	if problems != nil {
-		return Config{}, r.redact(forNode(problems, name))
+	made := n.checked
+	if made == nil || v != (Versions{}) && v != Declared(r.cluster, *n.Node) {
+		d, problems := r.patched(n)
+		if problems == nil {
+			made, problems = r.conclude(n.Node, d, v, nil, nil)
+		}
+		if made == nil {
+			return Config{}, r.redact(n.Node, problems)
+		}
 	}
-	cfg, findings := r.complete(n.Node, b, v)
-	if slices.ContainsFunc(findings, finding.isError) {
-		return Config{}, r.redact(forNode(r.blame(n.Node, findings, nil), name))
-	}
-
-	data, err := cfg.EncodeBytes(encoder.WithComments(encoder.CommentsDisabled))
-	if err != nil {
-		return Config{}, r.redact(forNode(diag.List{diag.Errorf(n.Field, "encode the config: %s", describe(err))}, name))
-	}
-	return Config{
-		Bytes:     data,
-		Installer: installerFor(n.Node, installImage(b.patched.RawV1Alpha1()), v),
-		VIPs:      vips(cfg),
-		CNI:       cfg.Cluster().Network().CNI().Name(),
-	}, nil
+	config := made.Config
+	config.Bytes = bytes.Join(made.chunks, nil)
+	return config, nil
 }
 
-// patched returns a node's config after its last patch.
-func (r *Renderer) patched(n *recipe) (built, diag.List) {
+// conclude completes and encodes a patched draft. It adds to the findings so
+// far, and returns no result if one is an error. With known, it also traces
+// the warnings.
+func (r *Renderer) conclude(n *cluster.Node, d *draft, v Versions, findings []finding, known *sync.Map) (*result, diag.List) {
+	patchedInstaller := installImage(d.main())
+	findings = append(r.complete(n, d, v), findings...)
+	if slices.ContainsFunc(findings, finding.isError) {
+		return nil, r.blame(n, findings, known)
+	}
+	chunks, err := r.encoder.encode(d)
+	if err != nil {
+		return nil, diag.List{diag.Errorf(n.Field, "encode the config: %s", describe(err))}
+	}
+	made := &result{chunks: chunks, Config: Config{
+		Hidden: r.hidden(d), Installer: installerFor(n, patchedInstaller, v), VIPs: d.vips(), CNI: d.main().ClusterConfig.CNI().Name(),
+	}}
+	if known == nil {
+		return made, nil
+	}
+	return made, r.blame(n, findings, known)
+}
+
+func (r *Renderer) hidden(d *draft) []string {
+	return append(slices.Clip(r.cluster.Hidden), d.hidden...)
+}
+
+// patched returns a node's own copy of its config after the last patch.
+func (r *Renderer) patched(n *recipe) (*draft, diag.List) {
 	if n.stem.users == 1 {
 		// Keeping a stem that nobody shares would only cost memory.
 		return r.build(n.Node, n.Patches)
 	}
-	b, problems := n.stem.build()
+	d, problems := n.stem.build()
 	if problems != nil {
-		return built{}, problems
+		return nil, problems
 	}
-	return r.apply(b, n.Patches[n.shared:])
+	d = d.clone()
+	return d, r.apply(n.Node, d, n.Patches[n.shared:])
 }
 
-func (r *Renderer) build(n *cluster.Node, patches []*cluster.Patch) (built, diag.List) {
-	base, err := r.base(n)
-	if err != nil {
-		return built{}, diag.List{diag.Errorf(n.Field, "generate the base config: %s", describe(err))}
-	}
-	return r.apply(built{base: base, patched: base}, patches)
-}
-
-func (r *Renderer) apply(b built, patches []*cluster.Patch) (built, diag.List) {
-	for _, source := range patches {
-		var problems diag.List
-		if b.patched, problems = r.patches[source].apply(b.patched); problems != nil {
-			return built{}, problems
+func (r *Renderer) build(n *cluster.Node, patches []*cluster.Patch) (*draft, diag.List) {
+	d, err := r.base(n)
+	for _, p := range r.shorthand(n) {
+		if err == nil {
+			err = p.mergeInto(d)
 		}
 	}
-	return b, nil
+	if err != nil {
+		return nil, diag.List{diag.Errorf(n.Field, "generate the base config: %s", describe(err))}
+	}
+	return d, r.apply(n, d, patches)
 }
 
-// complete adds what is the node's alone, and finds what is wrong with the
-// result. The config is nil if it could not be completed.
-func (r *Renderer) complete(n *cluster.Node, b built, v Versions) (cfg config.Provider, findings []finding) {
-	err := safely(func() (err error) {
-		if findings = r.guard(n, b); !hasBothSections(b.patched) {
+func (r *Renderer) apply(n *cluster.Node, d *draft, patches []*cluster.Patch) diag.List {
+	for _, declared := range patches {
+		p := r.patchFor(n, declared)
+		if p.problems.HasErrors() {
+			return p.problems
+		}
+		if problems := p.apply(d); problems != nil {
+			return problems
+		}
+	}
+	return nil
+}
+
+// complete adds what is the node's alone, and finds what is wrong with the result.
+func (r *Renderer) complete(n *cluster.Node, d *draft, v Versions) (findings []finding) {
+	err := safely(func() error {
+		if findings = r.guard(n, d); !d.hasBothSections() {
 			return nil
 		}
-		if cfg, err = r.finish(n, b.patched, v); err != nil {
-			return err
+		r.finish(n, d, v)
+		cfg, err := d.provider()
+		if err == nil {
+			findings = append(findings, r.validate(n, d, cfg)...)
 		}
-		findings = append(findings, r.validate(n, cfg)...)
-		return nil
+		return err
 	})
 	if err != nil {
-		return nil, append(findings, finding{severity: diag.Error, message: describe(err), fix: fixInvalid})
+		return append(findings, finding{severity: diag.Error, message: describe(err), fix: fixInvalid})
 	}
-	return cfg, findings
-}
-
-func forNode(problems diag.List, name string) diag.List {
-	out := slices.Clone(problems)
-	for i := range out {
-		out[i].Nodes = []string{name}
-	}
-	return out
+	return findings
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
@@ -30,7 +28,7 @@ func TestGolden(t *testing.T) {
 			if *update {
 				check(t, os.WriteFile(filepath.Join("testdata", golden), got, 0o644))
 			}
-			if diff := cmp.Diff(testdata(t, golden), string(got)); diff != "" {
+			if diff := cmp.Diff(strings.Split(testdata(t, golden), "\n"), strings.Split(string(got), "\n")); diff != "" {
 				t.Errorf("%s (-want +got):\n%s", golden, diff)
 			}
 		}
@@ -101,29 +99,39 @@ func TestVersionsChangeOnlyImages(t *testing.T) {
 }
 
 func TestVIPFindsItsLink(t *testing.T) {
-	const vip = " vip: ip: 192.0.2.10"
-	for name, tt := range map[string]struct{ node, patch, want string }{
-		"physical by default": {`{}`, "", "- deviceSelector: physical: true dhcp: true" + vip},
-		"container":           {`{runtime: container}`, "", "- interface: eth0" + vip},
-		"named":               {`{vipLink: eth3}`, "", "- interface: eth3 dhcp: true" + vip},
-		"named by MAC":        {`{vipLink: "02:00:00:00:00:AB"}`, "", "hardwareAddr: 02:00:00:00:00:ab dhcp: true" + vip},
-		"named and declared":  {`{vipLink: eth1, network: {interfaces: [{name: eth0}, {name: eth1, mtu: 9000}]}}`, "", "mtu: 9000 dhcp: true" + vip},
-		"only DHCP link":      {`{network: {interfaces: [{name: eth2}]}}`, "", "- interface: eth2 dhcp: true" + vip},
-		"subnet":              {`{network: {interfaces: [{name: eth0}, {name: eth1, addresses: [192.0.2.11/24]}]}}`, "", "- 192.0.2.11/24" + vip},
+	const vip, document = " vip: ip: 192.0.2.10", "kind: Layer2VIPConfig name: 192.0.2.10 link: "
+	for name, tt := range map[string]struct{ contract, node, patch, want string }{
+		"physical by default": {"v1.12", `{}`, "", "- deviceSelector: physical: true dhcp: true" + vip},
+		"container":           {"v1.11", `{runtime: container}`, "", "- interface: eth0" + vip},
+		"named":               {"v1.11", `{vipLink: eth3}`, "", "- interface: eth3 dhcp: true" + vip},
+		"named by MAC":        {"v1.11", `{vipLink: "02:00:00:00:00:AB"}`, "", "hardwareAddr: 02:00:00:00:00:ab dhcp: true" + vip},
+		"named and declared":  {"v1.11", `{vipLink: eth1, network: {interfaces: [{name: eth0}, {name: eth1, mtu: 9000}]}}`, "", "mtu: 9000 dhcp: true" + vip},
+		"only DHCP link":      {"v1.11", `{network: {interfaces: [{name: eth2}]}}`, "", "- interface: eth2 dhcp: true" + vip},
+		"subnet":              {"v1.11", `{network: {interfaces: [{name: eth0}, {name: eth1, addresses: [192.0.2.11/24]}]}}`, "", "- 192.0.2.11/24" + vip},
+
+		"document, container":      {"v1.12", `{runtime: container}`, "", document + "eth0"},
+		"document, by MAC":         {"v1.12", `{vipLink: "02:00:00:00:00:AB"}`, "", `"02:00:00:00:00:ab" --- apiVersion: v1alpha1 ` + document + "mac0200000000ab"},
+		"document, only DHCP link": {"v1.12", `{network: {interfaces: [{name: eth2}]}}`, "", document + "eth2"},
+		"document, VLAN":           {"v1.12", `{network: {interfaces: [{name: eth0, vlans: [{id: 7, addresses: [192.0.2.11/24]}]}]}}`, "", document + "eth0.7"},
+		"document, keeps DHCP":     {"v1.12", `{vipLink: eth3, network: {interfaces: [{name: eth2}]}}`, "", "kind: DHCPv4Config name: eth3"},
+
+		"the node's own address": {"v1.12", `{network: {interfaces: [{name: eth0}, {name: eth1, addresses: [192.0.2.11/32]}]}}`, "", document + "eth1"},
+		"a member of a bond":     {"v1.12", `{vipLink: eth0, network: {interfaces: [{name: bond0, bond: {links: [eth0]}}]}}`, "", document + "bond0"},
+		"a VLAN on a MAC": {
+			"v1.11", `{network: {interfaces: [{mac: "02:00:00:00:00:ab", vlans: [{id: 7}]}]}}`, "",
+			"hardwareAddr: 02:00:00:00:00:ab physical: true vlans: - routes: [] dhcp: true vlanId: 7" + vip,
+		},
 		"VLAN from a patch": {
-			`{}`, "machine: {network: {interfaces: [{interface: eth0, vlans: [{vlanId: 7, addresses: [192.0.2.11/24]}]}]}}",
+			"v1.12", `{}`, "machine: {network: {interfaces: [{interface: eth0, vlans: [{vlanId: 7, addresses: [192.0.2.11/24]}]}]}}",
 			"vlanId: 7" + vip,
 		},
-		"link document": {
-			`{}`, "{apiVersion: v1alpha1, kind: LinkConfig, name: enp1s0, addresses: [{address: 192.0.2.11/24}]}",
-			"kind: Layer2VIPConfig name: 192.0.2.10 link: enp1s0",
+		"link document from a patch": {
+			"v1.12", `{}`, "{apiVersion: v1alpha1, kind: LinkConfig, name: enp1s0, addresses: [{address: 192.0.2.11/24}]}", document + "enp1s0",
 		},
-		"placed by a patch": {
-			`{}`, "{apiVersion: v1alpha1, kind: Layer2VIPConfig, name: 192.0.2.10, link: eth5}", "network: {}",
-		},
+		"placed by a patch": {"v1.12", `{}`, "{apiVersion: v1alpha1, kind: Layer2VIPConfig, name: 192.0.2.10, link: eth5}", "network: {}"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tc := spec(t, "controlPlane: {vip: 192.0.2.10, nodes: ["+tt.node+"]}")
+			tc := spec(t, "configContract: "+tt.contract, "controlPlane: {vip: 192.0.2.10, nodes: ["+tt.node+"]}")
 			if tt.patch != "" {
 				tc.Spec.ControlPlane.Patches = inline(tt.patch)
 			}
@@ -133,6 +141,13 @@ func TestVIPFindsItsLink(t *testing.T) {
 				t.Errorf("the VIPs of the control plane and the worker are %s", got)
 			}
 		})
+	}
+}
+
+func TestTheLinkOfTheVIPIsNotGuessed(t *testing.T) {
+	tc := spec(t, "controlPlane: {vip: 192.0.2.10, nodes: [{network: {interfaces: [{name: bond0, bond: {links: [a, b]}, vlans: [{id: 1}, {id: 2}]}]}}]}")
+	if _, problems := render.Check(resolve(t, tc), nil); len(problems) != 1 || !strings.Contains(problems[0].Message, "cannot tell which link") {
+		t.Errorf("got %v", problems)
 	}
 }
 
@@ -154,31 +169,4 @@ func TestOlderEncryptionKeyIsKept(t *testing.T) {
 	cfg, err := r.Node("cp", render.Versions{})
 	check(t, err)
 	contains(t, cfg, "aescbcEncryptionSecret: "+key+" secretboxEncryptionSecret:")
-}
-
-func BenchmarkThousandWorkers(b *testing.B) {
-	tc := spec(b)
-	tc.Spec.Patches = inline(testdata(b, "patches/all.yaml"), testdata(b, "patches/operations.yaml"))
-	pool, address := &tc.Spec.Workers[0], netip.MustParseAddr("198.18.0.0")
-	for i := range 999 {
-		address = address.Next()
-		pool.Nodes = append(pool.Nodes, v1alpha1.Node{Name: fmt.Sprint("worker-", i), Address: address.String()})
-	}
-	c, bundle := resolve(b, tc), testSecrets(b)
-
-	b.Run("check", func(b *testing.B) {
-		for b.Loop() {
-			check(b, render.Check(c, bundle).Err())
-		}
-	})
-	b.Run("render", func(b *testing.B) {
-		for b.Loop() {
-			r, err := render.New(c, bundle)
-			check(b, err)
-			for _, n := range c.Nodes {
-				_, err := r.Node(n.Name, render.Versions{})
-				check(b, err)
-			}
-		}
-	})
 }

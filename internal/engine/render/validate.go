@@ -2,15 +2,10 @@ package render
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/config"
-	documents "github.com/siderolabs/talos/pkg/machinery/config/config"
-	talos "github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -26,14 +21,16 @@ type finding struct {
 	message, fix string
 	// setting is the field to blame, if no patch is. The default is the node.
 	setting diag.Path
+	// ofPatches is set for a finding that is worth reporting only if a patch is to blame.
+	ofPatches bool
 }
 
 func (f finding) isError() bool { return f.severity == diag.Error }
 
 // mode tells Talos's validator what a node runs on.
-type mode struct{ container bool }
+type mode struct{ container, cloud bool }
 
-func (m mode) RequiresInstall() bool { return !m.container }
+func (m mode) RequiresInstall() bool { return !m.container && !m.cloud }
 func (m mode) InContainer() bool     { return m.container }
 
 func (m mode) String() string {
@@ -44,9 +41,9 @@ func (m mode) String() string {
 }
 
 // validate runs Talos's own validator over a finished config.
-func (r *Renderer) validate(n *cluster.Node, cfg config.Provider) []finding {
+func (r *Renderer) validate(n *cluster.Node, d *draft, cfg config.Provider) []finding {
 	var findings []finding
-	warnings, err := cfg.Validate(mode{n.Container})
+	warnings, err := cfg.Validate(mode{container: n.Container, cloud: n.Image.Platform != "metal" && d.main().MachineConfig.MachineInstall == nil})
 	for _, message := range flatten(err) {
 		f := finding{severity: diag.Error, message: "Talos would refuse the config: " + message, fix: fixInvalid}
 		switch {
@@ -55,19 +52,30 @@ func (r *Renderer) validate(n *cluster.Node, cfg config.Provider) []finding {
 		case strings.Contains(message, "either install disk or diskSelector"):
 			f.message, f.setting = "no install disk is set", "spec.install"
 			f.fix = "Set install.disk or install.diskSelector. A node with runtime: container needs neither."
+			// Talos asks for a disk only on metal.
+			if n.Image.Platform != "metal" {
+				f.severity, f.fix = diag.Warning, "That suits a machine that boots from a disk image. For any other, set install.disk."
+			}
 		}
-		findings = append(findings, f)
+		if d.gaps {
+			f.severity, f.fix = diag.Warning, "A patch that was left out may put this right. To be sure, run with the keys."
+		}
+		if !hasStandIn(message) {
+			findings = append(findings, f)
+		}
 	}
 	for _, message := range warnings {
 		findings = append(findings, finding{severity: diag.Warning, message: "Talos warns: " + oneLine(message), fix: fixInvalid})
 	}
 
-	if vip := r.cluster.VIP; vip.IsValid() && n.Role == cluster.ControlPlane && !slices.Contains(vips(cfg), vip) {
-		findings = append(findings, finding{
-			severity: diag.Error,
-			message:  "the patch puts another VIP on the link that should carry " + vip.String(),
-			fix:      "Keep either the patch's VIP or spec.controlPlane.vip, or pick another link with vipLink.",
-		})
+	// A made-up address lies in no link's subnet.
+	if vip := r.cluster.VIP; vip.IsValid() && n.Role == cluster.ControlPlane && !slices.Contains(d.vips(), vip) && !r.cluster.Sealed {
+		f := finding{severity: diag.Error, message: "cannot tell which link should carry the VIP " + vip.String(), fix: "Name it with the node's vipLink."}
+		if _, found := pickLink(d.links(), n, vip); found {
+			f.message = "the patch puts another VIP on the link that should carry " + vip.String()
+			f.fix = "Keep either the patch's VIP or spec.controlPlane.vip, or pick another link with vipLink."
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }
@@ -101,92 +109,4 @@ func flatten(err error) []string {
 		}
 	}
 	return []string{oneLine(err.Error())}
-}
-
-// duplicates finds the lists in which an item occurs twice. Merging appends to
-// lists, so that is what a patch that was meant to replace one leaves behind.
-func duplicates(cfg config.Provider) []finding {
-	var findings []finding
-	for _, doc := range cfg.Documents() {
-		repeatedIn(reflect.ValueOf(doc), nil, func(path string) {
-			where := path
-			if _, main := doc.(*talos.Config); !main {
-				where += " of " + documentName(doc)
-			}
-			findings = append(findings, finding{
-				severity: diag.Warning,
-				path:     path,
-				message:  where + " holds the same item twice, since patches append to lists",
-				fix:      "Leave out what an earlier layer already has, or replace the list with a JSON patch.",
-			})
-		})
-	}
-	return slices.Compact(findings)
-}
-
-func documentName(doc documents.Document) string {
-	if named, ok := doc.(documents.NamedDocument); ok {
-		return doc.Kind() + " " + named.Name()
-	}
-	return doc.Kind()
-}
-
-// repeatedIn reports the path of each list under v that has a repeated item.
-func repeatedIn(v reflect.Value, path []string, report func(path string)) {
-	switch v.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		repeatedIn(v.Elem(), path, report)
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); field.CanInterface() && !field.IsZero() {
-				repeatedIn(field, appendKey(path, yamlKey(v.Type().Field(i))), report)
-			}
-		}
-	case reflect.Map:
-		entries := map[string]reflect.Value{}
-		for key, value := range v.Seq2() {
-			entries[fmt.Sprint(key)] = value
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			repeatedIn(entries[key], appendKey(path, key), report)
-		}
-	case reflect.Slice:
-		// Bytes and command lines repeat themselves for good reasons.
-		if v.Type().Elem().Kind() == reflect.Uint8 || slices.Contains(path, "args") || slices.Contains(path, "command") {
-			return
-		}
-		if hasRepeat(v) {
-			report(strings.Join(path, "."))
-		}
-		for _, item := range v.Seq2() {
-			repeatedIn(item, path, report)
-		}
-	default:
-	}
-}
-
-func hasRepeat(list reflect.Value) bool {
-	// Comparing all pairs of a longer list would be slow for a mere warning.
-	const longest = 256
-	for i := range min(list.Len(), longest) {
-		for j := range i {
-			if reflect.DeepEqual(list.Index(i).Interface(), list.Index(j).Interface()) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// yamlKey returns the key of a struct field, which is empty if it is inlined.
-func yamlKey(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-	return key
-}
-
-func appendKey(path []string, key string) []string {
-	if key == "" {
-		return path
-	}
-	return append(slices.Clip(path), key)
 }

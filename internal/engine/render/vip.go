@@ -5,14 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/siderolabs/talos/pkg/machinery/config"
 	documents "github.com/siderolabs/talos/pkg/machinery/config/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/types/network"
 	talos "github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
 
 	"lemnos.dev/lemnos/internal/engine/cluster"
-	"lemnos.dev/lemnos/internal/version"
 )
 
 // containerLink is a container's link. It is virtual, so no selector for
@@ -20,26 +18,31 @@ import (
 const containerLink = "eth0"
 
 // vips returns every VIP in a config, sorted.
-func vips(cfg config.Provider) []netip.Addr {
+func (d *draft) vips() []netip.Addr {
 	var out []netip.Addr
 	add := func(vip *talos.DeviceVIPConfig) {
 		if addr, err := netip.ParseAddr(deref(vip).SharedIP); err == nil {
 			out = append(out, addr)
 		}
 	}
-	for _, d := range deref(cfg.RawV1Alpha1().MachineConfig.MachineNetwork).NetworkInterfaces {
-		add(d.DeviceVIPConfig)
-		for _, vlan := range d.DeviceVlans {
+	for _, dev := range d.devices() {
+		add(dev.DeviceVIPConfig)
+		for _, vlan := range dev.DeviceVlans {
 			add(vlan.VlanVIP)
 		}
 	}
-	for _, doc := range cfg.NetworkVirtualIPConfigs() {
-		if doc.VIP().IsValid() {
+	for _, doc := range d.all {
+		if doc, ok := doc.(documents.NetworkVirtualIPConfig); ok && doc.VIP().IsValid() {
 			out = append(out, doc.VIP())
 		}
 	}
 	slices.SortFunc(out, netip.Addr.Compare)
 	return slices.Compact(out)
+}
+
+// devices returns the links that the v1alpha1 document declares.
+func (d *draft) devices() []*talos.Device {
+	return deref(deref(d.main().MachineConfig).MachineNetwork).NetworkInterfaces
 }
 
 // link is a link that a config declares, in any of the forms that Talos has.
@@ -61,7 +64,7 @@ func (l link) holds(addr netip.Addr) bool {
 
 func (d *draft) links() []link {
 	var out []link
-	for _, dev := range d.main.MachineConfig.MachineNetwork.NetworkInterfaces {
+	for _, dev := range d.devices() {
 		selector := deref(dev.DeviceSelector)
 		mac := selector.NetworkDeviceHardwareAddress + selector.NetworkDevicePermanentAddress
 		out = append(out, link{cluster.Link{Name: dev.DeviceInterface, MAC: strings.ToLower(mac)}, dev.Addresses(), dev.DHCP(), &dev.DeviceVIPConfig})
@@ -87,56 +90,85 @@ func (d *draft) links() []link {
 	return out
 }
 
-// addVIP puts the VIP on the link that the node names; or else on the declared
-// link whose subnet holds it, the only declared link that uses DHCP, or the
-// physical link, in that order.
-func (d *draft) addVIP(vip netip.Addr, n *cluster.Node, contract version.Version) {
-	shared := &talos.DeviceVIPConfig{SharedIP: vip.String()}
-	switch l, found := pickLink(d.links(), n.VIPLink, vip); {
-	case !found:
-		dev := undeclaredDevice(n, contract)
-		dev.DeviceVIPConfig = shared
-		net := d.main.MachineConfig.MachineNetwork
-		net.NetworkInterfaces = append(net.NetworkInterfaces, dev)
+// setVIP puts the VIP on the link that the node names; or else on the declared
+// link that suits it; or, with none declared, on the physical link. It puts it
+// nowhere if it cannot tell, which validate reports.
+func (r *Renderer) setVIP(n *cluster.Node, d *draft) {
+	vip := r.cluster.VIP
+	if !vip.IsValid() || n.Role != cluster.ControlPlane || slices.Contains(d.vips(), vip) {
+		return
+	}
+	links := d.links()
+	l, found := pickLink(links, n, vip)
+	if !found && len(links) > 0 && n.VIPLink == (cluster.Link{}) {
+		return
+	} else if !found {
+		l = r.declareVIPLink(n, d)
+	}
+	switch {
 	case l.slot == nil:
 		doc := network.NewLayer2VIPConfigV1Alpha1(vip.String())
 		doc.LinkName = l.Name
 		d.all = append(d.all, doc)
 	case *l.slot == nil:
-		*l.slot = shared
+		*l.slot = &talos.DeviceVIPConfig{SharedIP: vip.String()}
 	default:
 		// A patch gave this link another VIP, which validate reports.
 	}
 }
 
-func pickLink(links []link, named cluster.Link, vip netip.Addr) (link, bool) {
-	matches := func(l link) bool { return l.Link == named }
-	if named == (cluster.Link{}) {
-		matches = func(l link) bool { return l.holds(vip) }
-		if !slices.ContainsFunc(links, matches) {
-			links = slices.DeleteFunc(links, func(l link) bool { return !l.dhcp })
-			matches = func(link) bool { return len(links) == 1 }
-		}
+func pickLink(links []link, n *cluster.Node, vip netip.Addr) (link, bool) {
+	dynamic := slices.DeleteFunc(slices.Clone(links), func(l link) bool { return !l.dhcp })
+	tests := []func(link) bool{
+		func(l link) bool { return l.holds(vip) },
+		func(l link) bool { return l.holds(n.Address) },
+		func(l link) bool { return l.dhcp && len(dynamic) == 1 },
 	}
-	if i := slices.IndexFunc(links, matches); i >= 0 {
-		return links[i], true
+	if named := master(n.Settings.Interfaces, n.VIPLink); named != (cluster.Link{}) {
+		tests = []func(link) bool{func(l link) bool { return l.Link == named || l.Link == cluster.Link{Name: linkName(named)} }}
+	}
+	for _, test := range tests {
+		if i := slices.IndexFunc(links, test); i >= 0 {
+			return links[i], true
+		}
 	}
 	return link{}, false
 }
 
-// undeclaredDevice declares a link only to carry the VIP. Declaring a link ends
-// Talos's default DHCP on it, so it has to ask for DHCP again.
-func undeclaredDevice(n *cluster.Node, contract version.Version) *talos.Device {
-	dev := device(&cluster.Interface{Link: n.VIPLink, DHCP: !n.Container})
-	release, _ := version.TalosRelease(contract)
+// master returns the bond or bridge that a link is part of, or else the link.
+func master(interfaces []cluster.Interface, l cluster.Link) cluster.Link {
+	for range interfaces {
+		if i := slices.IndexFunc(interfaces, func(in cluster.Interface) bool { return slices.Contains(in.Members(), l) }); i >= 0 {
+			l = interfaces[i].Link
+		}
+	}
+	return l
+}
+
+// declareVIPLink declares a link only to carry the VIP, and keeps DHCP on it.
+func (r *Renderer) declareVIPLink(n *cluster.Node, d *draft) link {
+	named := n.VIPLink
+	if n.Container && named == (cluster.Link{}) {
+		named.Name = containerLink
+	}
+	// No document can say "whichever link is physical" where there are several.
+	if r.contract.HasLinkDocuments() && named != (cluster.Link{}) {
+		d.all = append(d.all, aliases(named)...)
+		if cfg, err := d.provider(); err == nil && !cfg.RunDefaultDHCPOperators() && !n.Container {
+			d.all = append(d.all, network.NewDHCPv4ConfigV1Alpha1(linkName(named)))
+		}
+		return link{Link: cluster.Link{Name: linkName(named)}}
+	}
+
+	dev := device(named, cluster.Addressing{DHCP: !n.Container})
 	switch {
-	case n.VIPLink != cluster.Link{}:
-	case n.Container:
-		dev.DeviceInterface = containerLink
-	case release.SelectsPhysicalLinks():
+	case named != cluster.Link{}:
+	case r.contract.SelectsPhysicalLinks():
 		dev.DeviceSelector = &talos.NetworkDeviceSelector{NetworkDevicePhysical: new(true)}
 	default:
 		dev.DeviceSelector = &talos.NetworkDeviceSelector{NetworkDeviceBus: "0*"}
 	}
-	return dev
+	net := ensure(&d.main().MachineConfig.MachineNetwork)
+	net.NetworkInterfaces = append(net.NetworkInterfaces, dev)
+	return link{slot: &dev.DeviceVIPConfig}
 }

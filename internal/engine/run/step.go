@@ -72,7 +72,7 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		if again {
 			continue
 		}
-		if sleep(ctx, a.Clock, pause(a.Clock.Now().Sub(s.since))) != nil {
+		if sleep(ctx, a.Clock, max(move.Rest, pause(a.Clock.Now().Sub(s.since)))) != nil {
 			return s.stopped(ctx, move)
 		}
 		if !move.Patient {
@@ -84,10 +84,10 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 	}
 }
 
-// pause returns how long to wait before the next look: little at first, a
-// second or two while a reboot is likely to end, and more once it is overdue.
+// pause returns how long to wait before the next look: a second at first,
+// two while a reboot is likely to end, and more once it is overdue.
 func pause(waited time.Duration) time.Duration {
-	return min(max(min(waited/2, 2*time.Second), waited/60, 500*time.Millisecond), 30*time.Second)
+	return min(max(min(waited/2, 2*time.Second), waited/60, time.Second), 30*time.Second)
 }
 
 func (s *stepper) giveUp(ctx context.Context, f *facts.Facts, format string, args ...any) error {

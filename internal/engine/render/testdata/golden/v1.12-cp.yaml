@@ -13,23 +13,7 @@ machine:
         image: ghcr.io/siderolabs/kubelet:v1.34.3
         defaultRuntimeSeccompProfileEnabled: true
         disableManifestsDirectory: true
-    network:
-        interfaces:
-            - interface: eth1
-              addresses:
-                - 198.51.100.11/24
-              mtu: 9000
-            - deviceSelector:
-                hardwareAddr: 02:00:00:00:00:ab
-              addresses:
-                - 192.0.2.11/24
-              routes:
-                - network: 0.0.0.0/0
-                  gateway: 192.0.2.1
-              vip:
-                ip: 192.0.2.10
-        nameservers:
-            - 192.0.2.53
+    network: {}
     install:
         disk: /dev/sda
         image: factory.talos.dev/metal-installer/c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac:v1.12.6
@@ -119,3 +103,34 @@ apiVersion: v1alpha1
 kind: HostnameConfig
 auto: "off"
 hostname: cp
+---
+apiVersion: v1alpha1
+kind: ResolverConfig
+nameservers:
+    - address: 192.0.2.53
+---
+apiVersion: v1alpha1
+kind: LinkConfig
+name: eth1
+mtu: 9000
+addresses:
+    - address: 198.51.100.11/24
+---
+apiVersion: v1alpha1
+kind: LinkAliasConfig
+name: mac0200000000ab
+selector:
+    match: mac(link.permanent_addr) == "02:00:00:00:00:ab"
+---
+apiVersion: v1alpha1
+kind: LinkConfig
+name: mac0200000000ab
+addresses:
+    - address: 192.0.2.11/24
+routes:
+    - gateway: 192.0.2.1
+---
+apiVersion: v1alpha1
+kind: Layer2VIPConfig
+name: 192.0.2.10
+link: mac0200000000ab

@@ -13,17 +13,7 @@ machine:
         image: ghcr.io/siderolabs/kubelet:v1.34.3
         defaultRuntimeSeccompProfileEnabled: true
         disableManifestsDirectory: true
-    network:
-        interfaces:
-            - interface: eth0
-              addresses:
-                - 2001:db8::21/64
-              routes:
-                - network: ::/0
-                  gateway: 2001:db8::1
-              dhcp: true
-        nameservers:
-            - 192.0.2.53
+    network: {}
     install:
         diskSelector:
             size: '>= 100GB'
@@ -76,3 +66,20 @@ apiVersion: v1alpha1
 kind: HostnameConfig
 auto: "off"
 hostname: worker
+---
+apiVersion: v1alpha1
+kind: ResolverConfig
+nameservers:
+    - address: 192.0.2.53
+---
+apiVersion: v1alpha1
+kind: LinkConfig
+name: eth0
+addresses:
+    - address: 2001:db8::21/64
+routes:
+    - gateway: 2001:db8::1
+---
+apiVersion: v1alpha1
+kind: DHCPv4Config
+name: eth0

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/config/configloader"
@@ -22,37 +21,44 @@ import (
 const fixReference = "Compare it with Talos's configuration reference."
 
 var (
-	documentLine = regexp.MustCompile(`\(line (\d+)\)`)
+	documentLine = regexp.MustCompile(` \(line \d+\)`)
 	deletion     = regexp.MustCompile(`path '([^']*)'`)
 	wrongType    = regexp.MustCompile("(?s)cannot unmarshal !!(\\w+)(?: `.*`)? into (\\S+)")
 )
 
-// explain turns machinery's refusal to load a patch into problems that have a
-// line and a fix. Machinery's own message quotes values, and stops at the first
-// bad document.
-func (p *patch) explain(err error) diag.List {
-	var problems diag.List
-	for _, root := range p.roots {
-		if t, ok := documentType(root); ok {
-			problems.Add(p.unknownKeys(root, t, nil)...)
-		} else {
-			problems.Add(p.unknownKind(root)...)
-		}
+// explain turns machinery's refusal to load a document, which it was given as
+// text, into problems that have a line and a fix. Its own message quotes values.
+func (p *patch) explain(root *yaml.Node, text []byte, err error) diag.List {
+	t, ok := documentType(root)
+	if !ok {
+		return p.notTalos(root)
+	}
+	problems := p.unknownKeys(root, t, nil)
+	if p.standIns {
+		p.unread = true
+		return problems
 	}
 	if mismatches, ok := errors.AsType[*yaml.TypeError](err); ok {
 		for _, e := range mismatches.Errors {
-			problems.Add(p.problem(e.Line, fixReference, "%s", describe(e.Err))...)
+			problems.Add(p.problem(writtenLine(root, text, e.Line), fixReference, "%s", describe(e.Err))...)
 		}
 	}
 	if problems != nil {
 		return problems
 	}
+	return p.problem(root.Line, fixReference, "Talos cannot read the patch: %s", documentLine.ReplaceAllString(describe(err), ""))
+}
 
-	line := 0
-	if m := documentLine.FindStringSubmatch(err.Error()); m != nil {
-		line, _ = strconv.Atoi(m[1])
+// writtenLine returns the line of root that became a line of its text.
+func writtenLine(root *yaml.Node, text []byte, line int) int {
+	written := slices.Collect(yamldoc.All(root))
+	roots, _ := yamldoc.Parse(text)
+	for _, again := range roots {
+		if i := slices.IndexFunc(slices.Collect(yamldoc.All(again)), func(n *yaml.Node) bool { return n.Line >= line }); i >= 0 && i < len(written) {
+			return written[i].Line
+		}
 	}
-	return p.problem(line, fixReference, "Talos cannot read the patch: %s", describe(err))
+	return root.Line
 }
 
 // explainResult says why the config no longer loads after a JSON operation.
@@ -60,7 +66,9 @@ func (p *patch) explainResult(op *yaml.Node, result []byte, err error) diag.List
 	var problems diag.List
 	roots, _ := yamldoc.Parse(result)
 	for _, root := range roots {
-		problems.Add(p.unknownKeys(root, reflect.TypeFor[talos.Config](), nil)...)
+		if t, ok := documentType(root); ok {
+			problems.Add(p.unknownKeys(root, t, nil)...)
+		}
 	}
 	if mismatches, ok := errors.AsType[*yaml.TypeError](err); ok && problems == nil {
 		problems = p.problem(0, fixReference, "%s", describe(mismatches.Errors[0].Err))
@@ -88,13 +96,10 @@ func documentType(root *yaml.Node) (reflect.Type, bool) {
 	return reflect.TypeOf(empty.Documents()[0]), true
 }
 
-func (p *patch) unknownKind(root *yaml.Node) diag.List {
+func (p *patch) notTalos(root *yaml.Node) diag.List {
 	key, kind := yamldoc.Lookup(root, "kind")
-	if yamldoc.Text(root, "apiVersion") != talos.Version {
-		return p.problem(key.Line, "Set apiVersion: v1alpha1. A Kubernetes manifest goes in cluster.inlineManifests.",
-			"document %q is not a Talos document", kind.Value)
-	}
-	return p.problem(key.Line, "Check its spelling. Lemnos knows the document kinds of Talos 1.12.", "unknown document kind %q", kind.Value)
+	return p.problem(key.Line, "Set apiVersion: v1alpha1. A Kubernetes manifest goes in cluster.inlineManifests.",
+		"document %q is not a Talos document", kind.Value)
 }
 
 // unknownKeys reports each key under n that type t has no field for.
@@ -183,75 +188,3 @@ func shape(goType string) string {
 }
 
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
-
-// lineOf returns the line of the patch that best accounts for a problem: the
-// one that sets the dotted path, or else the one with the longest word that the
-// message repeats, or else the first.
-func (p *patch) lineOf(path, message string) int {
-	if len(p.roots) == 0 {
-		return 0
-	}
-	if line := p.lineOfPath(path); line > 0 {
-		return line
-	}
-	const shortestTelling = 3
-	line, longest := p.roots[0].Line, shortestTelling-1
-	for _, root := range p.roots {
-		for n := range yamldoc.All(root) {
-			word := n.Value
-			if root.Kind == yaml.SequenceNode && strings.HasPrefix(word, "/") {
-				word = word[strings.LastIndex(word, "/")+1:]
-			}
-			// Nearly every message and patch has these, so they tell nothing.
-			if word != "machine" && word != "cluster" && len(word) > longest && strings.Contains(message, word) {
-				line, longest = n.Line, len(word)
-			}
-		}
-	}
-	return line
-}
-
-func (p *patch) lineOfPath(path string) int {
-	if path == "" {
-		return 0
-	}
-	keys := strings.Split(path, ".")
-	line, deepest := 0, 0
-	for _, root := range p.roots {
-		if l, depth := descend(root, keys); depth > deepest {
-			line, deepest = l, depth
-		}
-		if root.Kind != yaml.SequenceNode {
-			continue
-		}
-		pointer := "/" + strings.Join(keys, "/") + "/"
-		for _, op := range root.Content {
-			if target := yamldoc.Text(op, "path") + "/"; strings.HasPrefix(pointer, target) || strings.HasPrefix(target, pointer) {
-				line = op.Line
-			}
-		}
-	}
-	return line
-}
-
-// descend follows keys from n, through any lists, and returns the line and the
-// depth of the last key that it finds.
-func descend(n *yaml.Node, keys []string) (line, depth int) {
-	if len(keys) == 0 {
-		return 0, 0
-	}
-	if n.Kind == yaml.SequenceNode {
-		for _, item := range n.Content {
-			if l, d := descend(item, keys); d > depth {
-				line, depth = l, d
-			}
-		}
-		return line, depth
-	}
-	key, value := yamldoc.Lookup(n, keys[0])
-	if key == nil {
-		return 0, 0
-	}
-	line, depth = descend(value, keys[1:])
-	return cmp.Or(line, key.Line), depth + 1
-}

@@ -1,0 +1,105 @@
+// Command gen reads the CustomResourceDefinition of TalosCluster on standard
+// input, and writes the JSON Schema of the cluster file to the named file.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) != 1 {
+		return errors.New("usage: gen FILE < CRD")
+	}
+	input, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return fmt.Errorf("read the CRDs: %w", err)
+	}
+	crd, err := findCluster(input)
+	if err != nil {
+		return err
+	}
+
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(clusterFile(crd)); err != nil {
+		return fmt.Errorf("encode the schema: %w", err)
+	}
+	return os.WriteFile(args[0], compact(out.Bytes()), 0o644)
+}
+
+var (
+	innermost = regexp.MustCompile(`\[\n[^\[{]*?\n *\]|\{\n.*\n *\}`)
+	lineBreak = regexp.MustCompile(`\n *`)
+)
+
+// compact puts each list of scalars, and each object of one entry, on one line,
+// since users keep the schema in their repositories.
+func compact(text []byte) []byte {
+	return innermost.ReplaceAllFunc(text, func(part []byte) []byte {
+		return lineBreak.ReplaceAll(bytes.ReplaceAll(part, []byte(",\n"), []byte(", \n")), nil)
+	})
+}
+
+func findCluster(input []byte) (*openAPI, error) {
+	for document := range bytes.SplitSeq(input, []byte("\n---\n")) {
+		var crd struct {
+			Spec struct {
+				Names    struct{ Kind string }
+				Versions []struct {
+					Schema struct{ OpenAPIV3Schema *openAPI }
+				}
+			}
+		}
+		if err := yaml.Unmarshal(document, &crd); err != nil {
+			return nil, fmt.Errorf("read a CRD: %w", err)
+		}
+		if crd.Spec.Names.Kind == v1alpha1.TalosClusterKind && len(crd.Spec.Versions) == 1 {
+			return crd.Spec.Versions[0].Schema.OpenAPIV3Schema, nil
+		}
+	}
+	return nil, errors.New("the input has no CRD of TalosCluster with one version")
+}
+
+// clusterFile adds what an API server checks without the CRD's help.
+func clusterFile(crd *openAPI) *node {
+	metadata := &node{Type: types{"object"}, Required: []string{"name"}, Properties: map[string]*node{}, AdditionalProperties: false}
+	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		metadata.Properties[name] = &node{}
+	}
+	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster."}, true)
+
+	root := convert(crd, true)
+	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "Lemnos cluster file"
+	root.Required = []string{"apiVersion", "kind", "metadata", "spec"}
+	root.Properties["apiVersion"] = &node{Enum: []any{v1alpha1.APIVersion}}
+	root.Properties["kind"] = &node{Enum: []any{v1alpha1.TalosClusterKind}}
+	root.Properties["metadata"] = metadata
+	root.Definitions = map[string]*node{
+		templateName: {Type: types{"string"}, Pattern: `\{\{`},
+	}
+	hoist(root)
+	return root
+}
