@@ -131,6 +131,10 @@ type TalosClusterSpec struct {
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
+	// Backup says where backups go, who can read them and how long they are kept.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
 	// Workers are the pools of machines that run workloads.
 	// +optional
 	// +listType=map

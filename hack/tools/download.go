@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"crypto/md5"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
@@ -51,8 +51,11 @@ func (in *installer) download(ctx context.Context, r release) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256(data)
-	if got := hex.EncodeToString(sum[:]); !strings.EqualFold(got, want) {
+	got := fmt.Sprintf("%x", sha256.Sum256(data))
+	if path.Ext(r.checksums) == ".md5" {
+		got = fmt.Sprintf("%x", md5.Sum(data))
+	}
+	if !strings.EqualFold(got, want) {
 		return nil, fmt.Errorf("%s has the checksum %s, but its makers published %s", r.url, got, want)
 	}
 

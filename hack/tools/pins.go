@@ -18,6 +18,7 @@ type pin struct {
 type release struct {
 	url string
 	// checksums holds the SHA-256 of url, alone or in the format of sha256sum.
+	// If it ends in ".md5", it holds the MD5.
 	checksums string
 	// member is the program's path in the archive, if url is a .tar.gz.
 	member string
@@ -33,6 +34,7 @@ var pins = map[string]pin{
 	"kubernetes-client": {version: "1.34.3", programs: []string{"kubectl"}, release: kubernetesRelease},
 	"talosctl":          {version: "1.12.6", programs: []string{"talosctl"}, release: talosRelease},
 	"go-sops":           {version: "3.13.1", programs: []string{"sops"}, release: sopsRelease},
+	"seaweedfs":         {version: "4.18", programs: []string{"weed"}, release: seaweedRelease},
 	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},
 }
 
@@ -49,6 +51,12 @@ func talosRelease(program, version, os, arch string) release {
 func sopsRelease(program, version, os, arch string) release {
 	base := fmt.Sprintf("https://github.com/getsops/sops/releases/download/v%s/%s-v%[1]s", version, program)
 	return release{url: fmt.Sprintf("%s.%s.%s", base, os, arch), checksums: base + ".checksums.txt"}
+}
+
+// SeaweedFS publishes no checksum but MD5.
+func seaweedRelease(program, version, os, arch string) release {
+	url := fmt.Sprintf("https://github.com/seaweedfs/seaweedfs/releases/download/%s/%s_%s.tar.gz", version, os, arch)
+	return release{url: url, checksums: url + ".md5", member: program}
 }
 
 func golangciRelease(program, version, os, arch string) release {

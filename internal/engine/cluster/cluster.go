@@ -53,6 +53,8 @@ type Cluster struct {
 	// Rollout is for control planes, and PoolRollouts for the workers of each pool.
 	Rollout      Rollout
 	PoolRollouts map[string]Rollout
+	// Backup is zero if the spec has none.
+	Backup Backup
 	// CountedPools names the pools that have replicas instead of nodes.
 	CountedPools []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.

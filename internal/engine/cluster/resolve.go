@@ -40,6 +40,7 @@ func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 	r.identity(tc)
 	r.versions(&tc.Spec)
 	r.network(&tc.Spec)
+	r.backup(spec.Child("backup"), tc.Spec.Backup)
 
 	if tc.Spec.TalosVersion == "" {
 		r.missing(spec.Child("talosVersion"), version.DefaultTalos().String())

@@ -1,0 +1,84 @@
+package v1alpha1
+
+// Backup says where a cluster's backups go, who can read them and how long they
+// are kept. Changing it disturbs nothing, and leaves earlier backups as they are.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.ageRecipients) && size(self.ageRecipients) > 0 && has(self.encryption) && self.encryption == 'none')",message="set ageRecipients or encryption: none, not both"
+type Backup struct {
+	// Store is "s3://BUCKET/PREFIX", or a directory relative to the cluster file.
+	// Several clusters can share one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Store string `json:"store,omitempty"`
+
+	// S3 says how to reach a bucket. Credentials never go here: they come from
+	// the usual AWS sources.
+	// +optional
+	S3 *S3 `json:"s3,omitempty"`
+
+	// AgeRecipients are the age public keys that can open a backup.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=4096
+	AgeRecipients []string `json:"ageRecipients,omitzero"`
+
+	// Encryption is age, the default, or none. With none, whoever can read the
+	// store has the cluster's secrets.
+	// +optional
+	Encryption BackupEncryption `json:"encryption,omitempty"`
+
+	// Retention removes old backups after each new one. The default keeps all.
+	// +optional
+	Retention *Retention `json:"retention,omitempty"`
+}
+
+// BackupEncryption says how backups are encrypted.
+//
+// +kubebuilder:validation:Enum=age;none
+type BackupEncryption string
+
+// The ways to encrypt backups.
+const (
+	BackupEncryptionAge  BackupEncryption = "age"
+	BackupEncryptionNone BackupEncryption = "none"
+)
+
+// S3 is the settings of an S3 server.
+type S3 struct {
+	// Endpoint is the server's URL. Defaults to AWS_ENDPOINT_URL_S3, and then to AWS.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// Region defaults to AWS_REGION, and then to what the server says.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Region string `json:"region,omitempty"`
+
+	// CAFile holds PEM certificates to trust besides the system's, and is
+	// relative to the cluster file. Defaults to AWS_CA_BUNDLE.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	CAFile string `json:"caFile,omitempty"`
+
+	// PathStyle puts the bucket in the URL's path if true, and in its host name
+	// if false. The default is the host name for AWS and the path for most others.
+	// +optional
+	PathStyle *bool `json:"pathStyle,omitempty"`
+}
+
+// Retention limits the backups that are kept. One goes when it is beyond either
+// limit, but the last good one never does.
+type Retention struct {
+	// Count is how many backups to keep. The default, 0, is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
+	Count int32 `json:"count,omitempty"`
+
+	// MaxAge is how long to keep a backup, such as "36h" or "30d". The default is
+	// no limit.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	MaxAge string `json:"maxAge,omitempty"`
+}

@@ -1,0 +1,146 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"lemnos.dev/lemnos/internal/store"
+)
+
+// Retention says which Regular sets to keep. A set goes when it is beyond either
+// limit, and zero is no limit.
+type Retention struct {
+	Count  int
+	MaxAge time.Duration
+}
+
+const (
+	// abandonedAfter is how long an unfinished set lies untouched before it counts as failed.
+	abandonedAfter = 24 * time.Hour
+	// clockSkew is how far in the future a set may be and still count as the newest.
+	clockSkew = time.Hour
+)
+
+// virtues are what a restore can need of a set. The last set that has one stays.
+var virtues = []func(*Manifest) bool{
+	func(*Manifest) bool { return true },
+	func(m *Manifest) bool { return !m.Raw },
+	func(m *Manifest) bool { return m.HasSecrets },
+	func(m *Manifest) bool { return len(m.MissingConfigs()) < len(m.Nodes) },
+	func(m *Manifest) bool { return len(m.Nodes) > 0 && len(m.MissingConfigs()) == 0 },
+}
+
+// Prune removes the sets that are beyond the limits, and what failed backups left
+// more than a day ago. It returns the IDs that it removed, also after an error.
+// With no limit it removes nothing. It needs no key.
+//
+// Whatever the limits, it keeps the newest set whose objects match their
+// checksums, and likewise the newest with the secrets and with the configs. It
+// leaves alone all that it does not fully understand: Salvage sets, damaged ones,
+// later formats, and those of another cluster with the same name.
+func (r *Repository) Prune(ctx context.Context, keep Retention, now time.Time) (removed []string, err error) {
+	switch {
+	case r.Cluster == "":
+		return nil, errors.New("prune: no cluster is named")
+	case keep.Count <= 0 && keep.MaxAge <= 0:
+		return nil, nil
+	}
+	entries, err := r.List(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("prune: %w", err)
+	}
+	sets := subjects(entries, now)
+	if len(sets) == 0 {
+		return nil, nil
+	}
+	doomed, err := r.expired(ctx, sets, keep, now)
+	if err != nil {
+		return nil, fmt.Errorf("prune: %w", err)
+	}
+
+	for _, e := range entries {
+		if doomed[e.ID] || e.abandoned(now) && e.ID < sets[0].ID {
+			if err := r.remove(ctx, &e); err != nil {
+				return removed, fmt.Errorf("remove the backup %s: %w", e.ID, err)
+			}
+			removed = append(removed, e.ID)
+		}
+	}
+	// This only saves space, and a bucket's policy may well forbid it.
+	_ = r.Store.Sweep(ctx, clusterDir(r.Cluster), func(o store.Object) bool {
+		_, _, _, ours := parseKey(o.Key)
+		return ours && now.Sub(o.Modified) > abandonedAfter
+	})
+	return removed, nil
+}
+
+// subjects returns the sets that retention applies to, newest first. A cluster is
+// told from an earlier one of its name by its etcd CA, which is never rotated.
+func subjects(entries []Entry, now time.Time) (sets []*Manifest) {
+	var etcdCA string
+	for _, e := range slices.Backward(entries) {
+		if e.State != Complete || e.Kind != Regular || e.Time.After(now.Add(clockSkew)) {
+			continue
+		}
+		if etcdCA == "" {
+			etcdCA = e.Manifest.CAs.Etcd
+		}
+		if !e.Manifest.HasSecrets || e.Manifest.CAs.Etcd == etcdCA {
+			sets = append(sets, e.Manifest)
+		}
+	}
+	return sets
+}
+
+// expired returns the IDs of the sets that may go.
+func (r *Repository) expired(ctx context.Context, sets []*Manifest, keep Retention, now time.Time) (map[string]bool, error) {
+	doomed, verdicts := map[string]bool{}, map[string]error{}
+	for i, m := range sets {
+		doomed[m.ID] = keep.Count > 0 && i >= keep.Count || keep.MaxAge > 0 && now.Sub(m.Time) > keep.MaxAge
+	}
+	for _, has := range virtues {
+		if !slices.ContainsFunc(sets, func(m *Manifest) bool { return doomed[m.ID] && has(m) }) {
+			continue
+		}
+		for _, m := range sets {
+			if !has(m) {
+				continue
+			}
+			verdict, known := verdicts[m.ID]
+			if !known {
+				verdict = r.intact(ctx, m)
+			}
+			if doomed[m.ID], verdicts[m.ID] = false, verdict; verdict == nil {
+				break
+			} else if !errors.Is(verdict, ErrDamaged) {
+				return nil, verdict
+			}
+		}
+	}
+	return doomed, nil
+}
+
+func (e *Entry) abandoned(now time.Time) bool {
+	touched := e.Time
+	for _, o := range e.objects {
+		if o.Modified.After(touched) {
+			touched = o.Modified
+		}
+	}
+	return e.State == Incomplete && e.Kind == Regular && now.Sub(touched) > abandonedAfter
+}
+
+// remove deletes the manifest first, so that what a failure leaves is no set.
+func (r *Repository) remove(ctx context.Context, e *Entry) error {
+	for _, name := range objectNames {
+		if o, ok := e.objects[name]; ok {
+			if err := r.Store.Delete(ctx, o.Key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
