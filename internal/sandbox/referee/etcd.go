@@ -41,6 +41,7 @@ func (r *Referee) MemberDown(host Host) {
 // two for good is a violation.
 func (r *Referee) MemberStopped(host Host, call string, voters []uint64, forGood bool) {
 	r.judge(host, func(c *cluster) {
+		defer r.excusable(c, call, len(r.violations))
 		before := c.hasQuorum(voters)
 		delete(c.members, host.Machine)
 		avoidable := len(voters) > 2 || len(voters) == 2 && forGood

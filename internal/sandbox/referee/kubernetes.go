@@ -51,8 +51,8 @@ func (r *Referee) checkSkew(client, server component) {
 }
 
 // Reset is the call that wipes a machine. A reset of the whole cluster and a
-// restore need no drain, but their first resets look like any other. So what a
-// reset breaks in Kubernetes is on record until the cluster turns out to end.
+// restore need neither a drain nor quorum, but their first resets look like any
+// other. So what a reset breaks is on record until the cluster turns out to end.
 const Reset = "Reset"
 
 // GoingDown judges a call that is about to stop the Ready Node called name. It

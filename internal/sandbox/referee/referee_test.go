@@ -23,6 +23,12 @@ func TestRules(t *testing.T) {
 			r.DataErased(host(id), dismantled)
 		}
 	}
+	stop := func(r *referee.Referee, call string, dismantled bool, ids ...uint64) {
+		for _, id := range ids {
+			r.MemberStopped(host(id), call, three, true)
+			r.DataErased(host(id), dismantled)
+		}
+	}
 	// Each case starts from a cluster with three running members.
 	for name, tc := range map[string]struct {
 		act  func(*referee.Referee)
@@ -41,6 +47,25 @@ func TestRules(t *testing.T) {
 		"one of two may reboot": {act: func(r *referee.Referee) { r.MemberStopped(host(1), "Reboot", two, false) }},
 		"one of two may not be wiped": {want: []referee.Rule{referee.QuorumLost}, act: func(r *referee.Referee) {
 			r.MemberStopped(host(1), "Reset", two, true)
+		}},
+		"resets that cost quorum stand while a member runs": {want: []referee.Rule{referee.QuorumLost}, act: func(r *referee.Referee) {
+			stop(r, referee.Reset, true, 1, 2)
+		}},
+		"resets that cost quorum stand until the restore": {want: []referee.Rule{referee.QuorumLost}, act: func(r *referee.Referee) {
+			stop(r, referee.Reset, false, 1, 2, 3)
+		}},
+		"a teardown may cost quorum": {act: func(r *referee.Referee) { stop(r, referee.Reset, true, 1, 2, 3) }},
+		"a restore may cost quorum": {act: func(r *referee.Referee) {
+			stop(r, referee.Reset, false, 1, 2, 3)
+			r.Founded(host(1), true)
+		}},
+		"a restore beside a running member excuses nothing": {want: []referee.Rule{referee.QuorumLost, referee.SecondCluster}, act: func(r *referee.Referee) {
+			stop(r, referee.Reset, false, 1, 2)
+			r.Founded(host(1), true)
+		}},
+		"a restore excuses no other call": {want: []referee.Rule{referee.QuorumLost}, act: func(r *referee.Referee) {
+			stop(r, "Shutdown", false, 1, 2, 3)
+			r.Founded(host(1), true)
 		}},
 		"a removal that etcd refuses is no violation": {act: func(r *referee.Referee) { r.Removing(host(1), 2) }},
 		"a restore beside running members is a second cluster": {want: []referee.Rule{referee.SecondCluster}, act: func(r *referee.Referee) {
