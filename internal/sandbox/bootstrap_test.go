@@ -1,11 +1,7 @@
 package sandbox_test
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"errors"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -61,6 +57,19 @@ func testBootstrap(t *testing.T, light bool) {
 		sum := sha256.Sum256(data[:len(data)-sha256.Size])
 		wantEqual(t, data[len(data)-sha256.Size:], sum[:])
 	})
+	t.Run("a truncated snapshot ends without an error", func(t *testing.T) {
+		r.Fault(t, r.at(0), "truncate-snapshot")
+		wantEqual(t, len(must(snapshot(bounded(t), c))(t))%512, sha256.Size/2)
+		wantEqual(t, len(must(snapshot(bounded(t), c))(t))%512, sha256.Size)
+	})
+	if !light { // the model's database does not grow
+		t.Run("the database can be filled", func(t *testing.T) {
+			r.Fault(t, r.at(0), "fill-etcd", "16")
+			if size := len(must(snapshot(bounded(t), c))(t)) >> 20; size < 14 || size > 18 {
+				t.Errorf("got a snapshot of %d MiB, want about 16", size)
+			}
+		})
+	}
 	t.Run("the only member stays", func(t *testing.T) {
 		wantStatus(t, send(t, c, "EtcdForfeitLeadership"), codes.Unknown, "failed to forfeit leadership: cannot forfeit leadership, only one member")
 		wantStatus(t, send(t, c, "EtcdLeaveCluster"), codes.Unknown, tooFew)
@@ -105,58 +114,4 @@ func testRefereeReportsADoubleBootstrapByHand(t *testing.T, light bool) {
 		}
 	}
 	wantEqual(t, served, []string{r.at(1), r.at(0)})
-}
-
-func TestRecovery(t *testing.T) { inBothTiers(t, testRecovery) }
-
-func testRecovery(t *testing.T, light bool) {
-	r := newRig(t, sandboxtest.Options{Hosts: 1, Containers: true, Light: light}, noDiscovery)
-	c := r.configure(t, 0, r.controlPlane(t, 0))
-	bootstrap(t, c)
-	r.useTalosctl(t)
-	r.talosctl(t, "kubeconfig", "-n", r.at(0), "kubeconfig")
-	r.awaitOutput(t, "node/node-0", "kubectl", "get", "nodes", "-o", "name")
-	r.kubectl(t, "create", "secret", "generic", "kept")
-	good, oldID := must(snapshot(bounded(t), c))(t), etcdStatus(t, c).GetMemberId()
-	r.kubectl(t, "create", "secret", "generic", "later")
-
-	restore := func(t *testing.T, upload []byte) error {
-		t.Helper()
-		if upload != nil {
-			must(c.EtcdRecover(bounded(t), bytes.NewReader(upload)))(t)
-		}
-		return c.Bootstrap(bounded(t), &machine.BootstrapRequest{RecoverEtcd: true})
-	}
-	wantFailure := func(t *testing.T, upload []byte, message string) {
-		t.Helper()
-		ok(t, restore(t, upload))
-		eventually(t, func() error {
-			if event := awaitService(t, c, "etcd", "Failed", false); !strings.HasPrefix(event, "Failed to run pre stage: "+message) {
-				return errors.New(event)
-			}
-			return nil
-		})
-	}
-	replace := func(t *testing.T) {
-		t.Helper()
-		r.Fault(t, r.at(0), "lose-disk")
-		c = r.configure(t, 0, r.controlPlane(t, 0))
-	}
-
-	wantStatus(t, restore(t, good), codes.AlreadyExists, notEmpty)
-	replace(t)
-	wantFailure(t, nil, "error verifying snapshot: stat /var/lib/etcd.snapshot: no such file or directory")
-	wantFailure(t, bytes.Repeat([]byte("junk"), 4096), "error verifying snapshot: invalid database")
-
-	corrupt := slices.Clone(good)
-	corrupt[len(corrupt)-1]++
-	wantFailure(t, corrupt, "error recovering from the snapshot: expected sha256")
-	wantStatus(t, restore(t, good), codes.AlreadyExists, notEmpty)
-
-	replace(t)
-	ok(t, restore(t, good))
-	awaitRoster(t, c, map[string]bool{"node-0": true})
-	wantEqual(t, etcdStatus(t, c).GetMemberId() != oldID, true)
-	r.awaitOutput(t, "secret/kept", "kubectl", "get", "secrets", "-o", "name")
-	wantEqual(t, r.rules(t), nil)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lemnos.dev/lemnos/internal/sandbox/apid"
@@ -17,6 +18,7 @@ import (
 type Fault struct {
 	Name string
 	// Argument is the placeholder of its one argument, or empty if it takes none.
+	// It is in brackets if it may be left out.
 	Argument string
 	Summary  string
 
@@ -32,6 +34,12 @@ func Faults() []Fault {
 		{"blackhole", "", "drop all traffic, without closing connections", plain(func(m *node.Machine) { m.SetCut(true) })},
 		{"stop-etcd", "", "crash etcd and hold it in Waiting", plain((*node.Machine).HoldEtcd)},
 		{"never-promote", "", "keep the host's etcd member a learner", plain((*node.Machine).NeverPromote)},
+		{"etcd-nospace", "[full]", "take the cluster's etcd over its quota, with free space or, if full, with data", exhaustEtcd},
+		{"etcd-corrupt", "", "raise CORRUPT, which stops Kubernetes and snapshots in the whole cluster", fallible((*node.Machine).CorruptEtcd)},
+		{"fill-etcd", "MIB", "grow the cluster's etcd database to about this size (full tier)", fillEtcd},
+		{"truncate-snapshot", "", "end the next EtcdSnapshot cleanly half way", plain((*node.Machine).TruncateSnapshot)},
+		{"discard-recovery", "", "acknowledge the next Bootstrap from a snapshot, then reboot without it", plain((*node.Machine).DiscardRecovery)},
+		{"kubelet-refuses", "", "make the kubelet answer the API server with 401", plain((*node.Machine).RefuseAtKubelet)},
 		{"lose-disk", "", "blank the system disk; the host returns in maintenance mode", fallible((*node.Machine).LoseDisk)},
 		{"add-disk", "blank|data", "plug in another disk", addDisk},
 		{"swap-disks", "", "reverse the disks' device names at the next boot", fallible((*node.Machine).SwapDisks)},
@@ -70,7 +78,8 @@ func (s *Sandbox) Fault(address, name string, args ...string) error {
 		return fmt.Errorf("unknown fault %q; choose from %s", name, strings.Join(names, ", "))
 	}
 	fault := faults[i]
-	if len(args) != len(strings.Fields(fault.Argument)) {
+	omitted := len(args) == 0 && strings.HasPrefix(fault.Argument, "[")
+	if len(args) != len(strings.Fields(fault.Argument)) && !omitted {
 		return fmt.Errorf("usage: %s", strings.TrimSpace(name+" "+fault.Argument))
 	}
 	machine, err := s.find(address)
@@ -130,6 +139,22 @@ func addDisk(_ *Sandbox, m placed, content string) error {
 		return errors.New("a disk is either blank or data")
 	}
 	return m.AddDisk(content == "data")
+}
+
+func exhaustEtcd(_ *Sandbox, m placed, how string) error {
+	if how != "" && how != "full" {
+		return fmt.Errorf("the only argument is full, not %q", how)
+	}
+	return m.ExhaustEtcd(how == "full")
+}
+
+func fillEtcd(_ *Sandbox, m placed, size string) error {
+	const most = 1900 // a little under etcd's quota
+	mib, err := strconv.Atoi(size)
+	if err != nil || mib < 1 || mib > most {
+		return fmt.Errorf("a size is 1 to %d MiB, not %q", most, size)
+	}
+	return m.FillEtcd(int64(mib) << 20)
 }
 
 func hideImages(_ *Sandbox, m placed, part string) error {

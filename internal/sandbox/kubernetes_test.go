@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"google.golang.org/grpc/codes"
 
+	"lemnos.dev/lemnos/internal/sandbox/pki"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
 )
@@ -123,12 +125,20 @@ func testKubernetesOnContainers(t *testing.T, light bool) {
 		wantEqual(t, slices.Compact(r.rules(t)), []referee.Rule{referee.KubeletTooNew})
 	})
 	t.Run("rotating both authorities locks the old credentials out", func(t *testing.T) {
+		old := must(pki.Issue(r.secrets.Certs.K8s, pki.Request{CommonName: "admin", Organizations: []string{"system:masters"}, Client: true, Lifetime: pki.Year}))(t)
 		nodes := []string{"rotate-ca", "-n", r.at(0), "--control-plane-nodes", r.at(0), "--worker-nodes", r.at(1), "--dry-run=false"}
 		r.talosctl(t, append(nodes, "--talos=false")...)
 		eventually(t, func() error {
 			out, _ := r.run(t, "kubectl", "get", "nodes")
 			return differs(strings.Contains(out, "unknown authority"), true)
 		})
+		api := r.kubernetes(t, c)
+		eventually(t, func() error { return errors.Join(askKubelet(t, api, "node-0"), askKubelet(t, api, "renamed")) })
+		r.write(t, "old.crt", string(old.Crt))
+		r.write(t, "old.key", string(old.Key))
+		out, _ := r.run(t, "kubectl", "get", "nodes", "--insecure-skip-tls-verify", "--kubeconfig", r.write(t, "none", ""),
+			"--server", "https://"+r.at(0)+":6443", "--client-certificate", "old.crt", "--client-key", "old.key")
+		wantText(t, out, "You must be logged in")
 		r.talosctl(t, append(nodes, "--kubernetes=false", "--output", "rotated")...)
 		wantStatus(t, send(t, r.admin(t, r.at(0)), "Version"), codes.Unavailable, unknownAuthority)
 		wantText(t, r.talosctl(t, "--talosconfig", "rotated", "version", "-n", r.at(1)), "v1.12.6")

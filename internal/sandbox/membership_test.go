@@ -91,12 +91,24 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 		awaitRoster(t, nodes[0], threeVoters)
 		wantEqual(t, etcdStatus(t, c).GetMemberId() != oldID, true)
 	})
-	t.Run("a wiped host evicts the member with its name", func(t *testing.T) {
-		oldID = etcdStatus(t, c).GetMemberId()
+	oldID = etcdStatus(t, c).GetMemberId()
+	t.Run("a corrupt cluster gives only raw copies, of which a stopped member's is the oldest", func(t *testing.T) {
+		r.Fault(t, r.at(2), "stop-etcd")
+		r.Fault(t, r.at(0), "etcd-corrupt")
+		wantEqual(t, alarms(t, nodes[1]), map[string]uint64{"CORRUPT": etcdStatus(t, nodes[0]).GetMemberId()})
+		wantStatus(t, send(t, nodes[1], "EtcdSnapshot"), codes.Unknown, "etcdserver: corrupt cluster")
+		wantEqual(t, openDatabase(t, rawDatabase(t, c)).revision < openDatabase(t, rawDatabase(t, nodes[1])).revision, true)
+	})
+	t.Run("a wiped host evicts the member with its name, and inherits the alarm", func(t *testing.T) {
 		r.Fault(t, r.at(2), "lose-disk")
+		r.Fault(t, r.at(2), "heal")
+		r.withoutKubernetes(t)
 		awaitHealthy(t, r.configure(t, 2, r.controlPlane(t, 2)))
 		awaitRoster(t, nodes[0], threeVoters)
 		wantEqual(t, etcdStatus(t, c).GetMemberId() != oldID, true)
+		wantStatus(t, send(t, c, "EtcdSnapshot"), codes.Unknown, "etcdserver: corrupt cluster")
+		disarm(t, c)
+		ok(t, send(t, c, "EtcdSnapshot"))
 		wantEqual(t, r.rules(t), nil)
 	})
 	t.Run("a removed member keeps its data and restarts for ever", func(t *testing.T) {
@@ -150,6 +162,7 @@ func testLosingMembers(t *testing.T, light bool) {
 		})
 		wantHangs(t, through, "Version")
 	})
+	t.Run("a defragmentation gives back one member's free space", func(t *testing.T) { checkSpace(t, r, nodes) })
 	t.Run("with one of three down, the others look well but cannot go", func(t *testing.T) {
 		r.Fault(t, r.at(2), "stop-etcd")
 		awaitService(t, nodes[2], "etcd", "Waiting", false)

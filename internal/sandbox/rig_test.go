@@ -65,6 +65,8 @@ type rig struct {
 	// patches go into every config.
 	patches []string
 	dir     string
+	// through is how clients reach a virtual sandbox.
+	through []client.OptionFunc
 }
 
 func newRig(t *testing.T, options sandboxtest.Options, patches ...string) *rig {
@@ -133,12 +135,12 @@ func (r *rig) talosconfig(address string, identity *x509.PEMEncodedCertificateAn
 
 func (r *rig) admin(t *testing.T, address string) *client.Client {
 	t.Helper()
-	return dial(t, client.WithConfig(r.talosconfig(address, r.certificate(t, role.Admin))))
+	return dial(t, append(r.through, client.WithConfig(r.talosconfig(address, r.certificate(t, role.Admin))))...)
 }
 
-func insecure(t *testing.T, address string) *client.Client {
+func insecure(t *testing.T, address string, options ...client.OptionFunc) *client.Client {
 	t.Helper()
-	return dial(t, client.WithEndpoints(address), client.WithTLSConfig(&tls.Config{InsecureSkipVerify: true}))
+	return dial(t, append(options, client.WithEndpoints(address), client.WithTLSConfig(&tls.Config{InsecureSkipVerify: true}))...)
 }
 
 func dial(t *testing.T, options ...client.OptionFunc) *client.Client {
@@ -162,10 +164,14 @@ func auto(data []byte) *machine.ApplyConfigurationRequest {
 	return &machine.ApplyConfigurationRequest{Data: data, Mode: modeAuto}
 }
 
+func withoutReboot(data []byte) *machine.ApplyConfigurationRequest {
+	return &machine.ApplyConfigurationRequest{Data: data, Mode: modeNoReboot}
+}
+
 // configure gives host i its first config, and returns an admin client once its services run.
 func (r *rig) configure(t *testing.T, i int, data []byte) *client.Client {
 	t.Helper()
-	must(apply(t, insecure(t, r.at(i)), auto(data)))(t)
+	must(apply(t, insecure(t, r.at(i), r.through...), auto(data)))(t)
 	c := r.admin(t, r.at(i))
 	awaitService(t, c, "kubelet", "Running", true)
 	return c

@@ -3,7 +3,6 @@ package sandbox_test
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
 )
@@ -65,11 +63,10 @@ func testKubernetesAPI(t *testing.T, light bool) {
 	r.useTalosctl(t)
 	r.talosctl(t, "kubeconfig", "-n", r.at(0), "kubeconfig")
 	r.awaitOutput(t, "True True", "kubectl", "get", "nodes", "-o", readiness)
-	config := must(clientcmd.BuildConfigFromFlags("", filepath.Join(r.dir, "kubeconfig")))(t)
-	config.Dial, config.QPS = r.Dial, -1
-	api := must(kubernetes.NewForConfig(config))(t)
+	api := r.kubernetes(t, r.admin(t, r.at(0)))
 
 	checkObjects(t, r, api)
+	checkCredentials(t, r, api)
 	checkWorkloads(t, r, api)
 }
 

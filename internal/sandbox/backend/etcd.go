@@ -45,14 +45,28 @@ type EtcdSpec struct {
 
 // EtcdMember is a running member.
 type EtcdMember interface {
+	EtcdFaults
 	ID() uint64
 	ClusterID() uint64
 	// Voters returns the voting members as this one knows them, even without quorum.
 	Voters() []uint64
+	// Corrupt reports whether this member knows of a CORRUPT alarm.
+	Corrupt() bool
 	// Exited is closed if the member stops by itself, as it does once removed.
 	Exited() <-chan struct{}
 	// Stop ends the member. A graceful stop first hands over leadership.
 	Stop(graceful bool)
+}
+
+// EtcdFaults harms a member's whole cluster. Each call waits for quorum.
+type EtcdFaults interface {
+	// Exhaust takes every member's file over the quota, and raises NOSPACE. Unless
+	// inUse is set, the space is free for a defragmentation to give back.
+	Exhaust(ctx context.Context, inUse bool) error
+	// Spoil raises CORRUPT in this member's name.
+	Spoil(ctx context.Context) error
+	// Fill adds keys that Kubernetes ignores until the database has about this size.
+	Fill(ctx context.Context, bytes int64) error
 }
 
 // EtcdHerald is an EtcdMember of a model, which spares its host periodic checks.

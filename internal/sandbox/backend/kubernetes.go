@@ -43,6 +43,8 @@ type APIServerSpec struct {
 	TrustedCAs              []byte
 	ServiceAccountKey       []byte
 	SecretboxKey, AESCBCKey string
+	// BootstrapToken is no setting, but Talos restarts the server when it changes.
+	BootstrapToken string
 }
 
 // AdmissionPlugin is an entry of an AdmissionConfiguration.

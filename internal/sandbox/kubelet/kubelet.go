@@ -2,8 +2,8 @@
 //
 // It joins by TLS bootstrap and acts with a kubelet's own rights, so the API
 // server refuses what it would refuse a real one. No container runs: a pod is
-// reported as running as soon as it could be. The Node is Ready only while a
-// CNI pod is on it, and until then only host-network pods start.
+// reported as running as soon as it could be. The Node is Ready only once a
+// CNI pod has been on it, and until then only host-network pods start.
 package kubelet
 
 import (
@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +58,10 @@ type Desired struct {
 type Host interface {
 	// Connect returns a client for a certificate or, failing that, a token.
 	Connect(identity *pki.Pair, token string) (backend.KubeClient, error)
+	// Listen opens a port on the machine's addresses.
+	Listen(port uint16) (net.Listener, error)
+	// Refuses reports whether a fault makes the kubelet turn every caller away.
+	Refuses() bool
 	// Identity and SaveIdentity keep the client certificate across restarts.
 	Identity() *pki.Pair
 	SaveIdentity(identity *pki.Pair)
@@ -77,7 +83,12 @@ type kubelet struct {
 	log  *slog.Logger
 
 	api, talos kubernetes.Interface
-	renewed    time.Time
+	// renewed is when the Lease was last written over this connection.
+	renewed time.Time
+	// registered is set once the Node has existed, and networked once it has had a CNI pod.
+	registered, networked bool
+	// known holds the namespace and name of each pod on the Node.
+	known      atomic.Pointer[[]string]
 	staleSince map[string]time.Time // of mirror pods
 	// verified is the client certificate, once it has been checked.
 	verified *pki.Pair
@@ -89,6 +100,7 @@ type kubelet struct {
 // when ctx ends.
 func Run(ctx context.Context, spec Spec, host Host, log *slog.Logger) {
 	k := &kubelet{Spec: spec, host: host, log: log, staleSince: map[string]time.Time{}}
+	defer live.Go(ctx, k.serve)()
 	var last string
 	_ = live.Retry(ctx, pace.Retry, func() error { // a session never succeeds
 		err := k.session(ctx)
@@ -111,7 +123,7 @@ func (k *kubelet) session(ctx context.Context) error {
 		return err
 	}
 	defer api.Close()
-	k.api, k.talos = api, api
+	k.api, k.talos, k.renewed = api, api, time.Time{}
 	if identity := k.host.Admin(); identity != nil {
 		admin, err := k.host.Connect(identity, "")
 		if err != nil {
@@ -214,6 +226,7 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) (settled bool, err 
 	if err != nil {
 		return false, fmt.Errorf("register the node: %w", err)
 	}
+	k.registered = true
 	if err := k.renewLease(ctx, node); err != nil {
 		return false, fmt.Errorf("renew the lease: %w", err)
 	}
@@ -221,11 +234,14 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) (settled bool, err 
 	if err != nil {
 		return false, err
 	}
+	k.remember(pods)
+	// A CNI's config stays on disk when its pod goes.
+	k.networked = k.networked || hasCNI(pods)
 	// One object that is refused must not hold up the others.
 	err = errors.Join(
 		k.syncPods(ctx, node, pods),
 		k.syncMirrors(ctx, node, pods, desired.StaticPods),
-		k.reportStatus(ctx, node, hasCNI(pods) && !desired.NetworkDown),
+		k.reportStatus(ctx, node, k.networked && !desired.NetworkDown),
 		k.decorate(ctx, node, desired),
 	)
 	if err != nil {

@@ -29,7 +29,7 @@ func NodeReady(node *corev1.Node) bool {
 // process, so a deleted Node stays away until a restart.
 func (k *kubelet) register(ctx context.Context) (*corev1.Node, error) {
 	node, err := k.api.CoreV1().Nodes().Get(ctx, k.Name, metav1.GetOptions{})
-	if !apierrors.IsNotFound(err) || !k.renewed.IsZero() {
+	if !apierrors.IsNotFound(err) || k.registered {
 		return node, err
 	}
 	node = &corev1.Node{
@@ -83,7 +83,7 @@ func (k *kubelet) reportStatus(ctx context.Context, node *corev1.Node, networkRe
 }
 
 func (k *kubelet) describe(status *corev1.NodeStatus, networkReady bool) {
-	status.NodeInfo = k.Info
+	status.NodeInfo, status.DaemonEndpoints.KubeletEndpoint.Port = k.Info, constants.KubeletPort
 	status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: k.Address.String()}, {Type: corev1.NodeHostName, Address: k.Name}}
 	status.Capacity = corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("8Gi"),

@@ -69,7 +69,6 @@ func hasCNI(pods []corev1.Pod) bool {
 
 // syncPods starts the pods that can start and finishes those being deleted.
 func (k *kubelet) syncPods(ctx context.Context, node *corev1.Node, pods []corev1.Pod) error {
-	networkReady := hasCNI(pods)
 	var errs []error
 	for i := range pods {
 		pod := &pods[i]
@@ -84,7 +83,7 @@ func (k *kubelet) syncPods(ctx context.Context, node *corev1.Node, pods []corev1
 		case pod.Spec.HostNetwork:
 			k.setStatus(pod, k.Address.String(), corev1.PodRunning, true)
 			errs = append(errs, k.report(ctx, pod))
-		case networkReady:
+		case k.networked:
 			k.setStatus(pod, addressFor(pod, node, pods), corev1.PodRunning, true)
 			errs = append(errs, k.report(ctx, pod))
 		}

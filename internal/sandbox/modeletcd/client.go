@@ -177,13 +177,18 @@ func (c *client) CheckQuorum(ctx context.Context) error {
 
 func (c *client) Status(ctx context.Context) (status *machine.EtcdMemberStatus, err error) {
 	err = c.call(ctx, func(m *member) error {
-		index := m.cluster.database.Revision() + m.cluster.term
+		held := m.held()
+		// Elections and changes of membership take entries too.
+		index := held.database.Revision() + 4*m.cluster.term
 		status = &machine.EtcdMemberStatus{
-			MemberId: m.id, Leader: m.leader(), IsLearner: m.isLearner(), DbSize: nominalSize, DbSizeInUse: nominalSize,
+			MemberId: m.id, Leader: m.leader(), IsLearner: m.isLearner(), DbSize: m.size(), DbSizeInUse: held.inUse(),
 			RaftTerm: m.cluster.term, RaftIndex: index, RaftAppliedIndex: index,
 		}
 		if status.GetLeader() == 0 {
 			status.Errors = []string{rpctypes.ErrNoLeader.Error()}
+		}
+		for _, a := range held.alarms {
+			status.Errors = append(status.Errors, a.String())
 		}
 		return nil
 	})
@@ -210,22 +215,4 @@ func (c *client) MoveLeader(ctx context.Context, to uint64) error {
 		return ctx.Err()
 	}
 	return err
-}
-
-// Alarms finds none, since the model has no disk to fill or to corrupt.
-func (c *client) Alarms(ctx context.Context) ([]*machine.EtcdMemberAlarm, error) {
-	return nil, c.CheckQuorum(ctx)
-}
-
-func (c *client) Disarm(ctx context.Context) ([]*machine.EtcdMemberAlarm, error) {
-	return c.Alarms(ctx)
-}
-
-func (c *client) Defragment(ctx context.Context) error {
-	return c.call(ctx, func(m *member) error {
-		if m.isLearner() {
-			return errLearner
-		}
-		return nil
-	})
 }

@@ -17,7 +17,7 @@ import (
 type cluster struct {
 	provider *Provider
 	seed     seed.Seed
-	database Database
+	contents
 
 	peers        []*peer // by ID
 	leader, term uint64
@@ -79,9 +79,10 @@ func (c *cluster) settle() {
 				m.exit()
 			}
 		case m.hasQuorum():
-			m.voters, self.name, self.serves = c.voters(), m.spec.Name, m.spec.Address
+			m.voters, m.behind, self.name, self.serves = c.voters(), nil, m.spec.Name, m.spec.Address
 		}
 	}
+	c.enforceQuota()
 	if c.election == nil && !c.holds() && (c.leader != 0 || c.electable(nil) != 0) {
 		timeout := pace.EtcdElection
 		if len(c.peers) == 1 {

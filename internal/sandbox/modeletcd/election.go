@@ -26,6 +26,9 @@ func (c *client) Lead(ctx context.Context, key, _ string, lead func(context.Cont
 	self := &candidate{host: c.host}
 	var joined *cluster
 	err := c.withQuorum(ctx, func(m *member) error {
+		if err := m.cluster.grantLease(); err != nil {
+			return err
+		}
 		joined = m.cluster
 		joined.elections[key] = append(joined.elections[key], self)
 		return nil

@@ -3,8 +3,8 @@
 //
 // Members exchange no packets. Who can talk to whom is read off the hosts' links,
 // so a cut or a power failure partitions a cluster, and an idle one costs nothing.
-// There is no log either: a cluster has one [Database], which a member may use
-// only while it has quorum.
+// There is no log either: a cluster has one [backend.Database], which a member may
+// use only while it has quorum. One that stops keeps a copy until it has caught up.
 package modeletcd
 
 import (
@@ -23,17 +23,9 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/seed"
 )
 
-// Database is what a cluster stores.
-type Database interface {
-	// Revision rises with every write.
-	Revision() uint64
-	Dump() ([]byte, error)
-	Load(dump []byte) error
-}
-
 // Provider makes the etcd of each host in one sandbox.
 type Provider struct {
-	newDatabase func(seed.Seed) Database
+	newDatabase func(seed.Seed) backend.Database
 
 	mu      sync.Mutex // guards every Etcd, member and cluster
 	hosts   []*Etcd
@@ -42,7 +34,7 @@ type Provider struct {
 }
 
 // NewProvider returns a Provider whose clusters start with an empty newDatabase.
-func NewProvider(newDatabase func(seed.Seed) Database) *Provider {
+func NewProvider(newDatabase func(seed.Seed) backend.Database) *Provider {
 	return &Provider{newDatabase: newDatabase}
 }
 
@@ -81,6 +73,12 @@ type dataDir struct {
 	id      uint64
 	// voters is the membership as last heard of.
 	voters []uint64
+	// behind is what the member held when it stopped, or nil once it has caught up.
+	behind *contents
+	// slack is the free space in its file, apart from what the writes since
+	// revision defragmented have left.
+	slack        int64
+	defragmented uint64
 }
 
 // New returns the etcd of the host on link.
@@ -107,7 +105,7 @@ func (e *Etcd) Wipe() error {
 
 // Database returns the data of the cluster in which this host's member has
 // quorum, or nil. The channel is closed when the answer may differ.
-func (e *Etcd) Database() (Database, <-chan struct{}) {
+func (e *Etcd) Database() (backend.Database, <-chan struct{}) {
 	e.provider.mu.Lock()
 	defer e.provider.mu.Unlock()
 	_, changed := e.provider.changes.Watch()
@@ -177,7 +175,7 @@ func (e *Etcd) founder(address netip.Addr) seed.Seed {
 func (e *Etcd) found(spec backend.EtcdSpec, s seed.Seed) {
 	id := s.For("member").Uint64()
 	e.data = &dataDir{id: id, voters: []uint64{id}, cluster: &cluster{
-		provider: e.provider, seed: s, database: e.provider.newDatabase(e.nextLife()),
+		provider: e.provider, seed: s, contents: contents{database: e.provider.newDatabase(e.nextLife())},
 		peers: []*peer{{id: id, address: spec.Address}}, term: 1, elections: map[string][]*candidate{},
 	}}
 }

@@ -55,6 +55,7 @@ func (m *member) exit() {
 	if m.host.member != m {
 		return
 	}
+	m.fallBehind()
 	p := m.host.provider
 	m.host.member, p.running = nil, slices.DeleteFunc(p.running, func(other *member) bool { return other == m })
 	close(m.exited)

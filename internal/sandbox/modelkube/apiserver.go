@@ -5,16 +5,18 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
 	"net/netip"
 	"sync"
 
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 	corev1 "k8s.io/api/core/v1"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/https"
+	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/modelkube/httpapi"
 	"lemnos.dev/lemnos/internal/sandbox/modelkube/store"
@@ -46,11 +48,19 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 	if s.objects == nil {
 		return ctx.Err()
 	}
+	for _, key := range s.keys() {
+		if err := key.Check(); err != nil {
+			return err
+		}
+	}
 	listener, err := k.link.Listen(spec.Port)
 	if err != nil {
 		return err
 	}
-	handler := &httpapi.Handler{Version: version, RuntimeConfig: spec.ExtraArgs["runtime-config"], Store: k.store, Keys: s.keys()}
+	handler := &httpapi.Handler{
+		Version: version, RuntimeConfig: spec.ExtraArgs["runtime-config"], Store: k.store, Keys: s.keys(),
+		ServiceAccountKey: spec.ServiceAccountKey, Kubelets: s.kubeletTransport(k.link.Dial),
+	}
 	handler.Unsynced = s.objects.Decrypt(store.Request{Kind: store.KindOf[*corev1.Secret]()}, handler.Keys) != nil
 	if handler.Unsynced {
 		ready = func() {}
@@ -78,10 +88,10 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 // keys returns the encryption keys, with Talos's names and in its order.
 func (s *apiServer) keys() (keys store.Keyring) {
 	if s.spec.SecretboxKey != "" {
-		keys = append(keys, store.NewKey("secretbox:key2", s.spec.SecretboxKey))
+		keys = append(keys, store.Key{Provider: "secretbox", Name: "key2", Value: s.spec.SecretboxKey})
 	}
 	if s.spec.AESCBCKey != "" {
-		keys = append(keys, store.NewKey("aescbc:key1", s.spec.AESCBCKey))
+		keys = append(keys, store.Key{Provider: "aescbc", Name: "key1", Value: s.spec.AESCBCKey})
 	}
 	return keys
 }
@@ -102,27 +112,32 @@ func (p *Provider) advertise(s *apiServer, addrs []netip.Addr) {
 	}
 }
 
-// serve answers outside clients until ctx ends. The certificate is issued only
-// once one comes.
+// serve answers outside clients until ctx ends.
 func (s *apiServer) serve(ctx context.Context, listener net.Listener, handler http.Handler) {
-	certificate := sync.OnceValues(func() (*tls.Certificate, error) {
-		pair, err := pki.Issue(s.spec.CA, pki.Request{CommonName: "kube-apiserver", Names: s.spec.Names, Server: true, Lifetime: pki.Year})
-		if err != nil {
-			return nil, err
-		}
-		cert, err := pki.TLS(pair)
-		return &cert, err
+	https.Serve(ctx, listener, handler, s.roots, func() (*pki.Pair, error) {
+		return pki.Issue(s.spec.CA, pki.Request{CommonName: "kube-apiserver", Names: s.spec.Names, Server: true, Lifetime: pki.Year})
 	})
-	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-		TLSConfig: &tls.Config{
-			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: s.roots,
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
+}
+
+// kubeletTransport presents a certificate of the issuing authority. As on Talos,
+// the kubelet's own is not checked.
+func (s *apiServer) kubeletTransport(dial lan.DialFunc) http.RoundTripper {
+	certificate := https.Lazy(func() (*pki.Pair, error) {
+		return pki.Issue(s.spec.CA, pki.Request{
+			CommonName: constants.KubernetesAPIServerKubeletClientCommonName, Organizations: []string{constants.KubernetesAdminCertOrganization},
+			Client: true, Lifetime: pki.Year,
+		})
+	})
+	return &http.Transport{
+		DisableKeepAlives: true, TLSHandshakeTimeout: pace.KubeRequest,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, pace.KubeRequest)
+			defer cancel()
+			return dial(ctx, address)
+		},
+		TLSClientConfig: &tls.Config{
+			InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519},
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate() },
 		},
 	}
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.ServeTLS(listener, "", "") }) // it fails only once closed
-	<-ctx.Done()
-	_ = listener.Close()
-	serving.Wait()
 }

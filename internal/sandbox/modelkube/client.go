@@ -185,7 +185,7 @@ func (c *client) Create(ctx context.Context, manifest *unstructured.Unstructured
 		object, err = r.server.objects.Create(req, object)
 	}
 	if err == nil {
-		r.server.objects.Encrypt(object, r.server.keys())
+		err = r.server.objects.Encrypt(object, r.server.keys())
 	}
 	return err
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // NewDatabase returns what a new etcd cluster holds for Kubernetes.
-func NewDatabase(s seed.Seed) modeletcd.Database { return store.New(s) }
+func NewDatabase(s seed.Seed) backend.Database { return store.New(s) }
 
 // Provider makes the control plane of each host in one sandbox. The zero
 // Provider is ready for use.

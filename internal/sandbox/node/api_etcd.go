@@ -35,6 +35,9 @@ func (a *machineAPI) Bootstrap(ctx context.Context, req *machine.BootstrapReques
 		return nil, status.Error(codes.FailedPrecondition, "bootstrap can only be performed on a control plane node")
 	case b.hasEtcdData():
 		return nil, status.Error(codes.AlreadyExists, "etcd data directory is not empty")
+	case req.GetRecoverEtcd() && s.discardRecovery:
+		b.loseRecovery()
+		return &machine.BootstrapResponse{Messages: []*machine.Bootstrap{{}}}, nil
 	}
 	b.update(func(s *state) {
 		s.etcd.left = false

@@ -8,9 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
+	"testing/fstest"
 
-	"github.com/siderolabs/talos/pkg/machinery/api/common"
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"google.golang.org/grpc/codes"
@@ -19,11 +18,10 @@ import (
 
 const uploadPath = constants.EtcdRecoverySnapshotPath
 
-// file is an entry of the machine's small file system. A directory has no read.
+// file is an entry of the machine's small file system. A directory has no open.
+// Nothing is read before it is asked for, since a model makes up its database then.
 type file struct {
-	size     int64
-	modified time.Time
-	read     func() ([]byte, error)
+	open func() (fs.File, error)
 }
 
 // files maps absolute paths to entries. As on Talos, nothing below /var exists
@@ -38,7 +36,7 @@ func (b *boot) files(wanted string) map[string]file {
 		}
 	}
 	addText := func(name string, content []byte) {
-		add(name, file{size: int64(len(content)), read: func() ([]byte, error) { return content, nil }})
+		add(name, file{func() (fs.File, error) { return fstest.MapFS{"text": {Data: content}}.Open("text") }})
 	}
 	addText("/proc/sys/kernel/random/boot_id", []byte(s.bootID+"\n"))
 	addText("/etc/os-release", fmt.Appendf(nil, "NAME=\"Talos\"\nID=talos\nVERSION_ID=%s\nPRETTY_NAME=%q\n", s.image.Tag, s.osName()))
@@ -66,8 +64,8 @@ func (b *boot) files(wanted string) map[string]file {
 			return fs.SkipDir
 		}
 		var f file
-		if info, err := entry.Info(); err == nil && !entry.IsDir() {
-			f = file{size: info.Size(), modified: info.ModTime(), read: func() ([]byte, error) { return fs.ReadFile(data, name) }}
+		if !entry.IsDir() {
+			f.open = func() (fs.File, error) { return data.Open(name) }
 		}
 		add(path.Join(constants.EtcdDataPath, name), f)
 		return nil
@@ -81,19 +79,15 @@ func (a *machineAPI) Read(req *machine.ReadRequest, stream machine.MachineServic
 	if !ok {
 		return status.Errorf(codes.NotFound, "stat %s: no such file or directory", req.GetPath())
 	}
-	if f.read == nil {
+	if f.open == nil {
 		return errors.New("path must be a regular file")
 	}
-	content, err := f.read()
+	content, err := f.open()
 	if err != nil {
 		return err
 	}
-	for chunk := range slices.Chunk(content, chunkSize) {
-		if err := stream.Send(&common.Data{Bytes: chunk}); err != nil {
-			return err
-		}
-	}
-	return nil
+	defer func() { _ = content.Close() }()
+	return sendChunks(stream, content)
 }
 
 // List sends the root itself first. A missing root has no code of its own.
@@ -108,10 +102,10 @@ func (a *machineAPI) List(req *machine.ListRequest, stream machine.MachineServic
 		depth = int(req.GetRecursionDepth())
 	}
 	for _, name := range slices.Sorted(maps.Keys(tree)) {
-		info := describe(name, tree[name])
+		isDir := tree[name].open == nil
 		relative, below := strings.CutPrefix(name, strings.TrimSuffix(root, "/")+"/")
 		switch {
-		case name == root && info.GetIsDir():
+		case name == root && isDir:
 			relative = "."
 		case name == root:
 			relative = path.Base(name)
@@ -119,12 +113,13 @@ func (a *machineAPI) List(req *machine.ListRequest, stream machine.MachineServic
 			continue
 		}
 		kind := machine.ListRequest_REGULAR
-		if info.GetIsDir() {
+		if isDir {
 			kind = machine.ListRequest_DIRECTORY
 		}
 		if len(req.GetTypes()) > 0 && !slices.Contains(req.GetTypes(), kind) {
 			continue
 		}
+		info := describe(name, tree[name])
 		info.RelativeName = relative
 		if err := stream.Send(info); err != nil {
 			return err
@@ -134,9 +129,16 @@ func (a *machineAPI) List(req *machine.ListRequest, stream machine.MachineServic
 }
 
 func describe(name string, f file) *machine.FileInfo {
-	info := &machine.FileInfo{Name: name, Size: f.size, Mode: 0o600, Modified: max(0, f.modified.Unix()), IsDir: f.read == nil}
-	if info.GetIsDir() {
-		info.Mode = uint32(fs.ModeDir | 0o700)
+	if f.open == nil {
+		return &machine.FileInfo{Name: name, Mode: uint32(fs.ModeDir | 0o700), IsDir: true}
+	}
+	info := &machine.FileInfo{Name: name, Mode: 0o600}
+	// A file that has gone since it was listed shows as empty.
+	if content, err := f.open(); err == nil {
+		defer func() { _ = content.Close() }()
+		if stat, err := content.Stat(); err == nil {
+			info.Size, info.Modified = stat.Size(), max(0, stat.ModTime().Unix())
+		}
 	}
 	return info
 }

@@ -1,12 +1,16 @@
 package node
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/common"
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -18,20 +22,52 @@ const chunkSize = 1 << 10
 // EtcdSnapshot ends its stream cleanly even if reading fails half way.
 func (a *machineAPI) EtcdSnapshot(_ *machine.EtcdSnapshotRequest, stream machine.MachineService_EtcdSnapshotServer) error {
 	return a.askEtcd("etcd snapshot", a.boot.withLocalEtcd, func(c backend.EtcdClient) error {
-		snapshot, err := c.Snapshot(stream.Context())
+		snapshot, err := a.boot.openSnapshot(stream.Context(), c)
 		if err != nil {
 			return fmt.Errorf("failed reading etcd snapshot: %w", err)
 		}
 		defer func() { _ = snapshot.Close() }()
-		for more := true; more && err == nil; {
-			chunk := make([]byte, chunkSize)
-			n, readErr := snapshot.Read(chunk)
-			if more = readErr == nil; n > 0 {
-				err = stream.Send(&common.Data{Bytes: chunk[:n]})
+		return sendChunks(stream, snapshot)
+	})
+}
+
+func (b *boot) openSnapshot(ctx context.Context, c backend.EtcdClient) (io.ReadCloser, error) {
+	s := b.state.Get()
+	if s.etcd.member != nil && s.etcd.member.Corrupt() {
+		return nil, rpctypes.ErrCorrupt
+	}
+	snapshot, err := c.Snapshot(ctx)
+	if err != nil || !s.truncateSnapshot {
+		return snapshot, err
+	}
+
+	b.update(func(s *state) { s.truncateSnapshot = false })
+	size, err := io.Copy(io.Discard, snapshot)
+	if err = errors.Join(err, snapshot.Close()); err != nil {
+		return nil, err
+	}
+	snapshot, err = c.Snapshot(ctx)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(snapshot, size/2), snapshot}, err
+}
+
+// sendChunks takes a failure to read for the end of the content, as Talos does.
+func sendChunks(stream grpc.ServerStreamingServer[common.Data], content io.Reader) error {
+	content = bufio.NewReaderSize(content, 64*chunkSize)
+	// A message is encoded before Send returns, so the buffer can be used again.
+	for chunk := make([]byte, chunkSize); ; {
+		n, readErr := content.Read(chunk)
+		if n > 0 {
+			if err := stream.Send(&common.Data{Bytes: chunk[:n]}); err != nil {
+				return err
 			}
 		}
-		return err
-	})
+		if readErr != nil {
+			return nil //nolint:nilerr // see above
+		}
+	}
 }
 
 // EtcdRecover stores whatever it is sent, and restores nothing.

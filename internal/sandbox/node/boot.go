@@ -24,7 +24,9 @@ var (
 	errReboot = errors.New("reboot")
 	// errPowerCycle is a reboot that goes through the firmware instead of kexec.
 	errPowerCycle = fmt.Errorf("%w by power cycle", errReboot)
-	errHalt       = errors.New("shutdown")
+	// errRestart is a reboot that brings even a container back.
+	errRestart = fmt.Errorf("%w by a fault", errReboot)
+	errHalt    = errors.New("shutdown")
 )
 
 // boot is one run of Talos on a Machine.

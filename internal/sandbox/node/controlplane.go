@@ -38,9 +38,12 @@ func (b *boot) keepRunning(ctx context.Context, run func() error) {
 	})
 }
 
+// hasStorage reports whether what depends on etcd may run.
+func (s state) hasStorage() bool { return s.mounted && s.controlPlaneOn && !s.etcd.corrupt }
+
 func (s state) apiServerSpec() (backend.APIServerSpec, bool) {
 	c := s.config.Cluster()
-	if !s.mounted || !s.controlPlaneOn || c.ServiceAccount() == nil || s.pull(c.APIServer().Image()) != nil {
+	if !s.hasStorage() || c.ServiceAccount() == nil || s.pull(c.APIServer().Image()) != nil {
 		return backend.APIServerSpec{}, false
 	}
 	serviceIPs, _ := c.Network().APIServerIPs() // validation has parsed the subnets
@@ -54,6 +57,7 @@ func (s state) apiServerSpec() (backend.APIServerSpec, bool) {
 		Endpoint: c.Endpoint().String(), ServiceCIDRs: c.Network().ServiceCIDRs(),
 		CA: c.IssuingCA(), AggregatorCA: c.AggregatorCA(), EtcdCA: c.Etcd().CA(), TrustedCAs: s.kubernetesCAs(),
 		ServiceAccountKey: c.ServiceAccount().Key, SecretboxKey: c.SecretboxEncryptionSecret(), AESCBCKey: c.AESCBCEncryptionSecret(),
+		BootstrapToken: c.Token().ID() + "." + c.Token().Secret(),
 	}
 	for _, plugin := range c.APIServer().AdmissionControl() {
 		spec.Admission = append(spec.Admission, backend.AdmissionPlugin{Name: plugin.Name(), Configuration: plugin.Configuration()})
@@ -138,8 +142,11 @@ func (b *boot) staticPods(s state) (pods []corev1.Pod) {
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 			ObjectMeta: metav1.ObjectMeta{
 				Name: name, Namespace: metav1.NamespaceSystem,
-				Labels:      map[string]string{"k8s-app": name, "component": name, "tier": "control-plane"},
-				Annotations: map[string]string{constants.AnnotationStaticPodConfigVersion: b.store.Version(b.ctx, source.Metadata())},
+				Labels: map[string]string{"k8s-app": name, "component": name, "tier": "control-plane"},
+				Annotations: map[string]string{
+					constants.AnnotationStaticPodConfigVersion:  b.store.Version(b.ctx, source.Metadata()),
+					constants.AnnotationStaticPodSecretsVersion: b.secretsVersion(),
+				},
 			},
 			Spec: corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{{
 				Name: name, Image: image, Command: append([]string{"/usr/local/bin/" + name}, flags(args)...),

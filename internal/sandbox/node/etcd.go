@@ -174,14 +174,28 @@ func (b *boot) superviseMember(ctx context.Context, member backend.EtcdMember, a
 		if s.cut {
 			return nil
 		}
+		news, poll := newsOf(member)
+		if corrupt := member.Corrupt(); corrupt != s.etcd.corrupt {
+			b.update(func(s *state) { s.etcd.corrupt = corrupt })
+		}
 		select {
 		case <-changed:
+		case <-news:
+		case <-poll:
 		case <-member.Exited():
 			return errEtcdExited
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
+}
+
+// newsOf returns two channels, of which one tells when to look at member again.
+func newsOf(member backend.EtcdMember) (news <-chan struct{}, poll <-chan time.Time) {
+	if herald, ok := member.(backend.EtcdHerald); ok {
+		return herald.Changed(), nil
+	}
+	return nil, time.After(pace.AlarmNotice)
 }
 
 // checkEtcd makes a quorum read on Talos's schedule, so its verdict lags.

@@ -11,7 +11,9 @@ import (
 
 // faults are the troubles that last until Heal, reboots notwithstanding.
 type faults struct {
-	cut, etcdHeld, neverPromote bool
+	cut, etcdHeld, neverPromote, kubeletRefuses bool
+	// Each of these is spent by the call that it strikes.
+	discardRecovery, truncateSnapshot bool
 	// swapDisks is spent by the next boot.
 	swapDisks     bool
 	missingImages []string
@@ -48,11 +50,8 @@ func (m *Machine) SetCut(cut bool) {
 	m.update(func(s *state) { s.cut = cut })
 }
 
-// HoldEtcd crashes etcd and keeps it from starting.
-func (m *Machine) HoldEtcd() { m.update(func(s *state) { s.etcdHeld = true }) }
-
-// NeverPromote keeps the machine's etcd member a learner.
-func (m *Machine) NeverPromote() { m.update(func(s *state) { s.neverPromote = true }) }
+// RefuseAtKubelet makes the kubelet take every caller for a stranger.
+func (m *Machine) RefuseAtKubelet() { m.update(func(s *state) { s.kubeletRefuses = true }) }
 
 // HideImages makes pulls fail for references that contain part.
 func (m *Machine) HideImages(part string) {

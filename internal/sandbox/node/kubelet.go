@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 
@@ -117,6 +118,10 @@ type kubeletHost struct{ *boot }
 func (h kubeletHost) Connect(identity *pki.Pair, token string) (backend.KubeClient, error) {
 	return h.connectKubernetes(identity, token)
 }
+
+func (h kubeletHost) Listen(port uint16) (net.Listener, error) { return h.spec.Link.Listen(port) }
+
+func (h kubeletHost) Refuses() bool { return h.state.Get().kubeletRefuses }
 
 func (h kubeletHost) Identity() *pki.Pair { return h.state.Get().kubeletIdentity }
 

@@ -168,8 +168,8 @@ func (m *Machine) live(ctx context.Context, started chan<- error) {
 			err = b.wait()
 		}
 		m.spec.Log.Info("machine stopped", "cause", err)
-		// Nothing restarts a container.
-		if !errors.Is(err, errReboot) || m.site.Containers || live.Sleep(ctx, m.site.RebootTime) != nil {
+		// Talos cannot restart its own container.
+		if !errors.Is(err, errReboot) || m.site.Containers && !errors.Is(err, errRestart) || live.Sleep(ctx, m.site.RebootTime) != nil {
 			return
 		}
 		// Secure Boot rules kexec out.

@@ -63,6 +63,7 @@ func (b *boot) publish(before, s *state) {
 	group("network", moved || s.linkRenamed != before.linkRenamed, b.networkResources)
 	reconfigured := s.config != before.config || s.fqdn != before.fqdn
 	group("config", reconfigured, b.configResources)
+	group("secrets", reconfigured, b.secretsStatus)
 	if err := errors.Join(append(errs, b.publishStatus(ctx, before, s, reconfigured))...); err != nil {
 		b.log.Error("resources are out of date", "error", err)
 	}

@@ -79,6 +79,20 @@ func controlPlaneResources(s state) []resource.Resource {
 	return out
 }
 
+// secretsVersion rises with every change to the keys, tokens and names that the
+// static pods are given.
+func (b *boot) secretsVersion() string {
+	return b.store.Version(b.ctx, secrets.NewKubernetesRoot(secrets.KubernetesRootID).Metadata())
+}
+
+func (b *boot) secretsStatus(s state) []resource.Resource {
+	if !s.isControlPlane() {
+		return nil
+	}
+	status := k8s.NewSecretsStatus(k8s.ControlPlaneNamespaceName, k8s.StaticPodSecretsStaticPodID)
+	return []resource.Resource{with(status, k8s.SecretsStatusSpec{Ready: true, Version: b.secretsVersion()})}
+}
+
 func manifestResources(s state) (out []resource.Resource) {
 	if !s.isControlPlane() {
 		return nil

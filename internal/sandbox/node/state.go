@@ -105,6 +105,8 @@ type etcdState struct {
 	program *version.Version
 	// left is set after leaving the cluster, which also removes the data directory.
 	left bool
+	// corrupt is set while there is a CORRUPT alarm, which takes down the API server and the VIPs.
+	corrupt bool
 	// member is nil unless one runs. healthyID is zero unless it is healthy.
 	member               backend.EtcdMember
 	healthyID, clusterID uint64

@@ -21,7 +21,7 @@ type vipInput struct {
 // when the holder's kubelet restarts. It does not wait for the API server.
 func (b *boot) startVIPs() {
 	follow(b, func(s state) (vipInput, bool) {
-		return vipInput{s.network.VIPs, s.vipResignations}, s.mounted && s.controlPlaneOn && s.services["kubelet"].state == running
+		return vipInput{s.network.VIPs, s.vipResignations}, s.hasStorage() && s.services["kubelet"].state == running
 	}, func(ctx context.Context, in vipInput) {
 		var campaigns sync.WaitGroup
 		for _, vip := range in.vips {

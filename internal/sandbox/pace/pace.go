@@ -64,6 +64,10 @@ const (
 	LastWords = 300 * time.Millisecond
 	// Discovery is the least time that a machine takes to hear of another.
 	Discovery = 10 * time.Millisecond
+	// AlarmNotice is how long a control plane takes to notice that etcd is corrupt.
+	AlarmNotice = 100 * time.Millisecond
+	// EtcdFault bounds a fault's work on etcd.
+	EtcdFault = 10 * time.Minute
 	// Install is how long the installer runs.
 	Install = time.Second
 	// MirrorLag is how long a mirror pod outlives the static pod it shows.

@@ -5,6 +5,7 @@ package realetcd
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/siderolabs/talos/pkg/machinery/constants"
+	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.uber.org/zap"
 
@@ -25,12 +27,17 @@ import (
 type Provider struct {
 	addresses *lan.Range
 
-	mu    sync.Mutex
-	hosts []*Etcd
+	mu      sync.Mutex
+	hosts   []*Etcd
+	running map[*member]struct{}
+	// tunings holds what faults have changed, by the certificate of a cluster's authority.
+	tunings map[string]tuning
 }
 
 // NewProvider returns a Provider whose members bind ports of addresses.
-func NewProvider(addresses *lan.Range) *Provider { return &Provider{addresses: addresses} }
+func NewProvider(addresses *lan.Range) *Provider {
+	return &Provider{addresses: addresses, running: map[*member]struct{}{}, tunings: map[string]tuning{}}
+}
 
 // Etcd implements [backend.Etcd].
 type Etcd struct {
@@ -61,6 +68,9 @@ func (e *Etcd) Restore(spec backend.EtcdSpec, data []byte, skipHashCheck bool) e
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return err
 	}
+	if err := checkLength(path, len(data)); err != nil {
+		return fmt.Errorf("error verifying snapshot: %w", err)
+	}
 	manager := snapshot.NewV3(zap.NewNop())
 	if _, err := manager.Status(path); err != nil {
 		return fmt.Errorf("error verifying snapshot: %w", err)
@@ -78,6 +88,22 @@ func (e *Etcd) Restore(spec backend.EtcdSpec, data []byte, skipHashCheck bool) e
 		return fmt.Errorf("error recovering from the snapshot: %w", err)
 	}
 	return os.Remove(path)
+}
+
+// checkLength refuses a database that is cut short. Reading past its end would
+// crash the whole sandbox.
+func checkLength(path string, length int) error {
+	db, err := bbolt.Open(path, 0o400, &bbolt.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }()
+	return db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > int64(length) {
+			return errors.New("snapshot file integrity check failed: the file is cut short")
+		}
+		return nil
+	})
 }
 
 func (e *Etcd) dataDir() string { return filepath.Join(e.dir, "etcd") }

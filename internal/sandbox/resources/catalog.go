@@ -60,6 +60,7 @@ var catalog = []struct {
 	{&runtime.PlatformMetadata{}, "network.PlatformConfigApplyController"},
 	{&runtime.SecurityState{}, "runtime.SecurityStateController"},
 	{&runtime.Version{}, "runtime.VersionController"},
+	{&k8s.SecretsStatus{}, "k8s.RenderSecretsStaticPodController"},
 	{&secrets.EtcdRoot{}, "secrets.RootEtcdController"},
 	{&secrets.KubernetesRoot{}, "secrets.RootKubernetesController"},
 	{&secrets.OSRoot{}, "secrets.RootOSController"},

@@ -42,6 +42,7 @@ type manager struct {
 func Run(ctx context.Context, objects *store.Store, spec backend.ControllersSpec, lag time.Duration) {
 	m := &manager{spec: spec, started: time.Now()}
 	for live.Sleep(ctx, lag) == nil {
+		m.due = time.Time{}
 		changed := objects.Do(m.pass)
 		var alarm <-chan time.Time
 		if !m.due.IsZero() {
@@ -56,7 +57,7 @@ func Run(ctx context.Context, objects *store.Store, spec backend.ControllersSpec
 }
 
 func (m *manager) pass(tx store.Tx) {
-	m.tx, m.due = tx, time.Time{}
+	m.tx = tx
 	if m.spec.Manager.Enabled {
 		m.signRequests()
 		m.monitorNodes()

@@ -22,19 +22,23 @@ import (
 // call is a request for a resource.
 type call struct {
 	store.Request
-	eviction bool
+	eviction, log bool
 
-	objects *store.Store
-	keys    store.Keyring
-	w       http.ResponseWriter
-	r       *http.Request
+	objects  *store.Store
+	keys     store.Keyring
+	kubelets http.RoundTripper
+	w        http.ResponseWriter
+	r        *http.Request
 }
 
 // parse reads GROUP/VERSION[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
 func (h *Handler) parse(w http.ResponseWriter, r *http.Request, objects *store.Store, path []string) (*call, error) {
 	query := r.URL.Query()
 	agent, _, _ := strings.Cut(r.UserAgent(), "/")
-	c := &call{objects: objects, keys: h.Keys, w: w, r: r, Request: store.Request{DryRun: query.Has("dryRun"), Manager: cmp.Or(query.Get("fieldManager"), agent)}}
+	c := &call{
+		objects: objects, keys: h.Keys, kubelets: h.Kubelets, w: w, r: r,
+		Request: store.Request{DryRun: query.Has("dryRun"), Manager: cmp.Or(query.Get("fieldManager"), agent)},
+	}
 
 	groupVersion, rest := schema.GroupVersion{Group: path[0], Version: path[1]}, path[2:]
 	if len(rest) > 2 && rest[0] == "namespaces" && rest[2] != "status" {
@@ -47,8 +51,9 @@ func (h *Handler) parse(w http.ResponseWriter, r *http.Request, objects *store.S
 	rest = append(slices.Clip(rest), "", "")
 	c.Name = rest[1]
 	subresource := rest[2]
-	c.Status, c.eviction = subresource == "status" && c.Kind.HasStatus, subresource == "eviction" && c.Kind == store.KindOf[*corev1.Pod]()
-	if subresource != "" && !c.Status && !c.eviction {
+	isPod := c.Kind == store.KindOf[*corev1.Pod]()
+	c.Status, c.eviction, c.log = subresource == "status" && c.Kind.HasStatus, subresource == "eviction" && isPod, subresource == "log" && isPod
+	if subresource != "" && !c.Status && !c.eviction && !c.log {
 		return nil, errNoRoute
 	}
 	h.noteUse(w, c.Kind, subresource)
@@ -91,7 +96,9 @@ func (c *call) serve() error {
 		return err
 	}
 	if c.r.Method != http.MethodGet && !c.DryRun {
-		c.objects.Encrypt(answer, c.keys)
+		if err := c.objects.Encrypt(answer, c.keys); err != nil {
+			return err
+		}
 	}
 	c.answer(code, answer)
 	return nil

@@ -33,6 +33,10 @@ type Handler struct {
 	Store func() (*store.Store, <-chan struct{})
 	// Keys encrypt Secrets.
 	Keys store.Keyring
+	// ServiceAccountKey is the private key that would sign tokens, in PEM.
+	ServiceAccountKey []byte
+	// Kubelets carries requests to kubelets.
+	Kubelets http.RoundTripper
 	// Unsynced keeps the server from being ready, since it could not read every Secret when it started.
 	Unsynced bool
 
@@ -76,6 +80,11 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		}
 		h.metrics(w)
 		return nil
+	case "openid":
+		if err := forbidden(); err != nil {
+			return err
+		}
+		return h.keySet(w, path[1:])
 	case "api":
 		path = slices.Insert(path, 1, "")
 	case "apis", "openapi":
@@ -101,6 +110,9 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	call.User = user.CommonName
+	if call.log {
+		return call.serveLog()
+	}
 	return call.serve()
 }
 

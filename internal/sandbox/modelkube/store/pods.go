@@ -89,6 +89,9 @@ func (s *Store) Evict(req Request, options *metav1.DeleteOptions) error {
 	if err != nil || req.DryRun || len(options.DryRun) > 0 {
 		return err
 	}
+	if err := s.checkSpace(); err != nil {
+		return err
+	}
 	if charged != nil {
 		Edit(tx, charged, func(b *policyv1.PodDisruptionBudget) { b.Status.DisruptionsAllowed-- })
 	}

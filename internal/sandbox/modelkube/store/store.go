@@ -8,9 +8,6 @@ package store
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -38,15 +34,20 @@ type Store struct {
 	history  []change
 	watchers map[*Watcher]struct{}
 	pulses   map[string]pulse
-	// seals holds the key that each encrypted Secret was last written with.
-	seals map[types.UID]Key
+	// seals holds each encrypted Secret as it was last written.
+	seals map[types.UID]seal
+	// refused is nil unless etcd is out of space.
+	refused func()
 	// changed is nil unless someone waits for it.
 	changed chan struct{}
 }
 
 // New returns a Store that holds only the standard namespaces.
 func New(s seed.Seed) *Store {
-	store := &Store{seed: s, tables: map[string][]Object{}, draws: map[string]int{}, watchers: map[*Watcher]struct{}{}, pulses: map[string]pulse{}}
+	store := &Store{
+		seed: s, tables: map[string][]Object{}, draws: map[string]int{},
+		watchers: map[*Watcher]struct{}{}, pulses: map[string]pulse{}, seals: map[types.UID]seal{},
+	}
 	store.Do(func(tx Tx) {
 		for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 			Add(tx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
@@ -158,61 +159,6 @@ func (s *Store) drop(kind *Kind, object Object) {
 func (s *Store) draw(name string) seed.Seed {
 	s.draws[name]++
 	return s.seed.For(name, s.draws[name])
-}
-
-type dump struct {
-	Revision uint64
-	Objects  []json.RawMessage
-	Seals    map[types.UID]Key
-}
-
-// Dump returns all that the Store holds.
-func (s *Store) Dump() ([]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A definition must be loaded before its objects.
-	objects := slices.Clone(s.tables[definitions.table])
-	for _, table := range slices.Sorted(maps.Keys(s.tables)) {
-		if table != definitions.table {
-			objects = append(objects, s.tables[table]...)
-		}
-	}
-	d := dump{Revision: s.revision, Seals: s.seals}
-	for _, object := range objects {
-		text, err := json.Marshal(object)
-		if err != nil {
-			return nil, err
-		}
-		d.Objects = append(d.Objects, text)
-	}
-	return json.Marshal(d)
-}
-
-// Load replaces the contents of a Store that is not in use yet with a dump.
-func (s *Store) Load(text []byte) error {
-	var d dump
-	if err := json.Unmarshal(text, &d); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.revision, s.history, s.tables, s.seals = d.Revision, nil, map[string][]Object{}, d.Seals
-	for _, text := range d.Objects {
-		u := &unstructured.Unstructured{}
-		if err := u.UnmarshalJSON(text); err != nil {
-			return err
-		}
-		kind := first(s.kinds(), func(k *Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })
-		if kind == nil {
-			return fmt.Errorf("%s is not a known kind", u.GroupVersionKind())
-		}
-		object, err := kind.From(u)
-		if err != nil {
-			return err
-		}
-		s.tables[kind.table] = append(s.tables[kind.table], object)
-	}
-	return nil
 }
 
 func formatVersion(revision uint64) string { return strconv.FormatUint(revision, 10) }

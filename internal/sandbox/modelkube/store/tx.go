@@ -13,7 +13,8 @@ import (
 type Tx struct{ s *Store }
 
 // Do runs work with the Store to itself. The channel is closed by the next change
-// that could matter to a controller, or already if work made one.
+// that could matter to a controller, or already if work made one. While etcd is out
+// of space, work is left undone.
 func (s *Store) Do(work func(Tx)) (changed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -21,7 +22,9 @@ func (s *Store) Do(work func(Tx)) (changed <-chan struct{}) {
 		s.changed = make(chan struct{})
 	}
 	changed = s.changed
-	work(Tx{s})
+	if s.refused == nil {
+		work(Tx{s})
+	}
 	return changed
 }
 
@@ -101,7 +104,7 @@ func (tx Tx) SilentSince(node string) (since time.Time, silent bool) {
 
 // renewLeases writes the renewals that KeepAlive has saved, when someone looks.
 func (s *Store) renewLeases(kind *Kind, namespace string) {
-	if kind != leases() || namespace != "" && namespace != corev1.NamespaceNodeLease {
+	if kind != leases() || s.refused != nil || namespace != "" && namespace != corev1.NamespaceNodeLease {
 		return
 	}
 	const period = 10 * time.Second

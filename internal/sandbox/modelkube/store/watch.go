@@ -190,8 +190,12 @@ func (w *Watcher) push(what watch.EventType, object Object) {
 	}
 }
 
-func (s *Store) announce(c change) {
+func (s *Store) record(c change) {
 	s.history = append(s.history[max(0, len(s.history)-historyLength+1):], c)
+}
+
+func (s *Store) announce(c change) {
+	s.record(c)
 	for w := range s.watchers {
 		w.offer(c)
 	}

@@ -29,6 +29,9 @@ type Request struct {
 	User string
 }
 
+// nameAlphabet is what generated names end in.
+const nameAlphabet = "bcdfghjklmnpqrstvwxz2456789"
+
 var errModified = errors.New("the object has been modified; please apply your changes to the latest version and try again")
 
 // Create stores a new object.
@@ -64,9 +67,13 @@ func (s *Store) create(req Request, object Object) (Object, error) {
 		return nil, err
 	}
 	object = track(req, kind.New(), object)
-	if !req.DryRun {
-		s.put(kind, object)
+	if req.DryRun {
+		return object, nil
 	}
+	if err := s.checkSpace(); err != nil {
+		return nil, err
+	}
+	s.put(kind, object)
 	return object, nil
 }
 
@@ -74,7 +81,7 @@ func (s *Store) create(req Request, object Object) (Object, error) {
 func (s *Store) initialize(kind *Kind, object Object) {
 	if prefix := object.GetGenerateName(); prefix != "" && object.GetName() == "" {
 		for taken := true; taken; _, taken = s.find(kind, object.GetNamespace(), object.GetName()) {
-			object.SetName(prefix + s.draw(prefix).Text("bcdfghjklmnpqrstvwxz2456789", 5))
+			object.SetName(prefix + s.draw(prefix).Text(nameAlphabet, 5))
 		}
 	}
 	object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
@@ -86,6 +93,9 @@ func (s *Store) initialize(kind *Kind, object Object) {
 	}
 	setDefaults(object)
 	welcome(object)
+	if pod, ok := object.(*corev1.Pod); ok {
+		mountToken(Tx{s}, pod)
+	}
 }
 
 // place checks that an object is the one that the request names.
@@ -135,6 +145,9 @@ func (s *Store) update(req Request, old, object Object) (Object, error) {
 	case isOver(object):
 		s.drop(req.Kind, object)
 	default:
+		if err := s.checkSpace(); err != nil {
+			return nil, err
+		}
 		s.put(req.Kind, object)
 	}
 	return object, nil
@@ -174,6 +187,12 @@ func (s *Store) Delete(req Request, options metav1.DeleteOptions) (Object, error
 	}
 	if err != nil || req.DryRun || len(options.DryRun) > 0 {
 		return object, err
+	}
+	// Removing a key takes no space, but marking an object does.
+	if _, isPod := object.(*corev1.Pod); isPod || len(object.GetFinalizers()) > 0 {
+		if err := s.checkSpace(); err != nil {
+			return nil, err
+		}
 	}
 	return s.delete(req.Kind, object, options.GracePeriodSeconds), nil
 }
