@@ -62,6 +62,14 @@ func testBootstrap(t *testing.T, light bool) {
 		wantEqual(t, len(must(snapshot(bounded(t), c))(t))%512, sha256.Size/2)
 		wantEqual(t, len(must(snapshot(bounded(t), c))(t))%512, sha256.Size)
 	})
+	t.Run("a defragmentation frees only the space that is not in use", func(t *testing.T) {
+		for _, args := range [][]string{{"full"}, nil} {
+			r.Fault(t, r.at(0), "etcd-nospace", args...)
+			ok(t, send(t, c, "EtcdDefragment"))
+			wantEqual(t, etcdStatus(t, c).GetDbSize() > large, args != nil)
+		}
+		disarm(t, c)
+	})
 	if !light { // the model's database does not grow
 		t.Run("the database can be filled", func(t *testing.T) {
 			r.Fault(t, r.at(0), "fill-etcd", "16")

@@ -121,19 +121,17 @@ func checkKubernetesWithoutSpace(t *testing.T, r *rig, c *client.Client) {
 	ok(t, write())
 }
 
+// large is the least size of a database that is over its quota.
+const large = 16 << 20
+
 // checkSpace needs a healthy cluster, and leaves it so.
 func checkSpace(t *testing.T, r *rig, nodes []*client.Client) {
-	const large = 16 << 20
 	isLarge := func() (sizes []bool) {
 		for _, c := range nodes {
 			sizes = append(sizes, etcdStatus(t, c).GetDbSize() > large)
 		}
 		return sizes
 	}
-	r.Fault(t, r.at(0), "etcd-nospace", "full")
-	ok(t, send(t, nodes[1], "EtcdDefragment"))
-	wantEqual(t, isLarge(), []bool{true, true, true})
-
 	r.Fault(t, r.at(0), "etcd-nospace")
 	wantText(t, strings.Join(etcdStatus(t, nodes[2]).GetErrors(), ""), "memberID:", "alarm:NOSPACE")
 	eventually(t, func() error { return differs(etcdStatus(t, nodes[2]).GetDbSizeInUse() < large/4, true) })

@@ -58,7 +58,7 @@ type EtcdMember interface {
 	Stop(graceful bool)
 }
 
-// EtcdFaults harms a member's whole cluster. Each call waits for quorum.
+// EtcdFaults harms a member's whole cluster. Each call waits a while for quorum.
 type EtcdFaults interface {
 	// Exhaust takes every member's file over the quota, and raises NOSPACE. Unless
 	// inUse is set, the space is free for a defragmentation to give back.

@@ -123,8 +123,12 @@ func (c *client) commit(ctx context.Context, change func(*member)) error {
 	})
 }
 
-func (m *member) client() *client {
-	return &client{host: m.host, ca: m.spec.CA.Crt, endpoints: []netip.Addr{m.spec.Address}}
+// harm commits a fault's change through this member.
+func (m *member) harm(ctx context.Context, change func(*member)) error {
+	ctx, cancel := context.WithTimeout(ctx, pace.EtcdFault)
+	defer cancel()
+	local := &client{host: m.host, ca: m.spec.CA.Crt, endpoints: []netip.Addr{m.spec.Address}}
+	return local.commit(ctx, change)
 }
 
 func (m *member) Corrupt() bool {
@@ -134,11 +138,11 @@ func (m *member) Corrupt() bool {
 }
 
 func (m *member) Spoil(ctx context.Context) error {
-	return m.client().commit(ctx, func(m *member) { m.cluster.raise(alarm{m.id, corrupt}) })
+	return m.harm(ctx, func(m *member) { m.cluster.raise(alarm{m.id, corrupt}) })
 }
 
 func (m *member) Exhaust(ctx context.Context, inUse bool) error {
-	return m.client().commit(ctx, func(m *member) {
+	return m.harm(ctx, func(m *member) {
 		c, ballast, slack := m.cluster, int64(0), int64(quota)
 		if inUse {
 			ballast, slack = slack, ballast

@@ -45,9 +45,7 @@ func (m *Machine) harmEtcd(harm func(context.Context, backend.EtcdFaults) error)
 	if s.etcd.member == nil {
 		return errors.New("the host runs no etcd member")
 	}
-	ctx, cancel := context.WithTimeout(s.boot.ctx, pace.EtcdFault)
-	defer cancel()
-	return harm(ctx, s.etcd.member)
+	return harm(s.boot.ctx, s.etcd.member)
 }
 
 // TruncateSnapshot makes the next snapshot end half way, without an error.

@@ -66,8 +66,8 @@ const (
 	Discovery = 10 * time.Millisecond
 	// AlarmNotice is how long a control plane takes to notice that etcd is corrupt.
 	AlarmNotice = 100 * time.Millisecond
-	// EtcdFault bounds a fault's work on etcd.
-	EtcdFault = 10 * time.Minute
+	// EtcdFault is how long a fault waits for etcd to have quorum.
+	EtcdFault = 30 * time.Second
 	// Install is how long the installer runs.
 	Install = time.Second
 	// MirrorLag is how long a mirror pod outlives the static pod it shows.

@@ -46,7 +46,8 @@ func (m *member) Exhaust(ctx context.Context, inUse bool) error {
 	})
 }
 
-// makeRoom undoes an earlier Exhaust.
+// makeRoom undoes an earlier Exhaust. It ends with a defragmentation, since the
+// size in use lags behind a compaction.
 func (m *member) makeRoom(ctx context.Context) error {
 	if err := m.tune(ctx, tuning{}); err != nil {
 		return err
@@ -58,7 +59,10 @@ func (m *member) makeRoom(ctx context.Context) error {
 			}
 		}
 	}
-	return m.dropBallast(ctx)
+	if err := m.dropBallast(ctx); err != nil {
+		return err
+	}
+	return m.server().Defragment()
 }
 
 func (m *member) dropBallast(ctx context.Context) error {
@@ -155,10 +159,9 @@ func filler() []byte {
 	return value[:valueSize]
 }
 
-// insist repeats a request through an election. It gives up on a refusal, and once
-// there has been no answer for as long as a silent Node stays Ready.
+// insist repeats a request through an election. It gives up on a refusal.
 func insist(ctx context.Context, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, pace.NodeGrace)
+	ctx, cancel := context.WithTimeout(ctx, pace.EtcdFault)
 	defer cancel()
 	for {
 		attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)

@@ -2,10 +2,13 @@ package realetcd
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/pace"
 )
 
 // tuning is how a fault has changed the settings of a cluster's members, present
@@ -46,6 +49,8 @@ func (m *member) tune(ctx context.Context, t tuning) error {
 		select {
 		case <-peer.server().ReadyNotify():
 		case <-peer.exited:
+		case <-time.After(pace.EtcdFault):
+			return errors.New("etcd has no quorum")
 		case <-ctx.Done():
 			return ctx.Err()
 		}
