@@ -26,6 +26,12 @@ type applyOptions struct {
 	lockWait time.Duration
 	// saved, if set, is the only plan that may be carried out.
 	saved *plan.Plan
+	// typed asks for the cluster's name in place of a yes.
+	typed bool
+	// approved, if set, is told of each plan before its first step.
+	approved func(*plan.Plan) error
+	// epilogue, if set, adds to the text of the result.
+	epilogue func(result run.Result, complete bool) string
 }
 
 func addApplyFlags(cmd *cobra.Command) *applyOptions {
@@ -68,19 +74,23 @@ after a crash, applying again picks up where the run stopped.`,
 }
 
 func (a *app) runApply(ctx context.Context, o *applyOptions) error {
-	config, dir, err := a.engineConfig(o.liveOptions)
+	t, err := a.loadTarget(o.liveOptions)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
+	return a.carryOut(ctx, o, t)
+}
 
+// carryOut plans, asks, runs and reports.
+func (a *app) carryOut(ctx context.Context, o *applyOptions, t *target) error {
 	began := a.Now()
-	result, err := a.apply(ctx, o, config, dir)
+	result, err := a.apply(ctx, o, t.config, t.dir)
 	if errors.Is(err, run.ErrDeclined) && len(result.Done) == 0 {
 		return err
 	}
-	return a.reportApply(applyResult{Cluster: config.Cluster.Name, Seconds: a.Now().Sub(began).Round(time.Second).Seconds()}, o.plan.Request, result, err)
+	return a.reportApply(applyResult{Cluster: t.config.Cluster.Name, Seconds: a.Now().Sub(began).Round(time.Second).Seconds()}, o, result, err)
 }
 
 func (a *app) apply(ctx context.Context, o *applyOptions, config engine.Config, dir statedir.Dir) (result run.Result, err error) {
@@ -115,10 +125,15 @@ func (a *app) apply(ctx context.Context, o *applyOptions, config engine.Config, 
 		}
 		asked = true
 		fmt.Fprintln(a.Err, planText(p))
-		if o.yes {
-			return true, nil
+		if !o.yes {
+			if ok, err := a.confirm(ctx, answers, o.question(p)); !ok {
+				return false, err
+			}
 		}
-		return a.confirm(ctx, answers)
+		if o.approved != nil {
+			return true, o.approved(p)
+		}
+		return true, nil
 	}
 	return e.Apply(ctx, options)
 }
@@ -148,9 +163,24 @@ func (a *app) lockDir(ctx context.Context, dir statedir.Dir, wait time.Duration)
 	}
 }
 
+// question is how consent is asked for.
+type question struct {
+	text string
+	// yes are the answers that give it, and flags what gives it without asking.
+	yes   []string
+	flags string
+}
+
+func (o *applyOptions) question(p *plan.Plan) question {
+	if o.typed {
+		return question{"This destroys the cluster " + p.Cluster + ". To go on, type its name: ", []string{p.Cluster}, "--yes --allow wipe"}
+	}
+	return question{"Carry out this plan? [y/N] ", []string{"y", "yes"}, "--yes"}
+}
+
 // confirm asks for consent to the plan that was just shown.
-func (a *app) confirm(ctx context.Context, answers *bufio.Reader) (bool, error) {
-	fmt.Fprint(a.Err, "Carry out this plan? [y/N] ")
+func (a *app) confirm(ctx context.Context, answers *bufio.Reader, q question) (bool, error) {
+	fmt.Fprint(a.Err, q.text)
 	answered := make(chan string, 1)
 	go func() {
 		// An error leaves the line empty, which is not a yes.
@@ -165,62 +195,8 @@ func (a *app) confirm(ctx context.Context, answers *bufio.Reader) (bool, error) 
 	case line := <-answered:
 		if line == "" {
 			fmt.Fprintln(a.Err)
-			return false, fmt.Errorf("%w: there is nobody to ask; pass --yes to go ahead without asking", run.ErrDeclined)
+			return false, fmt.Errorf("%w: there is nobody to ask; pass %s to go ahead without asking", run.ErrDeclined, q.flags)
 		}
-		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line))), nil
+		return slices.ContainsFunc(q.yes, func(yes string) bool { return strings.EqualFold(yes, strings.TrimSpace(line)) }), nil
 	}
-}
-
-// applyResult is how a run ended.
-type applyResult struct {
-	Cluster string  `json:"cluster"`
-	Seconds float64 `json:"seconds"`
-	// Steps are those that were completed.
-	Steps    []plan.Step    `json:"steps"`
-	Blockers []plan.Blocker `json:"blockers"`
-	Notes    []plan.Note    `json:"notes"`
-	Error    string         `json:"error,omitempty"`
-}
-
-func (a *app) reportApply(r applyResult, request plan.Request, result run.Result, err error) error {
-	r.Steps, r.Notes = append([]plan.Step{}, result.Done...), []plan.Note{}
-	blockers, failure := run.Split(err)
-	more := errors.Is(failure, errBeyondPlan)
-	switch {
-	case more && len(r.Steps) == 0:
-		blockers, failure = append(blockers, *plan.Outdated()), nil
-	case more:
-		failure = nil
-	case failure != nil:
-		r.Error = failure.Error()
-	case len(blockers) == 0:
-		blockers, r.Notes = result.Plan.Blockers, result.Plan.Notes
-	}
-	r.Blockers = append([]plan.Blocker{}, blockers...)
-
-	var b strings.Builder
-	writeBlockers(&b, r.Blockers, request)
-	writeNotes(&b, r.Notes)
-	done := fmt.Sprintf("%s done in %s", countOf(len(r.Steps), "step"), time.Duration(r.Seconds)*time.Second)
-	switch {
-	case failure != nil && result.Plan == nil:
-	case failure != nil:
-		fmt.Fprintf(&b, "Stopped with %s. Running this again picks up from here.\n", done)
-	case len(r.Blockers) > 0:
-		fmt.Fprintf(&b, "Blocked: %s, and %s left.\n", done, countOf(len(r.Blockers), "blocker"))
-	case more:
-		fmt.Fprintf(&b, "Applied: %s. That has led to further steps; to see them, run:\n  lemnos plan\n", done)
-	case len(r.Steps) == 0:
-		fmt.Fprintln(&b, totalsText(result.Plan))
-	default:
-		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprintf("Applied: %s. %s", done, matchText(result.Plan))))
-	}
-
-	if err := errors.Join(failure, a.printResult(r, b.String())); err != nil {
-		return err
-	}
-	if len(r.Blockers) > 0 {
-		return exitError{code: exitBlocked}
-	}
-	return nil
 }

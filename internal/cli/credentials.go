@@ -34,7 +34,7 @@ again when it has expired.`,
 		if err != nil {
 			return err
 		}
-		config, err := export.Kubeconfig(p.Cluster, p.Secrets, a.Now(), *ttl, *user, *groups)
+		config, err := export.Kubeconfig(p.Cluster, p.Keys, a.Now(), *ttl, *user, *groups)
 		if err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ VIP, and its default node is the first control plane.`,
 		if err != nil {
 			return err
 		}
-		config, err := export.Talosconfig(p.Cluster, p.Secrets, a.Now(), *ttl, *roles)
+		config, err := export.Talosconfig(p.Cluster, p.Keys, a.Now(), *ttl, *roles)
 		if err != nil {
 			return err
 		}

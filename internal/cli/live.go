@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -17,7 +20,10 @@ import (
 
 // liveCommands returns the commands that talk to machines.
 func (a *app) liveCommands() []*cobra.Command {
-	return []*cobra.Command{a.planCommand(), a.applyCommand(), a.statusCommand(), a.nodeCommand()}
+	return []*cobra.Command{
+		a.planCommand(), a.applyCommand(), a.statusCommand(), a.nodeCommand(), a.etcdCommand(),
+		a.backupCommand(a.backupCreateCommand()), a.restoreCommand(), a.rotateCommand(), a.resetCommand(),
+	}
 }
 
 // liveOptions are the flags that every live command takes.
@@ -70,7 +76,7 @@ func (o *liveOptions) addConsentFlags(cmd *cobra.Command) {
 	})
 	completeWith(cmd, "allow", consents...)
 
-	cmd.Flags().Func("skip", "skip `CHECK=NODE`: node-ready, drain, settle or a gate; or removed-apis; can be repeated", func(text string) error {
+	cmd.Flags().Func("skip", "skip a check as a blocker names it, `CHECK[=NODE]`; can be repeated", func(text string) error {
 		skip, err := plan.ParseSkip(text)
 		o.plan.Skip = append(o.plan.Skip, skip)
 		return err
@@ -86,36 +92,65 @@ func (o *liveOptions) withTimeout(ctx context.Context) (context.Context, context
 	return context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("the --timeout of %s ran out", o.timeout))
 }
 
-// engineConfig loads all that the engine needs, and touches no machine.
-func (a *app) engineConfig(o *liveOptions) (engine.Config, statedir.Dir, error) {
+// needsSecrets takes from cmd the flags that stand in for the secrets file.
+func needsSecrets(cmd *cobra.Command) {
+	names := []string{"talosconfig", "kubeconfig"}
+	for _, name := range names {
+		must(cmd.Flags().MarkHidden(name))
+	}
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+			return usagef("%q takes the cluster's secrets, and no --%s", cmd.CommandPath(), names[i])
+		}
+		return nil
+	}
+}
+
+// target is a cluster that a live command works on.
+type target struct {
+	project *load.Project
+	config  engine.Config
+	dir     statedir.Dir
+}
+
+// loadTarget loads all that the engine needs, and touches no machine.
+func (a *app) loadTarget(o *liveOptions) (*target, error) {
 	options := *o.project
 	options.NoBundle = o.talosconfig != "" && options.SecretsFile == ""
 	project, err := a.loadProject(&options)
 	if err != nil {
-		return engine.Config{}, "", err
+		return nil, err
 	}
 	access, err := readAccess(o.talosconfig, o.kubeconfig, a.Now())
 	if err != nil {
-		return engine.Config{}, "", err
+		return nil, err
 	}
 
-	dir := statedir.Dir(o.stateDir)
-	if dir == "" {
-		dir = statedir.Dir(filepath.Join(project.Dir, ".lemnos", project.Cluster.Name))
+	t := &target{project: project, dir: o.dirOf(project)}
+	t.config = engine.Config{Cluster: project.Cluster, Secrets: project.Secrets, Access: access, Options: o.plan, Journal: t.dir}
+	if project.Rotation != nil {
+		t.config.Rotation = &plan.Rotation{Rotation: project.Rotation, Staged: true}
 	}
-	return engine.Config{Cluster: project.Cluster, Secrets: project.Secrets, Access: access, Options: o.plan, Journal: dir}, dir, nil
+	if project.Cluster.Backup.Store != "" {
+		t.config.Backups = &setWriter{open: func() (*backup.Repository, error) { return a.repository(&storeOptions{}, project) }}
+	}
+	return t, nil
+}
+
+func (o *liveOptions) dirOf(project *load.Project) statedir.Dir {
+	return statedir.Dir(cmp.Or(o.stateDir, filepath.Join(project.Dir, ".lemnos", project.Cluster.Name)))
 }
 
 // inspect runs a command that only reads.
 func (a *app) inspect(ctx context.Context, o *liveOptions, use func(context.Context, *engine.Engine) error) error {
-	config, _, err := a.engineConfig(o)
+	t, err := a.loadTarget(o)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
 
-	e, err := engine.New(ctx, config)
+	e, err := engine.New(ctx, t.config)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func planText(p *plan.Plan) string {
 		fmt.Fprintf(&b, "Plan for cluster %s:\n%s\n", p.Cluster, etcdText(p.Etcd))
 	}
 	for i, s := range p.Steps {
-		fmt.Fprintf(&b, "  %s %s: %s\n", s.Action, cmp.Or(s.Node, p.Cluster), costWords[s.Cost])
+		fmt.Fprintf(&b, "  %s %s: %s\n", s.Title(), cmp.Or(s.Node, p.Cluster), costWords[s.Cost])
 		fmt.Fprintf(&b, "      %s\n", s.Reason)
 		if s.Installer != "" {
 			fmt.Fprintf(&b, "      Installer: %s\n", s.Installer)
@@ -103,14 +103,31 @@ func writeDiff(b *strings.Builder, diff []machineconfig.Change) {
 	}
 }
 
+// commandOf returns the command that makes a request.
+func commandOf(request plan.Request) string {
+	switch request.Action {
+	case "":
+		return "lemnos apply"
+	case plan.Backup, plan.Salvage:
+		return "lemnos backup create …"
+	case plan.Restore, plan.RestoreConfigs:
+		return "lemnos restore …"
+	case plan.Defragment:
+		return "lemnos etcd defrag"
+	case plan.Rotate:
+		return "lemnos rotate " + string(request.Key)
+	case plan.Reset:
+		return "lemnos reset --yes"
+	default:
+		return fmt.Sprintf("lemnos node %s %s", request.Action, request.Node)
+	}
+}
+
 func writeBlockers(b *strings.Builder, blockers []plan.Blocker, request plan.Request) {
 	if len(blockers) == 0 {
 		return
 	}
-	command := "lemnos apply"
-	if request.Action != "" {
-		command = fmt.Sprintf("lemnos node %s %s", request.Action, request.Node)
-	}
+	command := commandOf(request)
 	b.WriteString("Blocked:\n\n")
 	for _, blocker := range blockers {
 		fmt.Fprintf(b, "  %s: %s\n      %s\n", cmp.Or(blocker.Node, "the cluster"), blocker.Reason, blocker.Detail)

@@ -53,7 +53,7 @@ func (p *plainProgress) report(e run.Event) {
 		text = string(e.State) + ": " + text
 	}
 	if e.Step.ID != "" {
-		text = strings.TrimSpace(fmt.Sprintf("%s %s", e.Step.Action, e.Step.Node)) + ": " + text
+		text = strings.TrimSpace(fmt.Sprintf("%s %s", e.Step.Title(), e.Step.Node)) + ": " + text
 	}
 
 	p.mu.Lock()
@@ -175,7 +175,7 @@ func (p *liveProgress) lines(most int) []string {
 
 	nameWidth, actionWidth := 0, 0
 	for _, r := range rows {
-		nameWidth, actionWidth = max(nameWidth, len(r.Step.Node)), max(actionWidth, len(r.Step.Action))
+		nameWidth, actionWidth = max(nameWidth, len(r.Step.Node)), max(actionWidth, len(r.Step.Title()))
 	}
 	var lines []string
 	for _, r := range rows {
@@ -184,7 +184,7 @@ func (p *liveProgress) lines(most int) []string {
 			elapsed = cmp.Or(r.ended, p.now()).Sub(r.began).Round(time.Second).String()
 		}
 		text, _, _ := strings.Cut(cmp.Or(r.Text, string(r.State)), "\n")
-		lines = append(lines, fmt.Sprintf("%s %-*s  %-*s  %6s  %s", mark, nameWidth, r.Step.Node, actionWidth, r.Step.Action, elapsed, text))
+		lines = append(lines, fmt.Sprintf("%s %-*s  %-*s  %6s  %s", mark, nameWidth, r.Step.Node, actionWidth, r.Step.Title(), elapsed, text))
 	}
 	if hidden > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", hidden))

@@ -82,7 +82,6 @@ changes, and 3 when something blocks it.`,
 	root.AddCommand(a.initCommand(), a.importCommand(), a.validateCommand(), a.renderCommand(), a.explainCommand(), a.diffCommand())
 	root.AddCommand(a.imageCommand(), a.schemaCommand())
 	root.AddCommand(a.liveCommands()...)
-	root.AddCommand(a.backupCommand())
 	root.AddCommand(a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
 	return root
 }

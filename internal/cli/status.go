@@ -60,6 +60,14 @@ func statusText(s *plan.Status) string {
 	must(table.Flush())
 	b.WriteString(rows.String() + "\n")
 
+	var expiries []string
+	for _, e := range s.Expiries {
+		expiries = append(expiries, e.Name+" "+e.NotAfter.Format(time.DateOnly))
+	}
+	if len(expiries) > 0 {
+		fmt.Fprintf(&b, "Expiry dates: %s.\n\n", strings.Join(expiries, ", "))
+	}
+
 	writeNotes(&b, s.Notes)
 	if t := s.Pending; t.Steps+t.Blockers > 0 {
 		fmt.Fprintf(&b, "The plan has %s and %s. To see it, run:\n  lemnos plan\n", countOf(t.Steps, "step"), countOf(t.Blockers, "blocker"))

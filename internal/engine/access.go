@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/secrets"
@@ -33,7 +34,40 @@ type TalosAccess struct {
 	Client tls.Certificate
 }
 
-func (a *TalosAccess) certificate() (*tls.Certificate, error) { return &a.Client, nil }
+func (a *TalosAccess) authorities() []authority.Authority {
+	return []authority.Authority{{CA: a.CA, Certificate: func() (*tls.Certificate, error) { return &a.Client, nil }}}
+}
+
+// authorities returns the CA of one API, and both while that is being rotated.
+func (c Config) authorities(key secrets.Key, of func(*secrets.Bundle, run.Clock) authority.Authority) []authority.Authority {
+	if r := c.Rotation; r != nil && r.Key == key {
+		return []authority.Authority{of(r.From, c.Clock), of(r.To, c.Clock)}
+	}
+	return []authority.Authority{of(c.Secrets, c.Clock)}
+}
+
+func talosAuthority(b *secrets.Bundle, clock run.Clock) authority.Authority {
+	return authority.Authority{CA: b.TalosCA(), Certificate: renewing(clock, func(now time.Time) (secrets.Credential, error) {
+		return b.TalosClient(now, credentialTTL, "os:admin")
+	})}
+}
+
+func kubernetesAuthority(b *secrets.Bundle, clock run.Clock) authority.Authority {
+	return authority.Authority{CA: b.KubernetesCA(), Certificate: renewing(clock, func(now time.Time) (secrets.Credential, error) {
+		return b.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
+	})}
+}
+
+// expiries lists the CAs, and the certificate of a talosconfig.
+func (c Config) expiries() (expiries []secrets.Expiry) {
+	if c.Secrets != nil {
+		expiries = c.Secrets.Expiries()
+	}
+	if a := c.Access.Talos; a != nil && a.Client.Leaf != nil {
+		expiries = append(expiries, secrets.Expiry{Name: "talosconfig", NotAfter: a.Client.Leaf.NotAfter})
+	}
+	return expiries
+}
 
 // renewing returns a source of certificates that issues a new one at half life.
 func renewing(clock run.Clock, issue func(now time.Time) (secrets.Credential, error)) func() (*tls.Certificate, error) {

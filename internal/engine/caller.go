@@ -18,12 +18,20 @@ const maxCalls = 32
 
 // caller routes each call to its adapter.
 type caller struct {
+	*Config
+
 	machines   *talos.Client
 	kubernetes *kube.Client
 }
 
 func (c caller) Do(ctx context.Context, request call.Call) error {
 	switch request := request.(type) {
+	case call.Backup:
+		return c.backUp(ctx, request)
+	case call.Recover:
+		return c.machines.Recover(ctx, request, c.Source.Snapshot.Reader())
+	case call.StoreKeys:
+		return c.storeKeys(request)
 	case call.Talos:
 		return c.machines.Do(ctx, request)
 	case call.Kubernetes:

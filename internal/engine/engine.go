@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -35,6 +36,16 @@ type Config struct {
 	Secrets *secrets.Bundle
 	Access  Access
 	Options plan.Options
+
+	// Rotation is set while one is under way, or is asked for. Keys must be set
+	// for a request to rotate.
+	Rotation *plan.Rotation
+	Keys     KeyStore
+	// Backups, if set, takes the sets of a request, and one before an upgrade of etcd.
+	Backups Backups
+	// Source is what a request restores. It may be nil for a restore that
+	// has already given etcd its snapshot.
+	Source *Source
 
 	// Journal keeps the front end's copy of the journal.
 	Journal journal.Local
@@ -93,7 +104,7 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 	return &Engine{machines: machines, kubernetes: kubernetes, Runner: run.Runner{
 		Planner:  plan.New(spec, c.Options),
 		Observer: observe.New(machines, kubernetes, c.Clock.Now),
-		Caller:   caller{machines, kubernetes},
+		Caller:   caller{&c, machines, kubernetes},
 		Journal:  journal.NewBook(c.Journal, kubernetes.Journal()),
 		Lock:     kubernetes.Lease(c.Holder, c.DeadHolder),
 		Clock:    c.Clock,
@@ -109,6 +120,10 @@ func (c Config) check() error {
 		return errors.New("some of the cluster's values or patches could not be decrypted")
 	case len(c.Cluster.ControlPlanes()) == 0:
 		return errors.New("the control planes are counted, and only machines that are listed under nodes can be reached")
+	case c.Options.Request.Action == plan.Rotate && (c.Rotation == nil || c.Keys == nil):
+		return errors.New("a rotation takes new keys, and somewhere to keep them")
+	case c.Options.Request.Action == plan.RestoreConfigs && c.Source == nil:
+		return errors.New("there is no backup to take the configs from")
 	}
 	return nil
 }
@@ -137,15 +152,38 @@ func (e *Engine) Status(ctx context.Context) (*plan.Status, error) {
 	return e.Planner.Status(f, j), nil
 }
 
+// Etcd describes etcd member by member. It writes nothing.
+func (e *Engine) Etcd(ctx context.Context) (*plan.EtcdReport, error) {
+	f, j, err := e.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.Planner.EtcdReport(f, j), nil
+}
+
 func (c Config) spec(scrubber *machineconfig.Scrubber, cache *machineconfig.Cache) (plan.Spec, error) {
 	renderer, err := render.New(c.Cluster, c.Secrets)
 	if err != nil {
 		return plan.Spec{}, err
 	}
-	spec := plan.Spec{Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber, cache)}
+	spec := plan.Spec{
+		Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber, cache),
+		Secrets: c.Secrets, Rotation: c.Rotation, BacksUp: c.Backups != nil, Expiries: c.expiries(),
+	}
 	if c.Secrets != nil {
 		spec.ClusterID = c.Secrets.ClusterID()
 		scrubber.Learn(c.Secrets.Values()...)
+	}
+	if c.Rotation != nil {
+		scrubber.Learn(slices.Concat(c.Rotation.From.Values(), c.Rotation.To.Values())...)
+	}
+	if c.Source != nil {
+		spec.Source = new(c.Source.Source)
+		spec.Source.Configs = maps.Clone(spec.Source.Configs)
+		for name, config := range spec.Source.Configs {
+			spec.Source.Configs[name] = config.Hiding(c.Cluster.Hidden)
+			scrubber.Learn(config.Secrets()...)
+		}
 	}
 	// The scrubber must know every secret before a machine can echo one.
 	for _, n := range c.Cluster.Nodes {
@@ -160,12 +198,9 @@ func (c Config) talosClient(scrubber *machineconfig.Scrubber, cache *machineconf
 	options := talos.Options{Endpoints: c.Cluster.TalosEndpoints, Dial: c.Dial, Now: c.Clock.Now, Scrubber: scrubber, Configs: cache}
 	switch {
 	case c.Access.Talos != nil:
-		options.CA, options.Certificate = c.Access.Talos.CA, c.Access.Talos.certificate
+		options.Authorities = c.Access.Talos.authorities()
 	case c.Secrets != nil:
-		options.CA = c.Secrets.TalosCA()
-		options.Certificate = renewing(c.Clock, func(now time.Time) (secrets.Credential, error) {
-			return c.Secrets.TalosClient(now, credentialTTL, "os:admin")
-		})
+		options.Authorities = c.authorities(secrets.TalosCA, talosAuthority)
 	default:
 		return nil, errors.New("neither secrets nor Talos credentials were given")
 	}
@@ -191,9 +226,7 @@ func (c Config) kubeClient(configs plan.Configs) (*kube.Client, error) {
 	if endpoint := c.Cluster.Endpoint.String(); !slices.Contains(hosts, endpoint) {
 		hosts = append(hosts, endpoint)
 	}
-	return kube.New(hosts, c.Secrets.KubernetesCA(), renewing(c.Clock, func(now time.Time) (secrets.Credential, error) {
-		return c.Secrets.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
-	}), c.Dial)
+	return kube.New(hosts, c.Dial, c.authorities(secrets.KubernetesCA, kubernetesAuthority)...)
 }
 
 type wallClock struct{}

@@ -99,8 +99,8 @@ func TakeSurvey(ctx context.Context, o SurveyOptions) (*Survey, error) {
 		o.Dial = new(net.Dialer).DialContext
 	}
 	client, err := talos.New(talos.Options{
-		CA: o.Access.CA, Certificate: o.Access.certificate,
-		Dial: o.Dial, Now: time.Now, Scrubber: &machineconfig.Scrubber{},
+		Authorities: o.Access.authorities(),
+		Dial:        o.Dial, Now: time.Now, Scrubber: &machineconfig.Scrubber{},
 	})
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/kube"
@@ -79,9 +78,7 @@ func (s *surveyor) kubernetesNodes(ctx context.Context) (leads []lead, problem s
 	if err != nil {
 		return nil, "its secrets cannot be read"
 	}
-	client, err := kube.New(append(hosts, source.Config.Endpoint()), bundle.KubernetesCA(), renewing(wallClock{}, func(now time.Time) (secrets.Credential, error) {
-		return bundle.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
-	}), s.Dial)
+	client, err := kube.New(append(hosts, source.Config.Endpoint()), s.Dial, kubernetesAuthority(bundle, wallClock{}))
 	if err != nil {
 		return nil, err.Error()
 	}

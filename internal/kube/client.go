@@ -6,21 +6,24 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"lemnos.dev/lemnos/internal/authority"
 )
 
 // Deadlines.
@@ -40,6 +43,9 @@ type Dialer = func(ctx context.Context, network, address string) (net.Conn, erro
 // Client reaches the API of one cluster. It is safe for concurrent use.
 type Client struct {
 	servers []*server
+	// trusted and dial are nil with a kubeconfig.
+	trusted *authority.Set
+	dial    Dialer
 
 	mu      sync.Mutex
 	current *server
@@ -51,47 +57,67 @@ type server struct {
 	dynamic dynamic.Interface
 	host    string
 	http    *http.Client
+	// issuer is the authority of the certificate that it last showed.
+	issuer atomic.Pointer[authority.Authority]
 }
 
-// New returns a client for API servers that chain to a CA. Certificate must
-// return a client certificate that is valid now.
-func New(hosts []string, ca []byte, certificate func() (*tls.Certificate, error), dial Dialer) (*Client, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca) {
-		return nil, errors.New("the Kubernetes CA is not a PEM certificate")
+// New returns a client for API servers that chain to some authorities, the
+// oldest first.
+func New(hosts []string, dial Dialer, authorities ...authority.Authority) (*Client, error) {
+	trusted, err := authority.NewSet(authorities...)
+	if err != nil {
+		return nil, fmt.Errorf("the Kubernetes CA is %w", err)
 	}
-	c := &Client{}
+	c := &Client{trusted: trusted, dial: dial}
 	for _, host := range hosts {
-		if err := c.add(&rest.Config{Host: host, Transport: &http.Transport{
-			// A dial outlives the request that began it.
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-				defer cancel()
-				return dial(ctx, network, address)
-			},
-			ForceAttemptHTTP2: true,
-			// A connection that has gone silent is dropped rather than reused.
-			HTTP2: &http.HTTP2Config{SendPingTimeout: probeTimeout, PingTimeout: probeTimeout},
-			TLSClientConfig: &tls.Config{
-				MinVersion:           tls.VersionTLS12,
-				RootCAs:              roots,
-				GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate() },
-			},
-			TLSHandshakeTimeout: probeTimeout,
-		}}); err != nil {
+		s, err := c.connect(host, nil)
+		if err != nil {
 			return nil, err
 		}
+		c.servers = append(c.servers, s)
 	}
 	return c, nil
 }
 
-// FromConfig returns a client that uses a kubeconfig's server and credentials.
-func FromConfig(config *rest.Config) (*Client, error) {
-	c := &Client{}
-	return c, c.add(rest.CopyConfig(config))
+// connect returns a server that is reached as a client of one authority or,
+// with nil, of the server's own.
+func (c *Client) connect(host string, client *authority.Authority) (s *server, err error) {
+	return newServer(&rest.Config{Host: host, Transport: &http.Transport{
+		// A dial outlives the request that began it.
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+			defer cancel()
+			return c.dial(ctx, network, address)
+		},
+		ForceAttemptHTTP2: true,
+		// A connection that has gone silent is dropped rather than reused.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: probeTimeout, PingTimeout: probeTimeout},
+		TLSClientConfig: &tls.Config{
+			MinVersion: tls.VersionTLS12,
+			RootCAs:    c.trusted.Roots(),
+			// This runs before our own certificate is asked for.
+			VerifyConnection: func(state tls.ConnectionState) error {
+				s.issuer.Store(c.trusted.IssuerOf(state.PeerCertificates[0]))
+				return nil
+			},
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+				return cmp.Or(client, s.issuer.Load()).Certificate()
+			},
+		},
+		TLSHandshakeTimeout: probeTimeout,
+	}})
 }
 
-func (c *Client) add(config *rest.Config) error {
+// FromConfig returns a client that uses a kubeconfig's server and credentials.
+func FromConfig(config *rest.Config) (*Client, error) {
+	s, err := newServer(rest.CopyConfig(config))
+	if err != nil {
+		return nil, err
+	}
+	return &Client{servers: []*server{s}}, nil
+}
+
+func newServer(config *rest.Config) (*server, error) {
 	// The engine bounds its own concurrency, and the server has its fairness.
 	config.QPS = -1
 	config.UserAgent = "lemnos"
@@ -99,18 +125,17 @@ func (c *Client) add(config *rest.Config) error {
 
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return fmt.Errorf("set up a client for %s: %w", config.Host, err)
+		return nil, fmt.Errorf("set up a client for %s: %w", config.Host, err)
 	}
 	clientset, err := kubernetes.NewForConfigAndClient(config, httpClient)
 	if err != nil {
-		return fmt.Errorf("set up a client for %s: %w", config.Host, err)
+		return nil, fmt.Errorf("set up a client for %s: %w", config.Host, err)
 	}
 	untyped, err := dynamic.NewForConfigAndClient(config, httpClient)
 	if err != nil {
-		return fmt.Errorf("set up a client for %s: %w", config.Host, err)
+		return nil, fmt.Errorf("set up a client for %s: %w", config.Host, err)
 	}
-	c.servers = append(c.servers, &server{Interface: clientset, dynamic: untyped, host: config.Host, http: httpClient})
-	return nil
+	return &server{Interface: clientset, dynamic: untyped, host: config.Host, http: httpClient}, nil
 }
 
 // Close drops the client's connections.

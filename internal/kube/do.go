@@ -34,6 +34,10 @@ func (c *Client) Do(ctx context.Context, request call.Kubernetes) error {
 		err = c.use(ctx, func(ctx context.Context, s *server) error {
 			return s.CoreV1().Nodes().Delete(ctx, request.Node, metav1.DeleteOptions{})
 		})
+	case call.DeleteToken:
+		err = c.use(ctx, func(ctx context.Context, s *server) error {
+			return s.CoreV1().Secrets(namespace).Delete(ctx, tokenPrefix+request.ID, metav1.DeleteOptions{})
+		})
 	case call.Evict:
 		return c.evictAll(ctx, request.Pods)
 	case call.SyncManifests:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,7 @@ import (
 func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Kubernetes {
 	k := facts.Kubernetes{Reachable: true}
 	err := c.use(ctx, func(ctx context.Context, s *server) (err error) {
-		k.Nodes, err = s.nodes(ctx, scope)
+		k.Nodes, k.Revision, err = s.nodes(ctx, scope)
 		return err
 	})
 	if err == nil && scope.Drain != "" {
@@ -28,6 +29,9 @@ func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Ku
 			k.Pods, k.Volumes, err = s.workloads(ctx, scope.Drain)
 			return err
 		})
+	}
+	if err == nil {
+		err = c.use(ctx, func(ctx context.Context, s *server) error { return s.credentials(ctx, scope, &k) })
 	}
 	if err == nil && scope.Budgets {
 		k.Budgets, err = c.budgets(ctx)
@@ -46,26 +50,32 @@ func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Ku
 	return k
 }
 
-func (s *server) nodes(ctx context.Context, scope facts.KubernetesScope) (map[string]facts.Node, error) {
+func (s *server) nodes(ctx context.Context, scope facts.KubernetesScope) (map[string]facts.Node, int64, error) {
 	options := metav1.ListOptions{}
 	if scope.Node != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", scope.Node).String()
 	}
 	list, err := s.CoreV1().Nodes().List(ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	nodes := make(map[string]facts.Node, len(list.Items))
 	for i := range list.Items {
 		nodes[list.Items[i].Name] = nodeFacts(&list.Items[i])
 	}
+	revision, _ := strconv.ParseInt(list.ResourceVersion, 10, 64) // Zero says that it is unknown.
+	if scope.Heartbeats {
+		if err := s.heartbeats(ctx, options, nodes); err != nil {
+			return nil, 0, err
+		}
+	}
 	if scope.Worker {
-		return nodes, nil
+		return nodes, revision, nil
 	}
 
 	pods, err := s.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app in (kube-apiserver,kube-controller-manager,kube-scheduler)"})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]
@@ -76,7 +86,21 @@ func (s *server) nodes(ctx context.Context, scope facts.KubernetesScope) (map[st
 			nodes[node.Name] = node
 		}
 	}
-	return nodes, nil
+	return nodes, revision, nil
+}
+
+func (s *server) heartbeats(ctx context.Context, options metav1.ListOptions, nodes map[string]facts.Node) error {
+	leases, err := s.CoordinationV1().Leases(corev1.NamespaceNodeLease).List(ctx, options)
+	if err != nil {
+		return err
+	}
+	for _, lease := range leases.Items {
+		if node, ok := nodes[lease.Name]; ok && lease.Spec.RenewTime != nil {
+			node.Heartbeat = lease.Spec.RenewTime.Time
+			nodes[lease.Name] = node
+		}
+	}
+	return nil
 }
 
 func nodeFacts(node *corev1.Node) facts.Node {

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 )
@@ -27,15 +26,15 @@ func toleratesCordon(pod *corev1.Pod) bool {
 
 // workloads returns what must leave a Node. Volumes are read once the pods are gone.
 func (s *server) workloads(ctx context.Context, node string) (pods []facts.Pod, volumes []string, err error) {
-	list, err := s.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
+	list, err := s.podsOn(ctx, node)
 	if err != nil {
 		return nil, nil, err
 	}
 
 	var remaining []*corev1.Pod
 	leaving := false
-	for i := range list.Items {
-		pod := &list.Items[i]
+	for i := range list {
+		pod := &list[i]
 		if pod.Status.Phase == corev1.PodRunning && (stays(pod) || toleratesCordon(pod)) {
 			remaining = append(remaining, pod)
 		}

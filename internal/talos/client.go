@@ -8,12 +8,11 @@ package talos
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
+	"fmt"
 	"net"
 	"time"
 
+	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 )
 
@@ -26,14 +25,15 @@ const (
 	// Talos runs the installer once before it answers an Upgrade.
 	upgradeTimeout = time.Minute
 	pullTimeout    = 5 * time.Minute
+	defragTimeout  = 5 * time.Minute
+	// A database may take any time to travel, so long as it keeps moving.
+	stallTimeout = 30 * time.Second
 )
 
 // Options configure a Client.
 type Options struct {
-	// CA is the PEM bundle that members of the cluster chain to.
-	CA []byte
-	// Certificate returns a client certificate that is valid now.
-	Certificate func() (*tls.Certificate, error)
+	// Authorities are those that members of the cluster chain to, the oldest first.
+	Authorities []authority.Authority
 	// Endpoints, if any, are control planes through which configured machines
 	// are reached. Machines in maintenance mode are always dialled directly.
 	Endpoints []string
@@ -50,18 +50,18 @@ type Options struct {
 // Client reaches the machines of one cluster. It is safe for concurrent use.
 type Client struct {
 	options Options
-	roots   *x509.CertPool
+	trusted *authority.Set
 	pool    pool
 }
 
 // New returns a client. It makes no connection.
 func New(options Options) (*Client, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(options.CA) {
-		return nil, errors.New("the Talos CA is not a PEM certificate")
+	trusted, err := authority.NewSet(options.Authorities...)
+	if err != nil {
+		return nil, fmt.Errorf("the Talos CA is %w", err)
 	}
 	options.Configs = cmp.Or(options.Configs, &machineconfig.Cache{})
-	return &Client{options: options, roots: roots}, nil
+	return &Client{options: options, trusted: trusted}, nil
 }
 
 // Close drops the client's idle connections.

@@ -21,6 +21,8 @@ func (c *Client) Do(ctx context.Context, request call.Talos) (err error) {
 		timeout = upgradeTimeout
 	case call.Pull:
 		timeout = pullTimeout
+	case call.Defragment:
+		timeout = defragTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -31,7 +33,12 @@ func (c *Client) Do(ctx context.Context, request call.Talos) (err error) {
 	}
 	defer func() { c.release(s, err == nil) }()
 
-	switch err := c.send(ctx, s, request); status.Code(err) {
+	return c.verdict(c.send(ctx, s, request))
+}
+
+// verdict turns a machine's answer into one of the errors of package call.
+func (c *Client) verdict(err error) error {
+	switch status.Code(err) {
 	case codes.OK:
 		return nil
 	case codes.FailedPrecondition, codes.AlreadyExists:

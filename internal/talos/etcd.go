@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -14,6 +16,10 @@ import (
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 )
+
+// alarmText is how a member lists an alarm among its errors. The call that lists
+// alarms hangs without quorum.
+var alarmText = regexp.MustCompile(`(?:memberID:\s*(\d+)\s+)?alarm:\s*([A-Z]+)`)
 
 // readEtcd reads the local member's view. An etcd that does not answer leaves
 // that view empty; the machine itself is still reachable.
@@ -36,7 +42,14 @@ func (c *Client) readEtcd(ctx context.Context, s *session, m *facts.Machine) err
 	member := first(reply.GetMessages()).GetMemberStatus()
 	m.Etcd.ID, m.Etcd.Leader = facts.MemberID(member.GetMemberId()), facts.MemberID(member.GetLeader())
 	m.Etcd.Learner = member.GetIsLearner()
+	m.Etcd.Version, m.Etcd.RaftIndex = c.options.Scrubber.Scrub(member.GetProtocolVersion()), member.GetRaftAppliedIndex()
+	m.Etcd.Size, m.Etcd.InUse = member.GetDbSize(), member.GetDbSizeInUse()
 	for _, complaint := range member.GetErrors() {
+		if match := alarmText.FindStringSubmatch(complaint); match != nil {
+			id, _ := strconv.ParseUint(match[1], 10, 64) // Without one, the alarm is no member's.
+			m.Etcd.Alarms = append(m.Etcd.Alarms, facts.Alarm{Member: facts.MemberID(id), Kind: match[2]})
+			continue
+		}
 		m.Etcd.Errors = append(m.Etcd.Errors, c.options.Scrubber.Scrub(complaint))
 	}
 	if m.Etcd.Leader == 0 || m.Etcd.Learner {

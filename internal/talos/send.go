@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -35,14 +36,11 @@ func (c *Client) send(ctx context.Context, s *session, request call.Talos) (err 
 		_, err = s.machine.Rollback(ctx, &machineapi.RollbackRequest{})
 		err = finalIf(err, "cannot rollback", "previous UKI not found")
 	case call.Reset:
-		// An empty request would erase Talos itself and power the machine off.
-		_, err = s.machine.Reset(ctx, &machineapi.ResetRequest{
-			Reboot: true,
-			Mode:   machineapi.ResetRequest_SYSTEM_DISK,
-			SystemPartitionsToWipe: []*machineapi.ResetPartitionSpec{
-				{Label: constants.EphemeralPartitionLabel, Wipe: true}, {Label: constants.StatePartitionLabel, Wipe: true},
-			},
-		})
+		_, err = s.machine.Reset(ctx, resetRequest(request))
+	case call.Defragment:
+		_, err = s.machine.EtcdDefragment(ctx, &emptypb.Empty{})
+	case call.Disarm:
+		_, err = s.machine.EtcdAlarmDisarm(ctx, &emptypb.Empty{})
 	case call.ForfeitLeadership:
 		_, err = s.machine.EtcdForfeitLeadership(ctx, &machineapi.EtcdForfeitLeadershipRequest{})
 	case call.LeaveEtcd:
@@ -56,6 +54,23 @@ func (c *Client) send(ctx context.Context, s *session, request call.Talos) (err 
 		err = status.Errorf(codes.Unimplemented, "%s is not a Talos call", request.Name())
 	}
 	return err
+}
+
+// resetRequest always reboots: nothing could switch the machine on again.
+func resetRequest(request call.Reset) *machineapi.ResetRequest {
+	r := &machineapi.ResetRequest{Reboot: true, Mode: machineapi.ResetRequest_SYSTEM_DISK, UserDisksToWipe: request.DataDisks}
+	if len(request.DataDisks) > 0 {
+		r.Mode = machineapi.ResetRequest_ALL
+	}
+	// With no partition named, Talos erases itself.
+	if request.SystemDisk {
+		return r
+	}
+	r.SystemPartitionsToWipe = []*machineapi.ResetPartitionSpec{{Label: constants.EphemeralPartitionLabel, Wipe: true}}
+	if !request.KeepConfig {
+		r.SystemPartitionsToWipe = append(r.SystemPartitionsToWipe, &machineapi.ResetPartitionSpec{Label: constants.StatePartitionLabel, Wipe: true})
+	}
+	return r
 }
 
 // finalIf marks as a rejection the refusals to which Talos gives no code.

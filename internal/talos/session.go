@@ -1,6 +1,7 @@
 package talos
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -21,6 +22,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine/facts"
 )
 
@@ -34,6 +36,8 @@ var errForeign = errors.New("its certificate is from another cluster's CA")
 type session struct {
 	// state is Maintenance or Configured.
 	state facts.State
+	// issuer is the authority of the certificate that a configured host showed.
+	issuer *authority.Authority
 	// address is set if the connection goes straight to that machine, and so
 	// ends with the boot.
 	address netip.Addr
@@ -88,6 +92,11 @@ func (s *session) ping(ctx context.Context) error {
 // connect dials a host and classifies it by its certificate. With a valid
 // node, the host must be one of ours, and forwards every call to that node.
 func (c *Client) connect(ctx context.Context, host string, node netip.Addr) (*session, error) {
+	return c.connectAs(ctx, nil, host, node)
+}
+
+// connectAs is connect as a client of one authority, rather than of the host's own.
+func (c *Client) connectAs(ctx context.Context, client *authority.Authority, host string, node netip.Addr) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 
@@ -110,13 +119,14 @@ func (c *Client) connect(ctx context.Context, host string, node netip.Addr) (*se
 			if s.state, err = c.classify(cs.PeerCertificates); err == nil && node.IsValid() && s.state != facts.Configured {
 				return errors.New("a machine in maintenance mode forwards no calls")
 			}
+			s.issuer = c.trusted.IssuerOf(cs.PeerCertificates[0])
 			return err
 		},
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			if s.state != facts.Configured {
 				return &tls.Certificate{}, nil
 			}
-			return c.options.Certificate()
+			return cmp.Or(client, s.issuer).Certificate()
 		},
 	})
 	if err = secured.HandshakeContext(ctx); err == nil {
@@ -135,7 +145,7 @@ func (c *Client) connect(ctx context.Context, host string, node netip.Addr) (*se
 // list the address we dial, and the planner goes by identity in any case.
 func (c *Client) classify(chain []*x509.Certificate) (facts.State, error) {
 	leaf := chain[0]
-	_, err := leaf.Verify(x509.VerifyOptions{Roots: c.roots, CurrentTime: leaf.NotBefore})
+	_, err := leaf.Verify(x509.VerifyOptions{Roots: c.trusted.Roots(), CurrentTime: leaf.NotBefore})
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
 		if leaf.Subject.CommonName == constants.MaintenanceServiceCommonName {
 			return facts.Maintenance, nil

@@ -147,6 +147,20 @@ func nth(n int) func(string) bool {
 // it there, and has it finished.
 func everyKillPoint(t *testing.T, s shape, prepare func(*rig) []string, check func(*rig), points ...string) {
 	t.Helper()
+	var flags []string
+	eachKill(t, s, func(r *rig) []string {
+		flags = prepare(r)
+		return flags
+	}, func(r *rig) {
+		r.converge(flags...)
+		r.expectAsDeclared()
+		check(r)
+	}, points...)
+}
+
+// eachKill is everyKillPoint for a job that is finished in a way of its own.
+func eachKill(t *testing.T, s shape, prepare func(*rig) []string, finish func(*rig), points ...string) {
+	t.Helper()
 	var seen []string
 	for n, killed := 0, true; killed && !t.Failed(); n++ {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
@@ -154,9 +168,7 @@ func everyKillPoint(t *testing.T, s shape, prepare func(*rig) []string, check fu
 				flags := prepare(r)
 				at, _ := r.runUntil(nth(n), flags...)
 				killed, seen = at != "", append(seen, at)
-				r.converge(flags...)
-				r.expectAsDeclared()
-				check(r)
+				finish(r)
 			})
 		})
 	}

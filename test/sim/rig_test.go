@@ -68,6 +68,7 @@ type rig struct {
 	hosts      map[string]string
 	rebootTime time.Duration
 
+	vault
 	laptop *laptop
 	// intercept, if set, can wrap the parts of each engine.
 	intercept func(*engine.Engine)
@@ -223,6 +224,10 @@ func (r *rig) options(flags []string) (o plan.Options) {
 			o.Nodes = append(o.Nodes, value)
 		case "pool":
 			o.Pools = append(o.Pools, value)
+		case "rotate":
+			o.Request = plan.Request{Action: plan.Rotate, Key: secrets.Key(value)}
+		case "reset":
+			o.Request = plan.Request{Action: plan.Reset, SystemDisk: value == "system-disk", DataDisks: value == "data-disks"}
 		default:
 			o.Request = plan.Request{Action: plan.Action(name), Node: value}
 		}
@@ -239,10 +244,12 @@ func (r *rig) cluster() *cluster.Cluster {
 
 func (r *rig) engine(ctx context.Context, flags []string, holder string) *engine.Engine {
 	r.t.Helper()
-	e, err := engine.New(ctx, engine.Config{
+	config := engine.Config{
 		Cluster: r.cluster(), Secrets: r.secrets, Options: r.options(flags), Dial: r.sandbox.Dial,
 		Journal: r.laptop.Local, Holder: holder, DeadHolder: r.laptop.holder, Configs: &parsed,
-	})
+	}
+	r.equip(ctx, &config)
+	e, err := engine.New(ctx, config)
 	r.check(err)
 	return e
 }

@@ -1,20 +1,23 @@
 package export
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/role"
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 
+	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
 // Kubeconfig returns a config for kubectl that acts as a user in groups.
-func Kubeconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
-	credential, err := s.KubernetesClient(now, ttl, user, groups...)
+func Kubeconfig(c *cluster.Cluster, s load.Keys, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
+	credential, err := s.Secrets.KubernetesClient(now, ttl, user, groups...)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +27,7 @@ func Kubeconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.D
 		Kind:       "Config",
 		Clusters: []clientcmd.NamedCluster{{
 			Name:    c.Name,
-			Cluster: clientcmd.Cluster{Server: c.Endpoint.String(), CertificateAuthorityData: s.KubernetesCA()},
+			Cluster: clientcmd.Cluster{Server: c.Endpoint.String(), CertificateAuthorityData: trusted(s, (*secrets.Bundle).KubernetesCA)},
 		}},
 		AuthInfos: []clientcmd.NamedAuthInfo{{
 			Name:     name,
@@ -59,7 +62,7 @@ type TalosContext struct {
 // Its endpoints are the cluster's talosEndpoints or else the control planes,
 // and never the VIP, which is gone when talosctl is most needed. Its default
 // node is the first control plane.
-func Talosconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.Duration, roles []string) (*Talos, error) {
+func Talosconfig(c *cluster.Cluster, s load.Keys, now time.Time, ttl time.Duration, roles []string) (*Talos, error) {
 	full := make([]string, len(roles))
 	for i, name := range roles {
 		full[i] = role.Prefix + strings.TrimPrefix(name, role.Prefix)
@@ -67,7 +70,7 @@ func Talosconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.
 			return nil, fmt.Errorf("unknown role %q: use one of %s", name, strings.Join(role.All.Strings(), ", "))
 		}
 	}
-	credential, err := s.TalosClient(now, ttl, full...)
+	credential, err := s.Secrets.TalosClient(now, ttl, full...)
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +88,18 @@ func Talosconfig(c *cluster.Cluster, s *secrets.Bundle, now time.Time, ttl time.
 		Contexts: map[string]TalosContext{c.Name: {
 			Endpoints: endpoints,
 			Nodes:     controlPlanes[:1],
-			CA:        s.TalosCA(),
+			CA:        trusted(s, (*secrets.Bundle).TalosCA),
 			Crt:       credential.Cert,
 			Key:       credential.Key,
 		}},
 	}, nil
+}
+
+// trusted returns a CA, and both while it is being rotated. Every node accepts
+// clients of whichever side the secrets file is on.
+func trusted(s load.Keys, ca func(*secrets.Bundle) []byte) []byte {
+	if r := s.Rotation; r != nil && !bytes.Equal(ca(r.From), ca(r.To)) {
+		return slices.Concat(ca(r.From), ca(r.To))
+	}
+	return ca(s.Secrets)
 }

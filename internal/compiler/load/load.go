@@ -36,6 +36,8 @@ type Options struct {
 	// NoBundle does without the secrets file alone. Values and patches are
 	// decrypted if a key is at hand, and are otherwise as with NoSecrets.
 	NoBundle bool
+	// Fallback, if set, stands in for a secrets file that does not exist.
+	Fallback *secrets.Bundle
 	// Overlay holds files by absolute path, which are read in place of those on
 	// the disk. It lets a project be checked before any of it is written.
 	Overlay map[string][]byte
@@ -44,10 +46,11 @@ type Options struct {
 // Project is a cluster whose every node renders to a valid config.
 type Project struct {
 	// Dir is the absolute path of the directory that holds the cluster file.
-	Dir     string
+	Dir string
+	// File is the path of the cluster file.
+	File    string
 	Cluster *cluster.Cluster
-	// Secrets is nil with Options.NoSecrets.
-	Secrets  *secrets.Bundle
+	Keys
 	Renderer *render.Renderer
 	Warnings diag.List
 	// Inputs are the paths of all the files that were read.
@@ -70,11 +73,11 @@ func Load(o Options) (*Project, error) {
 	c, problems := cluster.Resolve(&src.cluster, cluster.Inputs{Values: l.values(src), Patches: l.patches(src)})
 	l.problems.Add(src.locate(problems)...)
 
-	var bundle *secrets.Bundle
+	var keys Keys
 	if !o.NoSecrets && !o.NoBundle {
-		bundle = l.secrets(src, o.SecretsFile, c.CAFingerprint)
+		keys = l.secrets(src, o.SecretsFile, c.CAFingerprint)
 	}
-	renderer, problems := render.Check(c, bundle)
+	renderer, problems := render.Check(c, keys.Secrets)
 	l.problems.Add(src.locate(l.withoutEchoes(c, problems))...)
 	if l.valuesUnread {
 		l.problems = slices.DeleteFunc(l.problems, tmpl.IsMissing)
@@ -87,7 +90,7 @@ func Load(o Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Project{Dir: dir, Cluster: c, Secrets: bundle, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs, source: src}, nil
+	return &Project{Dir: dir, File: src.file, Cluster: c, Keys: keys, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs, source: src}, nil
 }
 
 // loader gathers problems while it reads a project's files.

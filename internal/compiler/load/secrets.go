@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"lemnos.dev/lemnos/internal/compiler/sops"
@@ -27,40 +28,62 @@ const (
 		"since new secrets would lock you out of the cluster. To check the rest without it, use --no-secrets."
 )
 
-// secrets reads the cluster's secrets, or reports why not and returns nil.
-func (l *loader) secrets(s *source, override, fingerprint string) *secrets.Bundle {
-	path := override
-	if path == "" {
-		if path = l.findSecrets(s); path == "" {
-			return nil
-		}
-	}
-	data, err := l.read(path)
-	if err != nil {
-		if override != "" {
-			l.problems.Add(unreadable("--secrets", path, err, fixMissingSecrets).At(path, 0))
-		} else {
-			l.problems.Add(s.locate(diag.List{unreadable(secretsField, path, err, fixMissingSecrets)})...)
-		}
-		return nil
-	}
-
-	bundle := l.parseSecrets(path, data)
-	if bundle != nil && fingerprint != "" && bundle.Fingerprint() != fingerprint {
-		l.problems.Add(s.locate(diag.List{
-			diag.Errorf("spec.caFingerprint", "%s holds the secrets of another cluster, whose Talos CA is %s", path, bundle.Fingerprint()).
-				WithFix("Use this cluster's own secrets. Change the fingerprint only if the CA was rotated."),
-		})...)
-		return nil
-	}
-	return bundle
+// Keys is a project's secrets. It is zero with Options.NoSecrets.
+type Keys struct {
+	Secrets *secrets.Bundle
+	// Rotation is set while one is under way. Secrets is then one side of it.
+	Rotation *secrets.Rotation
+	// SecretsFile is their path, and SecretsNamed says that it is not a default.
+	SecretsFile  string
+	SecretsNamed bool
+	// SecretsLost is set if there is no such file, and Secrets is Options.Fallback.
+	SecretsLost bool
 }
 
-// findSecrets returns the path of the secrets, or reports that there are none.
-func (l *loader) findSecrets(s *source) string {
-	if named := s.cluster.Spec.Secrets; named != nil && named.File != "" {
-		return s.resolve(named.File)
+// secrets reads the cluster's secrets, or reports why not.
+func (l *loader) secrets(s *source, override, fingerprint string) Keys {
+	keys := Keys{SecretsFile: override}
+	if named := s.cluster.Spec.Secrets; override == "" && named != nil && named.File != "" {
+		keys.SecretsFile = s.resolve(named.File)
 	}
+	if keys.SecretsNamed = keys.SecretsFile != ""; !keys.SecretsNamed {
+		if keys.SecretsFile = l.findSecrets(s); keys.SecretsFile == "" {
+			return Keys{}
+		}
+	}
+
+	path := keys.SecretsFile
+	switch data, err := l.read(path); {
+	case err == nil:
+		keys.Secrets = l.parseSecrets(path, data)
+	case errors.Is(err, fs.ErrNotExist) && l.Fallback != nil:
+		keys.Secrets, keys.SecretsLost, path = l.Fallback, true, "the backup"
+	case override != "":
+		l.problems.Add(unreadable("--secrets", path, err, fixMissingSecrets).At(path, 0))
+	default:
+		l.problems.Add(s.locate(diag.List{unreadable(secretsField, path, err, fixMissingSecrets)})...)
+	}
+	if keys.Secrets == nil {
+		return Keys{}
+	}
+
+	pins := []string{"", keys.Secrets.Fingerprint()}
+	if keys.Rotation = l.rotation(keys.SecretsFile, keys.Secrets); keys.Rotation != nil {
+		pins = append(pins, keys.Rotation.From.Fingerprint(), keys.Rotation.To.Fingerprint())
+	}
+	if !slices.Contains(pins, fingerprint) {
+		l.problems.Add(s.locate(diag.List{
+			diag.Errorf("spec.caFingerprint", "%s holds the secrets of another cluster, whose Talos CA is %s", path, keys.Secrets.Fingerprint()).
+				WithFix("Use this cluster's own secrets. Change the fingerprint only if the CA was rotated."),
+		})...)
+		return Keys{}
+	}
+	return keys
+}
+
+// findSecrets returns the path of the secrets beside the cluster file, or
+// reports that there are none.
+func (l *loader) findSecrets(s *source) string {
 	encrypted, plain := s.resolve(EncryptedSecretsFile), s.resolve(PlainSecretsFile)
 	switch {
 	case l.exists(encrypted) && l.exists(plain):
@@ -71,6 +94,8 @@ func (l *loader) findSecrets(s *source) string {
 		return encrypted
 	case l.exists(plain):
 		return plain
+	case l.Fallback != nil:
+		return encrypted
 	}
 
 	d := diag.Errorf(secretsField, "no secrets: neither %s nor %s exists", encrypted, plain).WithFix(fixMissingSecrets)
@@ -97,18 +122,25 @@ func likelySecrets(dir string) string {
 	return ""
 }
 
-func (l *loader) parseSecrets(path string, data []byte) *secrets.Bundle {
+// plainSecrets decrypts a file if need be, or reports why not and returns nil.
+func (l *loader) plainSecrets(path string, data []byte) []byte {
 	if _, problems := yamldoc.Parse(data); problems != nil {
 		l.problems.Add(problems[0].At(path, problems[0].TextLine))
 		return nil
 	}
+	if !sops.IsEncrypted(data) {
+		return append([]byte{}, data...)
+	}
+	data, err := sops.Decrypt(data)
+	if err != nil {
+		l.problems.Add(undecryptable("the secrets", err).At(path, 0))
+	}
+	return data
+}
 
-	if sops.IsEncrypted(data) {
-		var err error
-		if data, err = sops.Decrypt(data); err != nil {
-			l.problems.Add(undecryptable("the secrets", err).At(path, 0))
-			return nil
-		}
+func (l *loader) parseSecrets(path string, data []byte) *secrets.Bundle {
+	if data = l.plainSecrets(path, data); data == nil {
+		return nil
 	}
 	bundle, err := secrets.Parse(data)
 	if err != nil {

@@ -143,9 +143,16 @@ type Rollback struct{ Target }
 // Name implements Call.
 func (Rollback) Name() string { return "rollback" }
 
-// Reset wipes a machine's config and data, and leaves Talos on its disk so
-// that it comes back in maintenance mode. It neither drains nor leaves etcd.
-type Reset struct{ Target }
+// Reset wipes a machine's config and data, and by default leaves Talos on its
+// disk so that it comes back in maintenance mode. It neither drains nor leaves etcd.
+type Reset struct {
+	Target
+	// KeepConfig wipes only the data, so that the machine comes back as itself.
+	KeepConfig bool
+	// SystemDisk wipes Talos too. DataDisks are the paths of further disks to wipe.
+	SystemDisk bool
+	DataDisks  []string
+}
 
 // Name implements Call.
 func (Reset) Name() string { return "reset" }
@@ -171,8 +178,8 @@ type RemoveMember struct {
 // Name implements Call.
 func (RemoveMember) Name() string { return "remove-member" }
 
-// Each is the same kind of call to several machines, side by side. It is only
-// for calls that disturb nothing, and fails as the gravest of them does.
+// Each is the same kind of call to several machines, side by side. It fails as
+// the gravest of them does, and the others may then have had their effect.
 type Each []Talos
 
 // Name implements Call.

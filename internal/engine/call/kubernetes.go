@@ -59,6 +59,16 @@ type DeleteNode struct {
 // Name implements Call.
 func (DeleteNode) Name() string { return "delete-node" }
 
+// DeleteToken deletes a bootstrap token.
+type DeleteToken struct {
+	toKubernetes
+
+	ID string
+}
+
+// Name implements Call.
+func (DeleteToken) Name() string { return "delete-token" }
+
 // SyncManifests applies bootstrap manifests over their live objects, unless
 // those have been replaced since they were seen.
 type SyncManifests struct {

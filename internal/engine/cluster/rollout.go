@@ -21,10 +21,18 @@ const (
 	CheckDrain       = "drain"
 	CheckSettle      = "settle"
 	CheckRemovedAPIs = "removed-apis"
+	// CheckEveryNode holds a rotation or a reset for a node that cannot take part.
+	CheckEveryNode = "every-node"
+	// CheckSalvage holds a restore until a member's data is copied.
+	CheckSalvage = "salvage"
+	// CheckBackup holds an upgrade of etcd until there is a backup.
+	CheckBackup = "backup-first"
 )
 
 // Checks lists the built-in checks that can be skipped.
-func Checks() []string { return []string{CheckNodeReady, CheckDrain, CheckSettle, CheckRemovedAPIs} }
+func Checks() []string {
+	return []string{CheckNodeReady, CheckDrain, CheckSettle, CheckRemovedAPIs, CheckEveryNode, CheckSalvage, CheckBackup}
+}
 
 // Rollout is the pace of changes to a node's pool.
 type Rollout struct {

@@ -27,8 +27,30 @@ type Etcd struct {
 	// Members is the local member's list, never one fetched from a peer, which
 	// would hide a second cluster. A learner and a member without quorum have none.
 	Members []Member
-	// Errors are the member's own complaints, alarms among them.
+	// Errors are the member's own complaints, other than alarms.
 	Errors []string
+	// Alarms are those of all members, as far as this one knows.
+	Alarms []Alarm
+
+	Version string
+	// Size is that of the database file in bytes, and InUse what a
+	// defragmentation would leave of it.
+	Size, InUse int64
+	RaftIndex   uint64
+}
+
+// The kinds of alarm.
+const (
+	// NoSpace stops all writes, since a database is over its quota.
+	NoSpace = "NOSPACE"
+	// Corrupt stops reads too, since the members' data differ.
+	Corrupt = "CORRUPT"
+)
+
+// Alarm is raised by one member and holds for the whole cluster.
+type Alarm struct {
+	Member MemberID `json:"member"`
+	Kind   string   `json:"kind"`
 }
 
 // Voting reports whether the local member takes part in a working quorum.

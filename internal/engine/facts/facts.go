@@ -24,6 +24,19 @@ type Facts struct {
 	Kubernetes Kubernetes
 	// Manifests is empty unless they were asked for and could all be read.
 	Manifests []manifest.Manifest
+	// Proof is zero unless it was asked for.
+	Proof Proof
+}
+
+// Writable reports whether Kubernetes answers, and etcd is not known to refuse
+// writes. The lock and the journal are out of reach otherwise.
+func (f *Facts) Writable() bool {
+	for _, m := range f.Sightings {
+		if len(m.Etcd.Alarms) > 0 {
+			return false
+		}
+	}
+	return f.Kubernetes.Reachable
 }
 
 // Scope says what an observation must cover.
@@ -36,6 +49,8 @@ type Scope struct {
 	// manifests, and Kubernetes for each object whose hash is not in Synced.
 	Manifests bool
 	Synced    map[string]string
+	// Probe, if set, asks for a Proof.
+	Probe *Probe
 }
 
 // KubernetesScope says what to read besides Nodes and control plane pods.
@@ -52,4 +67,13 @@ type KubernetesScope struct {
 	// Upgrade, if set, asks for the APIs in use that a later minor removes,
 	// provided that some API server is of an earlier minor than this.
 	Upgrade version.Version
+
+	// Origin asks for the cluster's UID, its root CA and an API server's time.
+	Origin bool
+	// Heartbeats asks when each kubelet last reported.
+	Heartbeats bool
+	// Tokens are the IDs of bootstrap tokens to look for.
+	Tokens []string
+	// Clients, if set, is the Node whose pods with API credentials to read.
+	Clients string
 }

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"net/netip"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -17,6 +18,8 @@ type Kubernetes struct {
 	Problem string
 	// Nodes are keyed by name.
 	Nodes map[string]Node
+	// Revision is etcd's, as of the list of Nodes.
+	Revision int64
 
 	// Pods and Volumes are those of the Node to drain. Pods leaves out those
 	// that stay through a drain, and Volumes what only they have attached.
@@ -26,6 +29,17 @@ type Kubernetes struct {
 	Budgets     []Budget
 	Gates       map[gate.Selector]Selection
 	RemovedAPIs []RemovedAPI
+
+	// UID is that of the Namespace kube-system, which lasts as long as etcd's data.
+	UID string
+	// RootCA is the PEM bundle that new pods are given, if one is published.
+	RootCA string
+	// Time is an API server's, in whole seconds.
+	Time time.Time
+	// Tokens are the bootstrap tokens that were looked for and exist.
+	Tokens []string
+	// Clients are the pods of one Node that hold a service account token.
+	Clients []Client
 }
 
 // Node is a Kubernetes Node.
@@ -40,6 +54,8 @@ type Node struct {
 	AwaitsCNI bool
 	// Silent is set when the kubelet has stopped reporting.
 	Silent bool
+	// Heartbeat is when it last did, by its own clock, if that was asked for.
+	Heartbeat time.Time
 	// Message is the kubelet's explanation while the Node is not ready.
 	Message string
 	// Conditions lists those that are true.
@@ -73,6 +89,16 @@ type Pod struct {
 
 // String returns namespace/name.
 func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Client is a pod that holds credentials for the Kubernetes API.
+type Client struct {
+	Pod
+
+	Created time.Time
+	Ready   bool
+	// Controller is the kind of what would replace the pod, and empty if nothing would.
+	Controller string
+}
 
 // Budget is a disruption budget that allows no eviction now.
 type Budget struct {

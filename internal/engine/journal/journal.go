@@ -38,6 +38,8 @@ type Journal struct {
 	// Manifests holds the hash that each bootstrap manifest had when it was
 	// last synced or first seen. Only one that has changed since is synced.
 	Manifests map[string]string `json:"manifests,omitempty"`
+	Restore   Restore           `json:"restore,omitzero"`
+	Rotation  Rotation          `json:"rotation,omitzero"`
 }
 
 // Bootstrap is the choice of the one node that starts etcd.
@@ -112,7 +114,7 @@ type Pending struct {
 	// Restarts is set once a config was sent that restarts Kubernetes components.
 	Restarts bool `json:"restarts,omitempty"`
 	// Tried is set once a config was sent on trial, and Silenced once the
-	// machine was then seen not to answer.
+	// machine was then seen not to answer, or to go down for a reset.
 	Tried    bool `json:"tried,omitempty"`
 	Silenced bool `json:"silenced,omitempty"`
 	// Boot is set once a call was sent that reboots the machine.
@@ -166,6 +168,7 @@ func (j *Journal) Edit(name string, edit func(*Machine)) {
 // Equal reports whether two journals say the same, whatever their revisions.
 func (j Journal) Equal(other Journal) bool {
 	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
+		j.Restore == other.Restore && j.Rotation == other.Rotation &&
 		maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
 }
 

@@ -14,6 +14,14 @@ type Copy struct {
 // kept; where both sides changed an entry the cluster's stands, since only a
 // run that could reach the cluster can have written it.
 func (c Copy) Merge(shared Journal) Copy {
+	switch ours, theirs := c.Current.Restore, shared.Restore; {
+	case theirs.sent() && theirs.Began.After(ours.Began) && theirs != c.Synced.Restore:
+		// Somebody else has restored the cluster, so the copy is from another life.
+		return Copy{Current: shared, Synced: shared}
+	case ours.Stage == Recovering && (theirs.Began != ours.Began || !theirs.sent()):
+		return c.overBackup(shared)
+	}
+
 	// The cluster's journal is behind what it once was: it has been deleted,
 	// or etcd was restored or formed anew. The copy knows better.
 	if shared.Revision < c.Synced.Revision {
@@ -30,6 +38,12 @@ func (c Copy) Merge(shared Journal) Copy {
 	}
 	if shared.Bootstrap == c.Synced.Bootstrap {
 		merged.Bootstrap = c.Current.Bootstrap
+	}
+	if shared.Restore == c.Synced.Restore {
+		merged.Restore = c.Current.Restore
+	}
+	if shared.Rotation == c.Synced.Rotation {
+		merged.Rotation = c.Current.Rotation
 	}
 	if maps.Equal(shared.Manifests, c.Synced.Manifests) {
 		merged.Manifests = c.Current.Manifests
@@ -51,4 +65,18 @@ func (c Copy) Merge(shared Journal) Copy {
 		}
 	}
 	return Copy{Current: merged, Synced: shared}
+}
+
+// overBackup merges with the journal that a restore has just brought back. That
+// one describes the objects in etcd, but knows the machines only as they were.
+func (c Copy) overBackup(old Journal) Copy {
+	merged := c.Current.Clone()
+	merged.Manifests = old.Manifests
+	for name, record := range old.Machines {
+		if _, known := merged.Machines[name]; !known {
+			record.Member, record.Staged, record.Pending, record.Failed = 0, "", Pending{}, Pending{}
+			merged.Edit(name, func(m *Machine) { *m = record })
+		}
+	}
+	return Copy{Current: merged, Synced: old}
 }

@@ -23,6 +23,7 @@ const maxLooks = 64
 type Machines interface {
 	Look(ctx context.Context, address netip.Addr) *facts.Machine
 	Manifests(ctx context.Context, address netip.Addr) ([]manifest.Manifest, error)
+	Trust(ctx context.Context, address netip.Addr) facts.Trust
 }
 
 // Kubernetes reads the cluster's API, within a deadline of its own.
@@ -30,6 +31,8 @@ type Kubernetes interface {
 	Look(ctx context.Context, scope facts.KubernetesScope) facts.Kubernetes
 	// Live returns the object that a manifest describes, or nil if there is none.
 	Live(ctx context.Context, m manifest.Manifest) (*unstructured.Unstructured, error)
+	// Prove answers the parts of a probe that are about Kubernetes.
+	Prove(ctx context.Context, probe facts.Probe) facts.Proof
 }
 
 // Observer looks at one cluster. It is safe for concurrent use.
@@ -68,6 +71,11 @@ func (o *Observer) Observe(ctx context.Context, scope facts.Scope) *facts.Facts 
 	}
 	if scope.Manifests && f.Kubernetes.Reachable {
 		f.Manifests = o.manifests(ctx, seen, scope.Synced)
+	}
+	if probe := scope.Probe; probe != nil {
+		if f.Proof = o.kubernetes.Prove(ctx, *probe); probe.Talos {
+			f.Proof.Talos = o.machines.Trust(ctx, probe.Address)
+		}
 	}
 	return f
 }

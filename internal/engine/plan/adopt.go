@@ -11,11 +11,12 @@ import (
 
 // Adopt returns the record of what needs no step: that the cluster exists, and
 // that a machine which already matches the spec is owned. It rebuilds a lost
-// journal, and changes nothing in one that is current.
+// journal, and changes nothing in one that is current. It may be nil.
 func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal) {
 	v := p.view(f, j, p.names(j, false))
-	if !v.etcd.exists || !v.HasSecrets() || len(v.standstill()) > 0 {
-		return func(*journal.Journal) {}
+	// What a restore finds is about to be replaced.
+	if p.ReadsOnly() || p.restores() || !v.etcd.exists || !v.HasSecrets() || len(v.standstill()) > 0 {
+		return nil
 	}
 
 	matching := v.where(func(n *node) bool {
@@ -29,6 +30,9 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 
 	return func(latest *journal.Journal) {
 		latest.Cluster, latest.Formed = v.digest, true
+		if v.abandonsRestore() && latest.Restore == j.Restore {
+			latest.Restore = journal.Restore{}
+		}
 		if maps.Equal(latest.Manifests, j.Manifests) {
 			v.adoptManifests(latest)
 		}

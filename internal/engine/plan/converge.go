@@ -24,7 +24,7 @@ const (
 // converge takes a joined node through a change. Each stage passes the node on
 // only when it sees nothing left to do, so any of them can be entered afresh.
 func (v *view) converge(s Step, n *node) Move {
-	for _, stage := range []func(Step, *node) (Move, bool){v.aftermath, v.begin, v.takeDown, v.reconfigure, v.recover, v.release} {
+	for _, stage := range []func(Step, *node) (Move, bool){v.aftermath, v.begin, v.takeDown, v.reconfigure, v.recover, v.prove, v.release} {
 		if move, passed := stage(s, n); !passed {
 			return move
 		}
@@ -34,6 +34,8 @@ func (v *view) converge(s Step, n *node) Move {
 	switch {
 	case s.Action == StageConfig:
 		text = "the config is saved for its next boot"
+	case s.Action == Rekey:
+		text = fmt.Sprintf("is through the stage %q", s.Stage)
 	case s.Action == UpgradeKubernetes:
 		text = fmt.Sprintf("runs %s %s", s.Component, componentVersion(s.Versions, s.Component))
 	case n.rebooted():
@@ -68,14 +70,17 @@ func (v *view) needsBoot(s Step, n *node) bool {
 		if !runs(n.machine, s.Versions) {
 			return true
 		}
-	case UpdateConfig, UpgradeKubernetes:
+	case UpdateConfig, UpgradeKubernetes, Rekey:
 	default:
 		return false
 	}
 	if s.To == "" || s.Cost != CostReboot {
 		return false
 	}
-	desired, _ := v.render(n, s.Versions)
+	desired := n.rekeyed
+	if desired == nil {
+		desired, _ = v.render(n, s.Versions)
+	}
 	return desired != nil && len(machineconfig.ImpactOf(n.machine.Config, desired).Reboot) > 0
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"lemnos.dev/lemnos/internal/engine/call"
@@ -19,6 +20,11 @@ func (v *view) first() *node {
 		}
 		return nil
 	}
+	return v.preferred()
+}
+
+// preferred returns the control plane on which to start etcd, or nil.
+func (v *view) preferred() *node {
 	candidates := v.where(func(n *node) bool { return n.declared && n.controlPlane() && n.managed() })
 	// Without discovery, the others find etcd only through the endpoint.
 	for _, n := range candidates {
@@ -82,6 +88,8 @@ func (v *view) predecessor() *Blocker {
 		b = block(ReasonClusterExisted, "", "No control plane holds etcd data, but the journal says that this cluster was bootstrapped before.")
 	case len(witnesses) > 0:
 		b = block(ReasonClusterExisted, "", "No control plane holds etcd data, but workers already belong to this cluster (%s), so it existed before.", namesOf(witnesses))
+	case slices.ContainsFunc(v.nodes, func(n *node) bool { return n.machine.Config.Marked() }):
+		b = block(ReasonClusterExisted, "", "No control plane holds etcd data, but their configs show that a restore has been at work on them.")
 	case len(keepers) > 0:
 		b = block(ReasonClusterExisted, "", "An EPHEMERAL partition, which may hold etcd data, is left on %s.", namesOf(keepers))
 	case len(silent) > 0:
@@ -99,7 +107,7 @@ func (v *view) choose(n *node, sent bool) func(*journal.Journal) {
 	startsOver, anew := v.startsOver(), v.consentsToNew()
 	return func(j *journal.Journal) {
 		if startsOver {
-			j.Formed, j.Bootstrap, j.Manifests = false, journal.Bootstrap{}, nil
+			j.Formed, j.Bootstrap, j.Manifests, j.Restore = false, journal.Bootstrap{}, nil, journal.Restore{}
 			for name, record := range j.Machines {
 				record.Joined, record.Member, record.Pending, record.Failed = false, 0, journal.Pending{}, journal.Pending{}
 				j.Machines[name] = record
@@ -137,6 +145,8 @@ func (v *view) configure(s Step, n *node) Move {
 		return v.finish(s, n, "configured", false)
 	case move.Call == nil:
 		return move
+	case v.restores():
+		return move.also(v.restoring(journal.Clearing, ""))
 	case v.etcd.exists:
 		return stop(stale(s, "etcd was started on another control plane"))
 	}

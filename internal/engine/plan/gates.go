@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -130,20 +129,6 @@ func survives(voters, healthy, others int, leaving bool) bool {
 	return others >= quorum(voters) || voters <= 2 && healthy == voters
 }
 
-// alarm returns a blocker if etcd has raised one. It then takes no writes, so
-// no drain or upgrade could be seen through.
-func (v *view) alarm() *Blocker {
-	for _, n := range v.nodes {
-		for _, complaint := range n.machine.Etcd.Errors {
-			if strings.Contains(complaint, "alarm:") {
-				return block(ReasonEtcdNotReady, "", "etcd on %s has raised an alarm: %s.", n.Name, complaint).
-					fix("Defragment the members one by one and disarm it, with `talosctl etcd`.")
-			}
-		}
-	}
-	return nil
-}
-
 // lastAPIServer returns why a control plane must not restart its API server:
 // the others' are down, and this one works.
 func (v *view) lastAPIServer(s Step, n *node) *Blocker {
@@ -204,33 +189,31 @@ func (v *view) checkGate(g *gate.Gate, n *node) error {
 // brief completes a step on a joined node with its drain, and with what a
 // person should know before agreeing to it.
 func (v *view) brief(s Step, n *node) Step {
-	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
-
 	if voters, healthy := v.etcd.count(); s.Cost == CostReboot && v.etcd.votes(n) {
 		if voters <= 2 {
-			warn("etcd has no member to spare, so it loses quorum and the Kubernetes API is down until this node is back.")
+			s.warn("etcd has no member to spare, so it loses quorum and the Kubernetes API is down until this node is back.")
 		} else {
-			warn("While it is down, %d of %d etcd members vote, and quorum survives the loss of %d more.", healthy-1, voters, max(healthy-1-quorum(voters), 0))
+			s.warn("While it is down, %d of %d etcd members vote, and quorum survives the loss of %d more.", healthy-1, voters, max(healthy-1-quorum(voters), 0))
 		}
 	}
 
 	if s.Cost.exceeds(CostRestart) || s.Rename || s.Action == Drain {
 		switch {
 		case s.skips(cluster.CheckDrain):
-			warn("It is not drained, as asked: its pods stop, whatever their disruption budgets say.")
+			s.warn("It is not drained, as asked: its pods stop, whatever their disruption budgets say.")
 		case len(v.facts.Kubernetes.Nodes) <= 1 && len(v.nodes) == 1 && s.Action != Drain:
-			warn("It is not drained, since it is the only node: its pods are down until it is back.")
+			s.warn("It is not drained, since it is the only node: its pods are down until it is back.")
 		default:
 			s.Drain = true
 		}
 	}
 	for _, budget := range v.facts.Kubernetes.Budgets {
 		if pods := budget.Pods[s.NodeName]; s.Drain && len(pods) > 0 {
-			warn("The disruption budget %s allows no eviction now, which would hold the drain at pod %s.", budget.Name, pods[0])
+			s.warn("The disruption budget %s allows no eviction now, which would hold the drain at pod %s.", budget.Name, pods[0])
 		}
 	}
 	if b := v.shutGate(s, n); b != nil && s.disturbs() && s.Action != Join {
-		warn("%s", b.Detail)
+		s.warn("%s", b.Detail)
 	}
 	return s
 }

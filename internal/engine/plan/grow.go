@@ -118,7 +118,10 @@ func (b *builder) planWait(j *joins, n *node, previous Step) {
 // planJoins brings in every node but the first: control planes one by one,
 // workers side by side. Cleared says that dead members are removed beforehand.
 func (b *builder) planJoins(j *joins, first *node, cleared bool) {
-	newcomers := slices.DeleteFunc(b.chosen(), func(n *node) bool { return n == first || b.joined(n) })
+	b.planNewcomers(j, slices.DeleteFunc(b.chosen(), func(n *node) bool { return n == first || b.joined(n) }), cleared)
+}
+
+func (b *builder) planNewcomers(j *joins, newcomers []*node, cleared bool) {
 	// A control plane that has its config is joining already, and goes first.
 	slices.SortStableFunc(newcomers, func(x, y *node) int { return cmp.Compare(rank(x.waitsForConfig()), rank(y.waitsForConfig())) })
 

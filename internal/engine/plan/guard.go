@@ -2,31 +2,44 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
 )
 
 // standstill returns the blockers that forbid every write, to any machine:
 // while one holds, Lemnos may not be looking at the cluster it thinks it is.
 func (v *view) standstill() []*Blocker {
+	if v.ReadsOnly() {
+		return nil
+	}
 	var blockers []*Blocker
 	if v.HasSecrets() && v.journal.Cluster != "" && v.journal.Cluster != v.digest {
 		blockers = append(blockers, block(ReasonOtherSecrets, "", "The journal was written for a cluster with other secrets than these.").
 			fix("Use that cluster's secrets. If it is gone for good, delete the state directory that it left behind."))
 	}
 	for _, n := range v.nodes {
-		if n.declared {
+		if n.declared && !v.leftOut(n.Name) {
 			blockers = append(blockers, v.otherSecrets(n))
 		}
 	}
-	if len(v.etcd.split) > 0 {
-		blockers = append(blockers, block(ReasonSplitEtcd, "", "%s belong to different etcd clusters.", namesOf(v.etcd.split)).
-			fix("Find which holds your data with `talosctl etcd members`, and reset the other's EPHEMERAL partition."))
+	// These two wipe every member, of whichever cluster.
+	if !v.restores() && v.options.Request.Action != Reset {
+		blockers = append(blockers, v.splitEtcd())
 	}
 	return slices.DeleteFunc(blockers, func(b *Blocker) bool { return b == nil })
+}
+
+func (v *view) splitEtcd() *Blocker {
+	if len(v.etcd.split) == 0 {
+		return nil
+	}
+	return block(ReasonSplitEtcd, "", "%s belong to different etcd clusters.", namesOf(v.etcd.split)).
+		fix("Find which holds your data with `talosctl etcd members`, and reset the other's EPHEMERAL partition.")
 }
 
 func (v *view) otherSecrets(n *node) *Blocker {
@@ -38,9 +51,13 @@ func (v *view) otherSecrets(n *node) *Blocker {
 		return nil
 	}
 	// A config that cannot be rendered is reported where the node is planned.
-	if desired, _ := v.render(n, v.running(n)); desired != nil {
+	if desired, _ := v.declaredConfig(n, v.running(n)); desired != nil {
 		if paths := machineconfig.ReplacedSecrets(n.machine.Config, desired); len(paths) > 0 {
-			return block(ReasonOtherSecrets, n.Name, "Its config differs from these secrets in %s.", list(paths)).fix(fix)
+			b := block(ReasonOtherSecrets, n.Name, "Its config differs from these secrets in %s.", list(paths))
+			if slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, "EncryptionSecret") }) {
+				b.Detail += " That key cannot be changed: " + secrets.EncryptionKeyStays + "."
+			}
+			return b.fix(fix)
 		}
 	}
 	return nil

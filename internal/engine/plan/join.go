@@ -132,16 +132,22 @@ func (v *view) join(s Step, n *node) Move {
 	if !n.controlPlane() {
 		return v.awaitReady(s, n)
 	}
+	if !v.etcd.votes(n) {
+		return v.awaitVote(n)
+	}
+	return v.finish(s, n, "votes in etcd", false)
+}
+
+// awaitVote waits for a configured control plane to become a voter.
+func (v *view) awaitVote(n *node) Move {
 	switch local := n.machine.Etcd; {
 	case local.Learner && v.elapsed("learner") > promotion:
 		return stop(block(ReasonStuckLearner, n.Name, "Its etcd member %s is still a learner. Talos tries to promote one for %s, and not again after a restart.", local.ID, promotion).
 			fix("Check that it reaches its peers on port 2380, and have it join afresh with `lemnos node replace %[1]s --allow wipe=%[1]s`.", n.Name))
 	case local.Learner:
 		return wait("etcd to promote it from learner (member %s) to voter", local.ID)
-	case !v.etcd.votes(n):
-		return v.awaitMember(n)
 	}
-	return v.finish(s, n, "votes in etcd", false)
+	return v.awaitMember(n)
 }
 
 // awaitMember waits for a control plane to add itself to etcd. One that lost

@@ -21,7 +21,12 @@ func (p *Planner) Make(f *facts.Facts, j journal.Journal) *Plan {
 	case len(standstill) > 0:
 		b.block(standstill...)
 		b.blockAbsent()
+	case b.planRecovery():
+	case b.unrestored() != nil:
+		b.block(b.unrestored())
 	case b.planInFlight():
+	case b.lacksRotation() && (p.options.Request.Action == "" || p.options.Request.Action == Replace):
+		b.block(b.unrotated())
 	case p.options.Request.Action != "":
 		b.planRequest()
 	case b.etcd.exists:
@@ -54,6 +59,10 @@ func (v *view) newStep(action Action, n *node) Step {
 		s.NodeName = n.nodeName()
 	}
 	return s
+}
+
+func clusterStep(action Action, reason string) Step {
+	return Step{ID: string(action), Action: action, Reason: reason, Cost: CostNone, Locking: LockAlways}
 }
 
 // addPhase appends groups that run side by side, after all that came before.
@@ -111,7 +120,7 @@ func (b *builder) planInFlight() bool {
 	var steps []Step
 	for _, n := range b.where(func(n *node) bool {
 		// A request plans nothing for other nodes, so none may be left unverified.
-		return n.declared && (n.inFlight() || request.Action != "" && request.Node != n.Name && n.unverified() && n.configured() && b.outcome(n) == "")
+		return n.declared && !b.leftOut(n.Name) && (n.inFlight() || request.Action != "" && request.Node != n.Name && n.unverified() && n.configured() && b.outcome(n) == "")
 	}) {
 		// That is the way to give up on a node that will not come back.
 		if request.Node == n.Name && request.Action == Replace {
@@ -151,14 +160,24 @@ func (b *builder) planRunning() {
 	b.planJoins(&joins, first, len(dead) > 0)
 
 	r := &rollout{builder: b, trackOf: map[string]*track{}, settled: len(dead)+len(live)+len(joins.members) == 0}
-	r.planConfigs(slices.Concat(joins.members, joins.others))
-	if outage == nil {
-		r.planVersions()
-		r.planManifests()
+	var (
+		resumed []Step
+		free    bool
+	)
+	// In the middle of a rotation machines may come and go, which it may be waiting for.
+	if b.block(b.unrotated()); b.unrotated() == nil {
+		r.planConfigs(slices.Concat(joins.members, joins.others))
+		if outage == nil {
+			r.planVersions()
+			r.planManifests()
+		}
+		resumed, free = r.resume(slices.Concat(dead, live))
 	}
-	resumed, free := r.resume(slices.Concat(dead, live))
 
 	phases := append(r.resumePhases(resumed), []phase{{"remove-dead", 1, dead}}, joins.phases(), []phase{{"remove", 1, live}})
+	if free {
+		phases = append(phases, []phase{{"backup", 1, r.planSafetyBackup()}})
+	}
 	for _, p := range r.phases {
 		if !free {
 			p.steps = r.namedRepairs(p.steps)
@@ -181,6 +200,8 @@ func (v *view) outage() *Blocker {
 	switch k := v.facts.Kubernetes; {
 	case !v.etcd.hasQuorum():
 		return v.noQuorum()
+	case v.alarm() != nil:
+		return v.alarm()
 	case !k.Reachable && v.HasSecrets():
 		return block(ReasonKubernetesUnavailable, "", "The Kubernetes API does not answer, so the cluster's lock and journal are out of reach: %s.", k.Problem).
 			fix("Wait for it, or repair a control plane by naming it with --node.")

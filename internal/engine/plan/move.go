@@ -24,6 +24,9 @@ type Move struct {
 	Yield bool
 	// Again asks for another look at once.
 	Again bool
+	// Lock asks for the cluster's lock before Done counts, as a call would, and
+	// Unlock gives it back.
+	Lock, Unlock bool
 
 	// Text says what is being done, or waited for.
 	Text string
@@ -65,6 +68,8 @@ const (
 	// lookNodes finds a Node that is not called what its step expects. It costs
 	// much in a large cluster, so a step does not begin with it.
 	lookNodes
+	// lookProof opens new connections to see which keys a node has in effect.
+	lookProof
 	lookAll = lookPeers | lookDrain | lookGates
 )
 
@@ -147,12 +152,10 @@ func (v *view) next(s Step) Move {
 		return stop(blockers[0])
 	}
 
-	n := v.node(s.Node)
-	switch s.Action {
-	case PullImages:
-		return v.pullImages(s)
-	case SyncManifests:
-		return v.syncManifests(s)
+	if s.Node == "" {
+		return v.nextOnCluster(s)
+	}
+	switch n := v.node(s.Node); s.Action {
 	case Forget:
 		return Move{Done: true, Text: "forgotten", Record: func(j *journal.Journal) { delete(j.Machines, s.Node) }}
 	case Remove:
@@ -161,8 +164,44 @@ func (v *view) next(s Step) Move {
 		return v.drainOnRequest(s, n)
 	case Uncordon:
 		return v.uncordonOnRequest(s)
+	case RestartPods:
+		return v.restartPods(s, n)
 	default:
 		return v.nextOn(s, n)
+	}
+}
+
+// nextOnCluster decides for the steps that are about no one machine.
+func (v *view) nextOnCluster(s Step) Move {
+	switch s.Action {
+	case PullImages:
+		return v.pullImages(s)
+	case Backup:
+		return v.backUp()
+	case Disarm:
+		return v.disarmAlarms()
+	case AwaitMachines:
+		return v.awaitMachines()
+	case ClearEtcd:
+		return v.clearEtcd(s)
+	case Tidy:
+		return v.tidy()
+	case EndRestore:
+		return v.endRestore()
+	case SaveKeys:
+		return v.storeKeys(call.StageKeys, "saving the new keys", "the new keys are saved")
+	case PromoteKeys:
+		return v.storeKeys(call.PromoteKeys, "writing the secrets", "the secrets file has the new keys")
+	case DropKeys:
+		return v.storeKeys(call.DropKeys, "deleting the old keys", "the rotation is complete")
+	case EndStage:
+		return v.endStage(s)
+	case RevokeToken:
+		return v.revokeToken()
+	case EndReset:
+		return v.endReset()
+	default:
+		return v.syncManifests(s)
 	}
 }
 
@@ -173,16 +212,31 @@ func (v *view) nextOn(s Step, n *node) Move {
 		return stop(n.stranger)
 	case n.machine.Identity.Conflicts(s.Machine):
 		return stop(stale(s, "another machine (%s) answers for it", n.machine.Identity))
-	case s.Action == Configure:
-		return v.configure(s, n)
-	case s.Action == Bootstrap:
-		return v.bootstrap(s, n)
-	case s.Action == Join:
-		return v.join(s, n)
-	case s.Action == AwaitReady:
-		return v.awaitReady(s, n)
 	}
-	return v.converge(s, n)
+	switch s.Action {
+	case Configure:
+		return v.configure(s, n)
+	case Bootstrap:
+		return v.bootstrap(s, n)
+	case Join:
+		return v.join(s, n)
+	case AwaitReady:
+		return v.awaitReady(s, n)
+	case Salvage:
+		return v.salvage(n)
+	case Defragment:
+		return v.defragment(n)
+	case Recover:
+		return v.recoverEtcd(s, n)
+	case Rejoin:
+		return v.rejoin(s, n)
+	case Rekey:
+		return v.rekey(s, n)
+	case Reset:
+		return v.reset(s, n)
+	default:
+		return v.converge(s, n)
+	}
 }
 
 func stale(s Step, format string, args ...any) *Blocker {

@@ -10,6 +10,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 )
 
 // node joins what the spec, the journal and the facts say about one name.
@@ -28,6 +29,8 @@ type node struct {
 	// has left the spec; record is then that name's. Renamed marks the other.
 	former  string
 	renamed bool
+	// rekeyed is the config that the step of a rotation is to deliver.
+	rekeyed *machineconfig.Config
 }
 
 func (n *node) controlPlane() bool { return n.Role == cluster.ControlPlane }
@@ -106,6 +109,10 @@ func (v *view) identify(n *node, m *facts.Machine) *Blocker {
 
 	known := n.record.Identity
 	if m.State == facts.Maintenance && v.options.allows(AllowNewCluster, "") && !n.record.Pending.Open() && !v.seesCluster() {
+		return nil
+	}
+	// What is restored onto may well be new hardware, and the plan names it.
+	if m.State == facts.Maintenance && v.restores() {
 		return nil
 	}
 	if known.Conflicts(m.Identity) {

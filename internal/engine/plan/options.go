@@ -21,11 +21,15 @@ const (
 	AllowOverwriteDrift Consent = "overwrite-drift"
 	AllowNewCluster     Consent = "new-cluster"
 	AllowRetry          Consent = "retry"
+	// AllowRewind lets a restore replace a cluster that has quorum.
+	AllowRewind Consent = "rewind"
+	// AllowOldKeys lets etcd be restored from a backup of before a rotation.
+	AllowOldKeys Consent = "old-keys"
 )
 
 // Consents lists everything that can be allowed.
 func Consents() []Consent {
-	return []Consent{AllowWipe, AllowDowngrade, AllowDropExtension, AllowRename, AllowOverwriteDrift, AllowNewCluster, AllowRetry}
+	return []Consent{AllowWipe, AllowDowngrade, AllowDropExtension, AllowRename, AllowOverwriteDrift, AllowNewCluster, AllowRetry, AllowRewind, AllowOldKeys}
 }
 
 // Allowance is a consent for one node, or for all if Node is empty.
@@ -44,7 +48,7 @@ func ParseAllowance(text string) (Allowance, error) {
 	case named && node == "":
 		// An unset shell variable must not widen a consent to every node.
 		return a, fmt.Errorf("%q names no node", text)
-	case named && a.What == AllowNewCluster:
+	case named && (a.What == AllowNewCluster || a.What == AllowRewind || a.What == AllowOldKeys):
 		return a, fmt.Errorf("%s is about the whole cluster and takes no node", what)
 	}
 	return a, nil
@@ -64,12 +68,13 @@ type Skip struct {
 // ParseSkip reads CHECK=NODE, or the name of a check about the cluster.
 func ParseSkip(text string) (Skip, error) {
 	check, node, _ := strings.Cut(text, "=")
+	whole := check == cluster.CheckRemovedAPIs || check == cluster.CheckBackup
 	switch skip := (Skip{Check: check, Node: node}); {
 	case check == "quorum":
 		return skip, errors.New("the quorum check cannot be skipped")
-	case check == cluster.CheckRemovedAPIs && node != "":
+	case whole && node != "":
 		return skip, fmt.Errorf("%s is about the whole cluster and takes no node", check)
-	case check != cluster.CheckRemovedAPIs && node == "":
+	case !whole && node == "":
 		return skip, fmt.Errorf("a check is skipped for one node at a time: write %s=NODE", check)
 	default:
 		return skip, nil

@@ -13,6 +13,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/secrets"
 )
 
 // Configs renders a node's config. The same arguments give the same config.
@@ -27,6 +28,16 @@ type Spec struct {
 	// ClusterID comes from the secrets. Without them it is empty, Configs holds
 	// placeholders, and configs are neither compared nor delivered.
 	ClusterID string
+	// Secrets are those that Configs renders with, and may be nil.
+	Secrets *secrets.Bundle
+	// Rotation is set if one is under way, or is asked for.
+	Rotation *Rotation
+	// Source is set for a request to restore.
+	Source *Source
+	// BacksUp is set if the front end has somewhere to keep backups.
+	BacksUp bool
+	// Expiries are those of the certificates that the cluster is reached with.
+	Expiries []secrets.Expiry
 }
 
 // Planner plans for one spec. It is immutable and safe for concurrent use.
@@ -37,11 +48,20 @@ type Planner struct {
 	digest   string
 	options  Options
 	declared map[string]cluster.Node
+
+	secrets  *secrets.Bundle
+	rotation *rotation
+	source   *Source
+	backsUp  bool
+	expiries []secrets.Expiry
 }
 
 // New returns a Planner.
 func New(spec Spec, options Options) *Planner {
-	p := &Planner{cluster: spec.Cluster, configs: spec.Configs, options: options, declared: map[string]cluster.Node{}}
+	p := &Planner{
+		cluster: spec.Cluster, configs: spec.Configs, options: options, declared: map[string]cluster.Node{},
+		secrets: spec.Secrets, rotation: newRotation(spec.Rotation), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
+	}
 	if spec.ClusterID != "" {
 		sum := sha256.Sum256([]byte(spec.ClusterID))
 		p.digest = hex.EncodeToString(sum[:8])
@@ -55,6 +75,15 @@ func New(spec Spec, options Options) *Planner {
 // HasSecrets reports whether configs can be compared and delivered.
 func (p *Planner) HasSecrets() bool { return p.digest != "" }
 
+// CanRun reports whether the planner has the secrets, or a request that needs none.
+func (p *Planner) CanRun() bool {
+	return p.HasSecrets() || p.ReadsOnly() || p.options.Request.Action == Defragment
+}
+
+// ReadsOnly reports whether the request changes neither the cluster nor its
+// journal, and so can run beside any other.
+func (p *Planner) ReadsOnly() bool { return p.options.Request.ReadsOnly() }
+
 // CheckOptions refuses a node or pool that neither the spec nor the journal
 // knows: a misspelt name must not pass for "nothing to do".
 func (p *Planner) CheckOptions(j journal.Journal) error {
@@ -65,6 +94,9 @@ func (p *Planner) CheckOptions(j journal.Journal) error {
 	for _, skip := range p.options.Skip {
 		if !slices.Contains(checks, skip.Check) {
 			return fmt.Errorf("there is no check %q; there are %s", skip.Check, list(checks))
+		}
+		if action := p.options.Request.Action; skip.Check == cluster.CheckEveryNode && action != Rotate && action != Reset {
+			return fmt.Errorf("the check %s belongs to a rotation or a reset", skip.Check)
 		}
 		if skip.Check == cluster.CheckDrain && p.options.Request == (Request{Action: Drain, Node: skip.Node}) {
 			return fmt.Errorf("--skip drain=%s would leave nothing of the drain; to only cordon the Node, use `kubectl cordon`", skip.Node)
@@ -138,9 +170,24 @@ func namesOf(nodes []*node) string {
 	return list(names)
 }
 
-// render returns a node's config for some versions.
+// render returns the config that a node should have, at some versions.
 func (v *view) render(n *node, versions render.Versions) (*machineconfig.Config, *Blocker) {
+	if v.options.Request.Action == RestoreConfigs && v.source.Configs[n.Name] != nil {
+		return v.source.Configs[n.Name], nil
+	}
+	config, b := v.declaredConfig(n, versions)
+	if b == nil && v.restores() && n.controlPlane() {
+		config = config.WithMark()
+	}
+	return config, b
+}
+
+// declaredConfig returns what the spec and the secrets make of a node.
+func (v *view) declaredConfig(n *node, versions render.Versions) (*machineconfig.Config, *Blocker) {
 	config, err := v.configs.Config(n.Name, versions)
+	if err == nil && v.rotation != nil {
+		config, err = v.keysFor(n).Into(config)
+	}
 	if err != nil {
 		return nil, block(ReasonInvalidConfig, n.Name, "Its config cannot be rendered: %v.", err).fix("Correct the cluster file.")
 	}

@@ -7,16 +7,26 @@ import (
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
 )
 
-// Request asks for one operation on one node, in place of all that the spec
-// asks for. It goes through the same gates.
+// Request asks for one operation, in place of all that the spec asks for. It
+// goes through the same gates.
 type Request struct {
-	// Action is Reboot, Rollback, Drain, Uncordon, Replace or Forget.
+	// Action is, with a Node, Reboot, Rollback, Drain, Uncordon, Replace or Forget.
+	// Without, it is Backup, Salvage, Defragment, Restore, RestoreConfigs, Rotate or Reset.
 	Action Action `json:"action"`
-	Node   string `json:"node"`
+	Node   string `json:"node,omitempty"`
+	// Key is what Rotate replaces.
+	Key secrets.Key `json:"key,omitempty"`
+	// SystemDisk and DataDisks widen what Reset wipes.
+	SystemDisk bool `json:"systemDisk,omitempty"`
+	DataDisks  bool `json:"dataDisks,omitempty"`
 }
+
+// ReadsOnly reports whether a request changes neither the cluster nor its journal.
+func (r Request) ReadsOnly() bool { return r.Action == Backup || r.Action == Salvage }
 
 // Following returns the planner for what follows a completed plan, or nil if
 // nothing does: a request is carried out once.
@@ -25,15 +35,56 @@ func (p *Planner) Following(done *Plan) *Planner {
 	if request.Action == "" || done.Partial {
 		return p
 	}
-	if request.Action != Replace || len(done.Blockers) > 0 {
+	next := *p
+	switch {
+	case len(done.Blockers) > 0:
+		return nil
+	case request.Action == Replace:
+		next.options.Request, next.options.Nodes = Request{}, []string{request.Node}
+	case request.Action == Restore:
+		next.options.Request = Request{Action: SyncManifests}
+	default:
 		return nil
 	}
-	next := *p
-	next.options.Request, next.options.Nodes = Request{}, []string{request.Node}
 	return &next
 }
 
+// planRecovery plans the requests that do not wait for a step in flight: they
+// either change nothing, or are for a cluster that is past saving.
+func (b *builder) planRecovery() bool {
+	switch b.options.Request.Action {
+	case Backup:
+		b.planBackup()
+	case Salvage:
+		b.planSalvage()
+	case Restore:
+		b.planRestore()
+	case SyncManifests:
+		b.planAfterRestore()
+	case Reset:
+		b.planReset()
+	default:
+		return false
+	}
+	return true
+}
+
 func (b *builder) planRequest() {
+	switch action := b.options.Request.Action; {
+	case action == Defragment:
+		b.planDefrag()
+	case action == Rotate:
+		b.planRotation()
+	case action == RestoreConfigs && b.unrotated() != nil:
+		b.block(b.unrotated())
+	case action == RestoreConfigs:
+		b.planConfigRestore()
+	default:
+		b.planNodeRequest()
+	}
+}
+
+func (b *builder) planNodeRequest() {
 	request := b.options.Request
 	n := b.node(request.Node)
 	if n == nil {

@@ -17,7 +17,7 @@ import (
 func (p *Planner) Scope(j journal.Journal) facts.Scope {
 	scope := facts.Scope{Addresses: p.addresses(j, p.names(j, false)), Kubernetes: &facts.KubernetesScope{}}
 	// Without the secrets nothing is planned, and the credentials may not reach further.
-	if p.HasSecrets() {
+	if p.HasSecrets() && !p.ReadsOnly() {
 		scope.Manifests, scope.Synced = true, j.Manifests
 		scope.Kubernetes = &facts.KubernetesScope{Budgets: true, Upgrade: p.cluster.Kubernetes, Gates: selectors(p.gates())}
 	}
@@ -37,10 +37,28 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 	case SyncManifests:
 		scope.Manifests, scope.Synced = true, j.Manifests
 		return scope
+	case Tidy:
+		if id := j.Restore.OldToken; id != "" {
+			k.Tokens = []string{id}
+		}
+	case RevokeToken:
+		k.Tokens = []string{p.rotation.From.BootstrapTokenID(), p.rotation.To.BootstrapTokenID()}
+	case Recover, EndStage:
+		k.Origin = true
+	case Rejoin:
+		k.Heartbeats = true
+	case RestartPods:
+		k.Clients, k.Budgets = s.NodeName, true
 	default:
+	}
+	if s.Node == "" {
+		return scope
 	}
 
 	n := p.lookUp(s.Node, j)
+	if l&lookProof != 0 {
+		scope.Probe = p.probe(s, n)
+	}
 	if l&lookDrain != 0 && s.Drain {
 		k.Drain, k.Budgets = s.NodeName, true
 	}
@@ -59,7 +77,7 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 // stepNames lists the nodes whose state decides a step.
 func (p *Planner) stepNames(s Step, j journal.Journal, l look) []string {
 	switch forming := s.Action == Configure || s.Action == Bootstrap; {
-	case s.Action == SyncManifests:
+	case slices.Contains([]Action{SyncManifests, Disarm, AwaitMachines, ClearEtcd, EndRestore, SaveKeys, PromoteKeys, DropKeys, RevokeToken}, s.Action):
 		return p.names(j, true)
 	case s.Node == "" || forming && l&lookPeers != 0:
 		return p.names(j, false)

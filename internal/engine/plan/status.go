@@ -5,10 +5,12 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
+	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
 )
 
@@ -31,6 +33,9 @@ const (
 	Unknown Verdict = "Unknown"
 )
 
+// expiryNotice is how long before a CA expires that status points it out.
+const expiryNotice = 180 * 24 * time.Hour
+
 // Status is a cluster's health.
 type Status struct {
 	Cluster string  `json:"cluster"`
@@ -41,7 +46,9 @@ type Status struct {
 	Machines []MachineStatus `json:"machines"`
 	// Pending counts what a plan would hold.
 	Pending Totals `json:"pending"`
-	Notes   []Note `json:"notes"`
+	// Expiries are those of the cluster's CAs, or of the credentials in use.
+	Expiries []secrets.Expiry `json:"expiries"`
+	Notes    []Note           `json:"notes"`
 }
 
 // EtcdStatus sums up etcd. It is zero without quorum.
@@ -94,6 +101,13 @@ func (p *Planner) Status(f *facts.Facts, j journal.Journal) *Status {
 	}
 	// The rows already say what is wrong with a machine.
 	status.Notes = slices.DeleteFunc(plan.Notes, func(note Note) bool { return slices.Contains(sick, note.Node) })
+
+	status.Expiries = append([]secrets.Expiry{}, p.expiries...)
+	for _, e := range p.expiries {
+		if slices.Contains(secrets.Keys(), secrets.Key(e.Name)) && e.NotAfter.Sub(f.Time) < expiryNotice {
+			status.Notes = append(status.Notes, Note{Text: fmt.Sprintf("The %[1]s expires on %s, and cannot be rotated after that. Run `lemnos rotate %[1]s`.", e.Name, e.NotAfter.Format(time.DateOnly))})
+		}
+	}
 
 	status.Etcd = plan.Etcd
 	status.Verdict, status.Summary = v.verdict(sick, awaiting)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -49,6 +50,47 @@ const (
 	Forget   Action = "forget"
 	// Replace is a request that is planned as Remove and Join.
 	Replace Action = "replace"
+
+	// Backup writes a backup set, and Salvage one of whatever a member holds.
+	Backup  Action = "backup"
+	Salvage Action = "salvage"
+	// Defragment shrinks a member's database, and Disarm clears etcd's alarms.
+	Defragment Action = "defragment"
+	Disarm     Action = "disarm"
+
+	// Restore is a request that is planned as the steps below it, with Salvage,
+	// Configure and Join.
+	Restore Action = "restore"
+	// AwaitMachines waits until each control plane shows whether it holds etcd data.
+	AwaitMachines Action = "await-machines"
+	// ClearEtcd wipes the etcd data of every control plane.
+	ClearEtcd Action = "clear-etcd"
+	// Recover starts etcd from the snapshot on one of them.
+	Recover Action = "recover"
+	// Tidy clears what Lemnos had in the cluster at the time of the backup.
+	Tidy Action = "tidy"
+	// Rejoin waits for a machine that has kept its config to be back.
+	Rejoin     Action = "rejoin"
+	EndRestore Action = "end-restore"
+	// RestoreConfigs is a request that is planned as UpdateConfig.
+	RestoreConfigs Action = "restore-configs"
+
+	// Rotate is a request that is planned as the steps below it.
+	Rotate Action = "rotate"
+	// SaveKeys, PromoteKeys and DropKeys write to where the secrets are kept.
+	SaveKeys    Action = "save-keys"
+	PromoteKeys Action = "promote-keys"
+	DropKeys    Action = "drop-keys"
+	// Rekey takes a node through a stage, and EndStage records that all are.
+	Rekey    Action = "rekey"
+	EndStage Action = "end-stage"
+	// RestartPods evicts the pods of a node that hold what the old key gave them.
+	RestartPods Action = "restart-pods"
+	RevokeToken Action = "revoke-token"
+
+	// Reset wipes a machine of a cluster that is being destroyed.
+	Reset    Action = "reset"
+	EndReset Action = "end-reset"
 )
 
 // Actions lists every kind of step that a plan can hold.
@@ -56,12 +98,14 @@ func Actions() []Action {
 	return []Action{
 		Configure, Bootstrap, Join, AwaitReady, UpdateConfig, StageConfig, UpgradeTalos, PullImages, UpgradeKubernetes,
 		SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
+		Backup, Salvage, Defragment, Disarm, AwaitMachines, ClearEtcd, Recover, Tidy, Rejoin, EndRestore,
+		SaveKeys, PromoteKeys, DropKeys, Rekey, EndStage, RestartPods, RevokeToken, Reset, EndReset,
 	}
 }
 
 // rolling reports whether an action changes a node that has joined and stays.
 func (a Action) rolling() bool {
-	return slices.Contains([]Action{UpdateConfig, StageConfig, UpgradeTalos, UpgradeKubernetes, Reboot, Rollback}, a)
+	return slices.Contains([]Action{UpdateConfig, StageConfig, UpgradeTalos, UpgradeKubernetes, Reboot, Rollback, Rekey}, a)
 }
 
 // Cost is the worst that a step does to its machine when all goes well.
@@ -140,8 +184,11 @@ type Step struct {
 	Installer string `json:"installer,omitempty"`
 	// Component is the part of Kubernetes that is upgraded.
 	Component machineconfig.Component `json:"component,omitempty"`
-	// Objects are the bootstrap objects that may be updated.
+	// Objects are the bootstrap objects that may be updated, or the nodes or
+	// disks that may be wiped.
 	Objects []string `json:"objects,omitempty"`
+	// Stage is the stage of a rotation that the step belongs to.
+	Stage Stage `json:"stage,omitempty"`
 
 	// Drain is set when the Node is drained first.
 	Drain bool `json:"drain,omitempty"`
@@ -162,6 +209,18 @@ func (s Step) Timeout() time.Duration {
 	}
 	// An install pulls an image and may go through slow firmware.
 	return 30 * time.Minute
+}
+
+// Title is the step's action, with its stage if it has one.
+func (s Step) Title() string {
+	if s.Stage == "" {
+		return string(s.Action)
+	}
+	return fmt.Sprintf("%s (%s)", s.Action, s.Stage)
+}
+
+func (s *Step) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
 func (s Step) skips(check string) bool { return slices.Contains(s.Skipped, check) }

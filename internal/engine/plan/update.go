@@ -35,6 +35,9 @@ func (v *view) change(s Step, n *node, versions render.Versions) (Step, *Blocker
 	switch {
 	case s.From != s.To:
 		s.Reason, s.Diff, s.Edits = "The spec has changed.", machineconfig.Diff(m.Config, desired), true
+		if v.options.Request.Action == RestoreConfigs {
+			s.Reason = fmt.Sprintf("It goes back to its config in %s.", v.source)
+		}
 	case n.record.Pending.Tried && n.record.Pending.Config == s.To && !n.rebooted():
 		s.Reason, s.Try = "An earlier run put this config on trial, and did not confirm it.", true
 		return s, nil
@@ -161,6 +164,9 @@ func tooNew(n *node, config *machineconfig.Config, talos version.Version) *Block
 
 // recheck goes through a step's config gates once more, on what is there now.
 func (v *view) recheck(s Step, n *node) (*machineconfig.Config, *Blocker) {
+	if n.rekeyed != nil {
+		return n.rekeyed, nil
+	}
 	var (
 		fresh Step
 		b     *Blocker

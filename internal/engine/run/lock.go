@@ -100,6 +100,10 @@ func (g *guard) release(ctx context.Context) {
 	g.stop()
 	g.renewer.Wait()
 	_ = g.lock.Release(context.WithoutCancel(ctx))
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stop = nil
 }
 
 // lock takes or confirms the lock, waiting a while for another run to end.

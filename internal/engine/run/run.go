@@ -114,7 +114,7 @@ func (r *Runner) look(ctx context.Context) (*facts.Facts, journal.Journal, error
 // Apply plans and runs until nothing is left that can be done. Blockers in the
 // plan are no error; one that a step runs into is returned as a *plan.Blocker.
 func (r *Runner) Apply(ctx context.Context, options Options) (Result, error) {
-	if !r.Planner.HasSecrets() {
+	if !r.Planner.CanRun() {
 		return Result{}, errors.New("changing a cluster takes its secrets, or admin credentials and a control plane that answers")
 	}
 	// A copy, since the planner of a request gives way to another.
@@ -153,7 +153,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 		a.approved = *p
 	}
 	// Another run may have been at work until now, so plan again under the lock.
-	if p.NeedsLock() && f.Kubernetes.Reachable && !a.guard.holds() {
+	if p.NeedsLock() && f.Writable() && !a.guard.holds() {
 		if err := a.lock(ctx, plan.Step{}); !errors.Is(err, errLockUnreachable) {
 			return false, err
 		}
@@ -191,7 +191,10 @@ type attempt struct {
 // note stores a record that guards no call. It is enough that the front end
 // has it, since the next write that reaches the cluster brings it along.
 func (a *attempt) note(ctx context.Context, f *facts.Facts, record func(*journal.Journal)) error {
-	err := a.Journal.Update(context.WithoutCancel(ctx), f.Kubernetes.Reachable, record)
+	if record == nil {
+		return nil
+	}
+	err := a.Journal.Update(context.WithoutCancel(ctx), f.Writable(), record)
 	if errors.Is(err, journal.ErrNotShared) {
 		return nil
 	}

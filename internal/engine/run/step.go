@@ -37,6 +37,7 @@ type stepper struct {
 	since time.Time
 	// waited is the time since the latest call that counts against the timeout.
 	waited time.Duration
+	done   bool
 }
 
 // history is what came of the repeats of one call.
@@ -66,7 +67,7 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		s.memory = move.Attempt
 
 		again, err := s.advance(ctx, f, move)
-		if move.Done || err != nil {
+		if s.done || err != nil {
 			return err
 		}
 		if again {
@@ -100,10 +101,16 @@ func (s *stepper) advance(ctx context.Context, f *facts.Facts, move plan.Move) (
 	if move.Call != nil {
 		return s.send(ctx, f, move)
 	}
-	if move.Record != nil {
-		if err := s.note(ctx, f, move.Record); err != nil {
+	if move.Lock {
+		if ok, err := s.secure(ctx, f); !ok {
 			return false, err
 		}
+	}
+	if err := s.note(ctx, f, move.Record); err != nil {
+		return false, err
+	}
+	if move.Unlock {
+		s.guard.release(ctx)
 	}
 	switch {
 	case move.Blocker != nil:
@@ -111,6 +118,7 @@ func (s *stepper) advance(ctx context.Context, f *facts.Facts, move plan.Move) (
 	case move.Yield:
 		return false, errYield
 	case move.Done:
+		s.done = true
 		s.report(s.step, Done, move.Text)
 	case !move.Again:
 		s.say(move.Text)
@@ -163,7 +171,10 @@ func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) (aga
 // journal stores what guards a call. It returns false, and no error, if the
 // step should look again instead.
 func (s *stepper) journal(ctx context.Context, f *facts.Facts, move plan.Move) (bool, error) {
-	err := s.Journal.Update(ctx, f.Kubernetes.Reachable, move.Record)
+	err := s.Journal.Update(ctx, f.Writable(), move.Record)
+	if err == nil && !f.Writable() {
+		err = journal.ErrNotShared
+	}
 	if !errors.Is(err, journal.ErrNotShared) {
 		return err == nil, err
 	}
@@ -219,7 +230,7 @@ func (s *stepper) pace(h *history, move plan.Move) {
 // step should look again instead.
 func (s *stepper) secure(ctx context.Context, f *facts.Facts) (bool, error) {
 	optional := s.step.Locking == plan.LockIfReachable
-	if s.step.Locking == plan.LockNever || optional && !f.Kubernetes.Reachable {
+	if s.step.Locking == plan.LockNever || optional && !f.Writable() {
 		return true, s.guard.lost()
 	}
 
