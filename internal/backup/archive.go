@@ -89,7 +89,7 @@ func untar(packed []byte) (archive, error) {
 	files, left := archive{}, int64(len(packed))
 	for r := tar.NewReader(bytes.NewReader(packed)); ; {
 		header, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return files, nil
 		} else if err != nil {
 			return nil, err

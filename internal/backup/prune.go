@@ -71,8 +71,10 @@ func (r *Repository) Prune(ctx context.Context, keep Retention, now time.Time) (
 	}
 	// This only saves space, and a bucket's policy may well forbid it.
 	_ = r.Store.Sweep(ctx, clusterDir(r.Cluster), func(o store.Object) bool {
-		_, _, _, ours := parseKey(o.Key)
-		return ours && now.Sub(o.Modified) > abandonedAfter
+		// Some servers give no time for an upload, so the ID's counts too.
+		_, id, _, ours := parseKey(o.Key)
+		began, _, _ := parseID(id)
+		return ours && now.Sub(began) > abandonedAfter && now.Sub(o.Modified) > abandonedAfter
 	})
 	return removed, nil
 }

@@ -136,7 +136,7 @@ func (r *Repository) unseal(m *Manifest, name string, stored io.Reader, w io.Wri
 		if _, err := w.Write(chunk[:n]); err != nil {
 			return localError{err}
 		}
-		if end == io.EOF {
+		if errors.Is(end, io.EOF) {
 			return nil
 		} else if end != nil {
 			return damaged("%s does not decrypt and decompress", m.object(name))

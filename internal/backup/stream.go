@@ -84,7 +84,7 @@ func (a *arrival) Read(p []byte) (n int, err error) {
 	switch {
 	case a.digest.size > maxDatabaseSize:
 		err = fmt.Errorf("it is larger than %d GiB", maxDatabaseSize>>30)
-	case err == io.EOF:
+	case err == io.EOF: //nolint:errorlint // An error that wraps it is a broken stream.
 		if a.checksum, err = a.digest.finish(a.raw); err == nil {
 			a.err = io.EOF
 		}

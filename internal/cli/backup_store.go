@@ -15,6 +15,7 @@ import (
 	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/store"
+	"lemnos.dev/lemnos/internal/store/s3"
 )
 
 // errNoStore means that neither a flag nor the cluster file says where backups are.
@@ -107,7 +108,7 @@ func (a *app) repository(o *storeOptions, project *load.Project) (*backup.Reposi
 	}
 
 	var err error
-	r.Store, err = a.openStore(cmp.Or(o.location, spec.Store), v1alpha1.S3{
+	r.Store, err = openStore(cmp.Or(o.location, spec.Store), v1alpha1.S3{
 		Endpoint: cmp.Or(o.s3.Endpoint, spec.S3.Endpoint), Region: cmp.Or(o.s3.Region, spec.S3.Region),
 		CAFile: cmp.Or(o.s3.CAFile, spec.S3.CAFile), PathStyle: cmp.Or(o.s3.PathStyle, spec.S3.PathStyle),
 	})
@@ -139,7 +140,7 @@ func backupSpec(project *load.Project) cluster.Backup {
 	return spec
 }
 
-func (a *app) openStore(location string, settings v1alpha1.S3) (store.Store, error) {
+func openStore(location string, settings v1alpha1.S3) (store.Store, error) {
 	bucket, prefix, err := cluster.ParseStore(location)
 	switch {
 	case location == "":
@@ -149,6 +150,8 @@ func (a *app) openStore(location string, settings v1alpha1.S3) (store.Store, err
 	case bucket == "":
 		return store.Dir(location), nil
 	}
-	_, _ = prefix, settings
-	return nil, errors.New("S3 stores are not supported yet")
+	return s3.New(s3.Options{
+		Bucket: bucket, Prefix: prefix,
+		Endpoint: settings.Endpoint, Region: settings.Region, CAFile: settings.CAFile, PathStyle: settings.PathStyle,
+	})
 }

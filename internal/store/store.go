@@ -31,7 +31,7 @@ type Store interface {
 	// Delete removes an object, if there is one.
 	Delete(ctx context.Context, key string) error
 	// Sweep frees what a killed Put has left under dir, where abandoned agrees.
-	// List never shows these leftovers.
+	// List never shows these leftovers, and their time may be zero.
 	Sweep(ctx context.Context, dir string, abandoned func(Object) bool) error
 	// String says where the store is. It holds no credential.
 	String() string

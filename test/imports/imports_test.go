@@ -74,8 +74,15 @@ var rules = []struct {
 		deny: slices.Concat(adapters, patterns{"internal/engine/run/...", "internal/engine/observe/..."}), transitive: true,
 	},
 	{name: "one package links SOPS", in: ours, except: patterns{"internal/compiler/sops"}, deny: patterns{"github.com/getsops/..."}},
+	{
+		name: "one package links the S3 client", in: ours, except: patterns{"internal/store/s3", "internal/store/storetest"},
+		deny: patterns{"github.com/minio/...", "github.com/aws/..."},
+	},
+	{name: "the engine knows no particular store", in: patterns{"internal/engine/...", "internal/backup/..."}, deny: patterns{"internal/store/s3"}, transitive: true},
+	{name: "backups reach no machine", in: patterns{"internal/backup/...", "internal/store/..."}, deny: adapters, transitive: true},
+	{name: "the product links no etcd server", in: ours, except: sandbox, deny: patterns{"go.etcd.io/etcd/server/...", "go.etcd.io/etcd/etcdutl/..."}, transitive: true},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
-	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool"}, transitive: true},
+	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest"}, transitive: true},
 }
 
 func TestImportRules(t *testing.T) {

@@ -84,5 +84,5 @@ func headerAt(file io.ReaderAt, offset int64) (Header, bool) {
 		transaction: order.Uint64(b[48:]),
 	}
 	return h, order.Uint32(b[0:]) == magic && order.Uint32(b[4:]) == formatVersion && order.Uint64(b[56:]) == sum.Sum64() &&
-		h.pageSize >= minPageSize && h.pageSize <= maxPageSize && h.pages <= math.MaxInt64/maxPageSize
+		h.pageSize >= minPageSize && h.pageSize <= maxPageSize && h.pages > 2 && h.pages <= math.MaxInt64/maxPageSize
 }

@@ -16,6 +16,7 @@ const (
 
 	branchPage   = 0x01
 	leafPage     = 0x02
+	headerPage   = 0x04
 	freelistPage = 0x10
 	isBucket     = 0x01
 
@@ -57,6 +58,15 @@ func walk(ctx context.Context, file io.ReaderAt, size int64, enter func(bucket [
 		return damaged("it is cut short, at %d of %d bytes", size, header.Size())
 	}
 	w := &walker{ctx: ctx, file: file, header: header, used: make([]bool, header.pages), enter: enter}
+	for id := range uint64(2) {
+		page, err := w.extend(nil, id, pageHeaderSize)
+		if err != nil {
+			return err
+		}
+		if order.Uint64(page) != id || order.Uint16(page[8:]) != headerPage {
+			return damaged("page %d has a wrong header", id)
+		}
+	}
 	if err := w.tree(header.root, place{outermost: true}); err != nil {
 		return err
 	}
