@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/version"
 )
 
@@ -30,8 +31,12 @@ func (s *simulation) edit() {
 	// A budget that lets one pod go at a time, wherever there is room to move.
 	s.deploy("web", "", 2, int32(min(len(s.declared())/3, 1)))
 
-	if s.random.IntN(5) == 0 {
+	switch s.random.IntN(10) {
+	case 0, 1:
 		s.request()
+		return
+	case 2, 3:
+		s.recovery()
 		return
 	}
 	edits := []func(){
@@ -118,4 +123,51 @@ func (s *simulation) request() {
 	default:
 		s.flags = []string{"reboot " + name}
 	}
+}
+
+// recovery gives the runs an operation on the whole cluster.
+func (s *simulation) recovery() {
+	switch kind := pick(s.random, "backup", "defragment", "restore", "restore", "restore", "restore-configs", "rotate", "rotate", "rotate", "reset"); kind {
+	case "backup":
+		s.flags = []string{kind}
+		s.after = append(s.after, func() {
+			set, err := s.backups.Open(s.t.Context(), "")
+			s.check(err)
+			snapshot, err := set.Stage(s.t.Context(), s.secrets)
+			s.check(err)
+			s.check(snapshot.Close())
+		})
+	case "defragment":
+		s.flags, s.weather.readOnly = []string{kind}, true
+		s.fault("cp-0", "etcd-nospace")
+		s.after = append(s.after, func() { s.storeSecret("written") })
+	case "restore":
+		s.backUp()
+		// Whatever is left, from all of the control planes to none.
+		for _, name := range s.controlPlanes() {
+			if s.random.IntN(2) == 0 {
+				s.fault(name, "lose-disk")
+			}
+		}
+		s.settle()
+		s.flags, s.weather.readOnly = []string{kind, "allow wipe", "allow rewind"}, true
+		s.after = append(s.after, func() {
+			s.expectSecret("before", true)
+			s.expectSecret("after", false)
+		})
+	case "restore-configs":
+		s.count(s.converge("backup"))
+		s.patch(pick(s.random, needsReboot, needsRestart, needsNothing))
+		s.count(s.converge())
+		s.flags, s.spec.Patches = []string{kind}, nil
+		s.after = append(s.after, s.expectAsDeclared)
+	case "rotate":
+		old := s.secrets
+		s.flags = []string{"rotate " + string(pick(s.random, secrets.Keys()...))}
+		s.after = append(s.after, func() { s.expectOnly(old) })
+	default:
+		s.flags, s.weather.readOnly = []string{kind, "allow wipe"}, true
+		s.after = append(s.after, func() { s.expectBlank(s.declared()...) })
+	}
+	s.logf("RECOVERY %v", s.flags)
 }

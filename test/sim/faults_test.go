@@ -18,13 +18,15 @@ var faultKinds = []string{"lose-reply", "hang", "fail", "power-off", "blackhole"
 
 var writeMethods = []string{
 	"ApplyConfiguration", "ApplyConfiguration", "Bootstrap", "Upgrade", "Upgrade", "Reboot", "Reset", "ImagePull",
-	"EtcdLeaveCluster", "EtcdRemoveMemberByID", "EtcdForfeitLeadership",
+	"EtcdLeaveCluster", "EtcdRemoveMemberByID", "EtcdForfeitLeadership", "EtcdSnapshot", "EtcdRecover", "EtcdDefragment",
 }
 
 // weather is the faults of one seed.
 type weather struct {
 	// formed is set if the cluster existed before the faults began.
 	formed bool
+	// readOnly is set if Kubernetes cannot be counted on to take a workload.
+	readOnly bool
 	// lost is the node whose disk the edit has blanked.
 	lost string
 	// fallback is the node that its next upgrade leaves on the old Talos, by the fault fallbackBy.
@@ -69,7 +71,7 @@ func (s *simulation) forecast() {
 				s.fault(node, fault)
 			}
 		case "budget":
-			if w.formed && !w.budget && node != w.lost && slices.Contains(slices.Collect(maps.Keys(s.nodes())), node) {
+			if w.formed && !w.readOnly && !w.budget && node != w.lost && slices.Contains(slices.Collect(maps.Keys(s.nodes())), node) {
 				w.budget = true
 				s.deploy("db", node, 1, 1)
 			}
@@ -129,7 +131,7 @@ type watchedCaller struct {
 
 func (c watchedCaller) Do(ctx context.Context, request call.Call) error {
 	switch request.(type) {
-	case call.Upgrade, call.Reboot, call.Rollback, call.Reset:
+	case call.Upgrade, call.Reboot, call.Rollback, call.Reset, call.Each:
 		c.w.mu.Lock()
 		c.w.calm = time.Now().Add(5 * time.Second)
 		c.w.mu.Unlock()

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"strings"
 	"sync"
@@ -148,7 +149,7 @@ func nth(n int) func(string) bool {
 func everyKillPoint(t *testing.T, s shape, prepare func(*rig) []string, check func(*rig), points ...string) {
 	t.Helper()
 	var flags []string
-	eachKill(t, s, func(r *rig) []string {
+	killAtEach(t, s, nth, func(r *rig) []string {
 		flags = prepare(r)
 		return flags
 	}, func(r *rig) {
@@ -158,15 +159,28 @@ func everyKillPoint(t *testing.T, s shape, prepare func(*rig) []string, check fu
 	}, points...)
 }
 
-// eachKill is everyKillPoint for a job that is finished in a way of its own.
+var everyWrite = flag.Bool("every-write", false, "kill long jobs around each write of the journal too")
+
+// eachKill is everyKillPoint for a long job that is finished in a way of its own.
+// By default it passes over the journal's writes, one of which precedes each call.
 func eachKill(t *testing.T, s shape, prepare func(*rig) []string, finish func(*rig), points ...string) {
+	t.Helper()
+	killAtEach(t, s, func(n int) func(string) bool {
+		fatal := nth(n)
+		return func(point string) bool {
+			return (*everyWrite || !strings.HasSuffix(point, "the journal")) && fatal(point)
+		}
+	}, prepare, finish, points...)
+}
+
+func killAtEach(t *testing.T, s shape, fatal func(n int) func(string) bool, prepare func(*rig) []string, finish func(*rig), points ...string) {
 	t.Helper()
 	var seen []string
 	for n, killed := 0, true; killed && !t.Failed(); n++ {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			scenario(t, s, func(r *rig) {
 				flags := prepare(r)
-				at, _ := r.runUntil(nth(n), flags...)
+				at, _ := r.runUntil(fatal(n), flags...)
 				killed, seen = at != "", append(seen, at)
 				finish(r)
 			})

@@ -105,7 +105,7 @@ func TestARotationWaitsForANodeThatIsOff(t *testing.T) {
 				old := r.secrets
 				r.killAt(point, "rotate talos-ca")
 				r.fault("w-0", "power-off")
-				if o := r.runFor(3*time.Hour, "rotate talos-ca"); len(o.blockers) != 1 || o.blockers[0].Node != "w-0" {
+				if o := r.runFor(40*time.Minute, "rotate talos-ca"); len(o.blockers) != 1 || o.blockers[0].Node != "w-0" {
 					r.t.Fatalf("%v %+v", o.err, o.blockers)
 				}
 				credential, err := old.TalosClient(time.Now(), time.Hour, "os:admin")
@@ -115,6 +115,7 @@ func TestARotationWaitsForANodeThatIsOff(t *testing.T) {
 
 				r.fault("w-0", "heal")
 				r.converge("rotate talos-ca")
+				r.settle()
 				r.expectOnly(old)
 				r.expectAsDeclared()
 			})
@@ -222,7 +223,7 @@ func TestABudgetHoldsTheRestartOfAPod(t *testing.T) {
 	t.Parallel()
 	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
 		r.deploy("db", "w-0", 1, 1)
-		o := r.runFor(time.Hour, "rotate service-account")
+		o := r.runFor(5*time.Minute, "rotate service-account")
 		if len(o.blockers) != 1 || !strings.Contains(o.blockers[0].Detail, "budget default/db") {
 			r.t.Fatalf("%v %+v", o.err, o.blockers)
 		}

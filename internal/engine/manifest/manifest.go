@@ -8,6 +8,7 @@ package manifest
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -83,11 +84,27 @@ func marked(object *unstructured.Unstructured, key string) bool {
 	return object.GetAnnotations()[key] != "" || object.GetLabels()[key] != ""
 }
 
+// asStored folds a Secret's stringData into its data, as the API server does.
+func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
+	texts, _, _ := unstructured.NestedStringMap(object.Object, "stringData")
+	if object.GetKind() != "Secret" || len(texts) == 0 {
+		return object
+	}
+	stored := object.DeepCopy()
+	delete(stored.Object, "stringData")
+	for key, text := range texts {
+		if unstructured.SetNestedField(stored.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key) != nil {
+			return object
+		}
+	}
+	return stored
+}
+
 // Diff lists the fields of the manifest that the live object lacks or has with
 // another value. What only the live object has, such as defaults, is no difference.
 func (m Manifest) Diff() []machineconfig.Change {
 	want, live := map[string]string{}, map[string]string{}
-	flatten(want, "", m.Want.Object)
+	flatten(want, "", asStored(m.Want).Object)
 	flatten(live, "", m.Live.Object)
 
 	var changes []machineconfig.Change

@@ -164,9 +164,14 @@ func (v *view) endStage(s Step) Move {
 	if cutover && k.RootCA != "" && !strings.Contains(k.RootCA, strings.TrimSpace(string(r.To.KubernetesCA()))) {
 		return wait("Kubernetes to hand the new CA to pods")
 	}
+	// A pod's age is known only to the second, so the line is drawn in the middle
+	// of a pause: old pods are before it, and their replacements after.
+	if cutover && v.elapsed("cutover") < lag {
+		return rest(lag-v.elapsed("cutover"), "the last tokens from the old key to be handed out")
+	}
 	return Move{Done: true, Text: "every node is through it", Record: v.rotating(func(recorded *journal.Rotation) {
 		if recorded.Stage, recorded.Done = string(s.Stage), done == len(r.stages); cutover {
-			recorded.Cutover = k.Time
+			recorded.Cutover = k.Time.Add(-2 * time.Second)
 		}
 	})}
 }
@@ -211,6 +216,8 @@ func (v *view) restartPods(s Step, n *node) Move {
 		return move
 	case len(leaving) > 0 && !node.Silent:
 		return v.endure(block(ReasonDrainBlocked, n.Name, "Pod %s%s is still terminating.", leaving[0], andMore(len(leaving))).fix(fix, n.Name), patience)
+	case v.accepted(call.Evict{}) && v.elapsed("replace") < time.Second:
+		return wait("their replacements")
 	// A pod may fail to start for reasons of its own.
 	case len(starting) > 0 && !node.Silent && v.elapsed("starting") < time.Minute:
 		return wait("pod %s%s to be ready", starting[0], andMore(len(starting)))

@@ -103,7 +103,7 @@ func TestTalosUpgrades(t *testing.T) {
 		{"an etcd alarm", func(w *world) {
 			w.form()
 			patch(w)
-			w.machines["cp-1"].Etcd.Errors = []string{"memberID:2 alarm:NOSPACE"}
+			w.machines["cp-1"].Etcd.Alarms = []facts.Alarm{{Member: 2, Kind: facts.NoSpace}}
 		}},
 		{"the wrong flavour", func(w *world) { w.form(); patch(w); only(w, "w-0"); w.machines["w-0"].System.SecureBoot = true }},
 		{"no way back across an etcd minor", func(w *world) {

@@ -174,7 +174,7 @@ func (b *boot) startServices(ctx context.Context) error {
 		return err
 	}
 	b.setRunning("cri")
-	b.update(func(s *state) { s.mounted = true })
+	b.update(func(s *state) { s.mounted, s.provisioned = true, true })
 	if _, err := b.state.Wait(ctx, func(s state) bool { return len(s.serviceProblems()) == 0 }); err != nil {
 		return err
 	}

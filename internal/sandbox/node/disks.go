@@ -104,6 +104,9 @@ func (m *Machine) blockResources(s state) []resource.Resource {
 		out = append(out, device, whole)
 
 		for n, p := range d.partitions() {
+			if p.label == constants.EphemeralPartitionLabel && !s.provisioned {
+				continue
+			}
 			whole.TypedSpec().Name = "gpt"
 			found := block.NewDiscoveredVolume(block.NamespaceName, fmt.Sprint(name, n+1))
 			*found.TypedSpec() = block.DiscoveredVolumeSpec{

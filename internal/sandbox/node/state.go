@@ -52,6 +52,8 @@ type statePartition struct {
 }
 
 type ephemeralPartition struct {
+	// provisioned is set by the first boot with a config. A wipe drops the partition itself.
+	provisioned     bool
 	kubeletIdentity *pki.Pair
 	etcdUpload      []byte
 	// etcdCluster is the ID of the cluster that the data directory belongs to.
