@@ -36,6 +36,11 @@ func (c *Client) Prove(ctx context.Context, probe facts.Probe) (proof facts.Proo
 			proof.Kubelet = err.Error()
 		}
 	}
+	if i := slices.IndexFunc(c.servers, func(s *server) bool { return s.host == probe.Endpoint }); i >= 0 {
+		if err := c.servers[i].probe(ctx); err != nil {
+			proof.Endpoint = err.Error()
+		}
+	}
 	return proof
 }
 

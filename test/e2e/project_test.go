@@ -29,6 +29,9 @@ const patience = 8 * time.Minute
 type project struct {
 	sandbox *sandboxtest.Sandbox
 	dir     string
+	// environment and input are given to each program that is started.
+	environment []string
+	input       string
 }
 
 func newProject(t testing.TB, options sandboxtest.Options, controlPlanes, workers int, flags ...string) *project {
@@ -112,7 +115,7 @@ func (r *process) progress() string {
 
 func (p *project) start(t testing.TB, program string, args ...string) *process {
 	t.Helper()
-	return p.startWith(t, []string{"HOME=" + p.dir, "USER=tester"}, program, args...)
+	return p.startWith(t, append([]string{"HOME=" + p.dir, "USER=tester"}, p.environment...), program, args...)
 }
 
 func (p *project) startWith(t testing.TB, env []string, program string, args ...string) *process {
@@ -121,6 +124,7 @@ func (p *project) startWith(t testing.TB, env []string, program string, args ...
 	t.Cleanup(cancel)
 	r := &process{cmd: exec.CommandContext(ctx, program, args...)}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = p.dir, env, &r.stdout, r
+	r.cmd.Stdin = strings.NewReader(p.input)
 	check(t, r.cmd.Start())
 	return r
 }

@@ -156,7 +156,10 @@ func (s *simulation) endure() {
 		}
 		at, o := s.runUntil(fatal, s.flags...)
 		s.count(o)
-		s.expectFairPlay()
+		// The referee excuses these wipes only once it sees what they were for.
+		if action := s.options(s.flags).Request.Action; action != plan.Restore && action != plan.Reset {
+			s.expectFairPlay()
+		}
 		if at == "" {
 			s.judge(o)
 			return

@@ -56,3 +56,13 @@ func TestDiffIgnoresDefaultsAndHidesWhatMayBeSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsComparedAsItIsStored(t *testing.T) {
+	want := object(t, "{kind: Secret, metadata: {name: k}, stringData: {id: abc}}")
+	for stored, changes := range map[string]int{"YWJj": 0, "eHl6": 1} {
+		m := manifest.Manifest{Want: want, Live: object(t, "{kind: Secret, metadata: {name: k}, data: {id: "+stored+"}}")}
+		if diff := m.Diff(); len(diff) != changes {
+			t.Errorf("against %s: %v", stored, diff)
+		}
+	}
+}

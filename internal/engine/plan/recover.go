@@ -206,5 +206,13 @@ func (v *view) endRestore() Move {
 	if !v.etcd.hasQuorum() || !v.facts.Kubernetes.Reachable {
 		return v.endure(v.outage(), etcdPatience)
 	}
-	return Move{Done: true, Text: "the cluster is restored", Record: v.restoring(journal.Restored, "")}
+	// The snapshot names a holder of the VIP, whose lease has a minute to run. But
+	// the endpoint may also be closed to us for good.
+	text := "the cluster is restored"
+	if problem := v.facts.Proof.Endpoint; problem != "" && v.elapsed("endpoint") < returnPatience {
+		return wait("the cluster's endpoint%s", because(problem))
+	} else if problem != "" {
+		text += ", but its endpoint does not answer from here" + because(problem)
+	}
+	return Move{Done: true, Text: text, Record: v.restoring(journal.Restored, "")}
 }

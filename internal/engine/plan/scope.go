@@ -45,6 +45,8 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 		k.Tokens = []string{p.rotation.From.BootstrapTokenID(), p.rotation.To.BootstrapTokenID()}
 	case Recover, EndStage:
 		k.Origin = true
+	case EndRestore:
+		scope.Probe = &facts.Probe{Endpoint: p.cluster.Endpoint.String()}
 	case Rejoin:
 		k.Heartbeats = true
 	case RestartPods:
