@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/md5"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ const (
 	olderBin      = "/release/v1.33.4/bin/linux/amd64/"
 	talosAssets   = "/siderolabs/talos/releases/download/v1.12.6/"
 	sopsAssets    = "/getsops/sops/releases/download/v3.13.1/"
+	seaweedAsset  = "/seaweedfs/seaweedfs/releases/download/4.18/linux_amd64.tar.gz"
 	lintAssets    = "/golangci/golangci-lint/releases/download/v2.12.2/"
 )
 
@@ -37,6 +39,8 @@ func releases(t *testing.T) map[string]string {
 		lintAssets + "golangci-lint-2.12.2-linux-amd64.tar.gz": archive,
 		lintAssets + "golangci-lint-2.12.2-checksums.txt":      sum(archive) + "  golangci-lint-2.12.2-linux-amd64.tar.gz\n",
 	}
+	site[seaweedAsset] = tarball(t, "weed", "weed")
+	site[seaweedAsset+".md5"] = fmt.Sprintf("%x\n", md5.Sum([]byte(site[seaweedAsset])))
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
 		site[kubernetesBin+program], site[kubernetesBin+program+".sha256"] = program, sum(program)
 		site[olderBin+program], site[olderBin+program+".sha256"] = program+"-1.33", sum(program+"-1.33")
@@ -110,6 +114,7 @@ func TestUnverifiedDownloadIsNotInstalled(t *testing.T) {
 	}{
 		"altered program":   {"talosctl", func(s map[string]string) { s[talosAssets+"talosctl-linux-amd64"] = "x" }, "but its makers published"},
 		"altered last part": {"kubernetes-server", func(s map[string]string) { s[kubernetesBin+"kube-scheduler"] = "x" }, "but its makers published"},
+		"altered, by MD5":   {"seaweedfs", func(s map[string]string) { s[seaweedAsset] = "x" }, "but its makers published"},
 		"unlisted program":  {"talosctl", func(s map[string]string) { s[talosAssets+"sha256sum.txt"] = "00  other\n" }, "has no checksum"},
 		"no checksums":      {"kubernetes-client", func(s map[string]string) { delete(s, kubernetesBin+"kubectl.sha256") }, "404"},
 	} {

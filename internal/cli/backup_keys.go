@@ -68,7 +68,7 @@ func (a *app) configDir() string {
 	}
 }
 
-// adviseOnBackup adds what to do to an error from opening or writing a backup.
+// adviseOnBackup adds what to do to an error from opening a backup.
 func adviseOnBackup(err error) error {
 	_, ambiguous := errors.AsType[*backup.AmbiguousError](err)
 	switch {
@@ -76,8 +76,6 @@ func adviseOnBackup(err error) error {
 		return fmt.Errorf("%w\nChoose one with --cluster", err)
 	case errors.Is(err, backup.ErrNoKey):
 		return fmt.Errorf("%w\nGive its private key with --age-key-file, SOPS_AGE_KEY_FILE or SOPS_AGE_KEY", err)
-	case errors.Is(err, backup.ErrNoRecipients):
-		return fmt.Errorf("%w\nGive --age RECIPIENT or set spec.backup.ageRecipients. To store it unencrypted, give --no-encrypt", err)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // large takes three parts on S3.
-const large = 17 << 20
+const large = 11 << 20
 
 func TestDir(t *testing.T) {
 	t.Parallel()
@@ -45,7 +45,7 @@ func contract(t *testing.T, empty func(*testing.T) store.Store) {
 }
 
 func readsBack(t *testing.T, s store.Store) {
-	for _, size := range []int{0, 1, 8 << 20, large} {
+	for _, size := range []int{0, 1, 5 << 20, large} {
 		data := noise(size)
 		// The last bytes come along with io.EOF.
 		check(t, s.Put(t.Context(), "a %2F+/b", iotest.DataErrReader(bytes.NewReader(data))))

@@ -98,7 +98,7 @@ func namesRefusals(t *testing.T, _ *storetest.Seaweed, o s3.Options) {
 func survivesAServerThatGoes(t *testing.T, server *storetest.Seaweed, o s3.Options) {
 	direct := open(t, o)
 	put(t, direct, "a/old", "before")
-	o.Endpoint = server.Link(t, 9<<20, storetest.Gone)
+	o.Endpoint = server.Link(t, 6<<20, storetest.Gone)
 	expectError(t, open(t, o).Put(t.Context(), "a/new", bytes.NewReader(noise(large))), "a/new", "does not answer")
 	expectKeys(t, direct, "", "a/old")
 
@@ -113,17 +113,19 @@ func survivesAServerThatGoes(t *testing.T, server *storetest.Seaweed, o s3.Optio
 }
 
 func retriesAPart(t *testing.T, server *storetest.Seaweed, o s3.Options) {
-	o.Endpoint = server.Link(t, 9<<20, storetest.Blip)
-	s, data := open(t, o), noise(large)
-	check(t, s.Put(t.Context(), "a", bytes.NewReader(data)))
-	if !bytes.Equal(get(t, s, "a"), data) {
-		t.Error("the object reads back changed")
+	for _, size := range []int{1 << 20, large} {
+		o.Endpoint = server.Link(t, int64(size/2), storetest.Blip)
+		s, data := open(t, o), noise(size)
+		check(t, s.Put(t.Context(), "a", bytes.NewReader(data)))
+		if !bytes.Equal(get(t, s, "a"), data) {
+			t.Errorf("%d bytes read back changed", size)
+		}
 	}
 }
 
 func givesUpOnSilence(t *testing.T, server *storetest.Seaweed, o s3.Options) {
 	o.Endpoint, o.Stall = server.Link(t, 1<<20, storetest.Silent), 200*time.Millisecond
-	expectError(t, open(t, o).Put(t.Context(), "a", bytes.NewReader(noise(7<<20))), "no progress for 200ms")
+	expectError(t, open(t, o).Put(t.Context(), "a", bytes.NewReader(noise(4<<20))), "no progress for 200ms")
 	expectKeys(t, server.Store(t, o.Prefix), "")
 }
 

@@ -1,27 +1,20 @@
 package s3
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/md5"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"golang.org/x/sync/errgroup"
 
 	"lemnos.dev/lemnos/internal/store"
 )
 
 const (
-	partSize = 8 << 20
 	maxParts = 10_000
-	// buffers bounds memory: one part fills while the others are sent.
-	buffers = 3
 	// abortTime is how long a failed upload spends on freeing its parts.
 	abortTime = 10 * time.Second
 )
@@ -32,43 +25,28 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
 	if err := store.CheckKey(key); err != nil {
 		return err
 	}
-	first, err := fill(make([]byte, partSize), content)
-	switch {
-	case err == nil && len(first) < partSize:
-		_, err = s.client.PutObject(ctx, s.bucket, s.prefix+key, bytes.NewReader(first), int64(len(first)), contentMD5(first), "",
-			minio.PutObjectOptions{DisableContentSha256: true})
-	case err == nil:
-		err = s.upload(ctx, s.prefix+key, first, content)
+	return s.failure("write", key, s.put(ctx, s.prefix+key, content))
+}
+
+func (s *Store) put(ctx context.Context, object string, content io.Reader) error {
+	first, err := newPart()
+	if err != nil {
+		return err
 	}
-	return s.failure("write", key, err)
-}
-
-// fill is io.ReadFull, except that it tells the end of content from content's own
-// io.ErrUnexpectedEOF. Only the last part is short.
-func fill(buffer []byte, content io.Reader) ([]byte, error) {
-	for filled := 0; filled < len(buffer); {
-		n, err := content.Read(buffer[filled:])
-		if filled += n; err == io.EOF {
-			return buffer[:filled], nil
-		} else if err != nil {
-			return nil, err
-		}
+	defer first.free()
+	if err := first.fill(content); err != nil {
+		return err
 	}
-	return buffer, nil
-}
+	if first.size() < partSize {
+		_, err = s.client.PutObject(ctx, s.bucket, object, first.reader(), first.size(), first.md5(), "", minio.PutObjectOptions{DisableContentSha256: true})
+		return err
+	}
 
-// contentMD5 is the checksum that every server checks, and that Object Lock demands.
-func contentMD5(data []byte) string {
-	sum := md5.Sum(data)
-	return base64.StdEncoding.EncodeToString(sum[:])
-}
-
-func (s *Store) upload(ctx context.Context, object string, first []byte, rest io.Reader) error {
 	id, err := s.client.NewMultipartUpload(ctx, s.bucket, object, minio.PutObjectOptions{})
 	if err != nil {
 		return err
 	}
-	parts, err := s.sendParts(ctx, object, id, first, rest)
+	parts, err := s.sendParts(ctx, object, id, first, content)
 	if err == nil {
 		_, err = s.client.CompleteMultipartUpload(ctx, s.bucket, object, id, parts, minio.PutObjectOptions{})
 	}
@@ -80,44 +58,37 @@ func (s *Store) upload(ctx context.Context, object string, first []byte, rest io
 	return err
 }
 
-func (s *Store) sendParts(ctx context.Context, object, id string, part []byte, rest io.Reader) ([]minio.CompletePart, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	free := make(chan []byte, buffers)
-	for range buffers - 1 {
-		free <- make([]byte, partSize)
+// sendParts fills each part while it sends the one before. None is in flight when
+// it returns, so none can land after an abort.
+func (s *Store) sendParts(ctx context.Context, object, id string, current *part, rest io.Reader) (parts []minio.CompletePart, err error) {
+	next, err := newPart()
+	if err != nil {
+		return nil, err
 	}
-	parts := make([]minio.CompletePart, 0, maxParts)
-	send := func(data []byte) {
-		parts = append(parts, minio.CompletePart{PartNumber: len(parts) + 1})
-		record := &parts[len(parts)-1]
-		group.Go(func() error {
-			sent, err := s.client.PutObjectPart(ctx, s.bucket, object, id, record.PartNumber, bytes.NewReader(data), int64(len(data)),
-				minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true})
-			if record.ETag = sent.ETag; err == nil {
-				free <- data
-			}
-			return err
-		})
-	}
+	defer next.free()
 
-	var err error
-	for len(part) > 0 {
-		if len(parts) == maxParts {
-			err = fmt.Errorf("the object is larger than %d GiB", maxParts*partSize>>30)
-			break
+	for number := 1; number <= maxParts; number++ {
+		var sent minio.ObjectPart
+		done := make(chan error)
+		go func() {
+			var err error
+			sent, err = s.client.PutObjectPart(ctx, s.bucket, object, id, number, current.reader(), current.size(),
+				minio.PutObjectPartOptions{Md5Base64: current.md5(), DisableContentSha256: true})
+			done <- err
+		}()
+		last := current.size() < partSize
+		if !last {
+			err = next.fill(rest)
 		}
-		if send(part); len(part) < partSize {
-			break
+		if err := cmp.Or(err, <-done); err != nil {
+			return nil, err
 		}
-		select {
-		case buffer := <-free:
-			part, err = fill(buffer, rest)
-		case <-ctx.Done():
-			return nil, cmp.Or(group.Wait(), ctx.Err())
+		if parts = append(parts, minio.CompletePart{PartNumber: number, ETag: sent.ETag}); last || next.size() == 0 {
+			return parts, nil
 		}
+		current, next = next, current
 	}
-	// Parts in flight finish even after an error, so that none lands after the abort.
-	return parts, cmp.Or(err, group.Wait())
+	return nil, fmt.Errorf("the object is larger than %d GiB", maxParts*partSize>>30)
 }
 
 // Sweep implements [store.Store], by aborting multipart uploads.
