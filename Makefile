@@ -29,10 +29,11 @@ test: tools ## Run all tests.
 simulate: ## Run 500 seeds of the simulation.
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
 
-soak: ## Run 20,000 seeds of the simulation.
+soak: ## Kill long jobs around every write, and run 20,000 seeds of the simulation.
+	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 
-bench: ## Measure rendering, a rollout against its floor, and plans of large clusters.
+bench: ## Measure rendering, a rollout against its floor, large plans and a large backup.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench . -benchtime 3x

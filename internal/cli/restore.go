@@ -157,7 +157,7 @@ func (r *restoration) salvageRepository() (_ *backup.Repository, err error) {
 func restoredText(planned []string, result run.Result) string {
 	var done []string
 	for _, s := range result.Done {
-		if s.Action == plan.UpdateConfig {
+		if s.Action == plan.UpdateConfig || s.Action == plan.Finish {
 			done = append(done, s.Node)
 		}
 	}

@@ -33,11 +33,26 @@ func (c *Client) readEtcd(ctx context.Context, s *session, m *facts.Machine) err
 		return nil
 	}
 	m.Etcd.Data = facts.DataPresent
+	c.readMember(ctx, s, m)
+	return nil
+}
 
+// lookAtEtcd is all the look that the role os:etcd:backup allows.
+func (c *Client) lookAtEtcd(ctx context.Context, s *session, address netip.Addr) *facts.Machine {
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	m := &facts.Machine{Address: address, State: facts.Configured, Problem: "these credentials may read only etcd"}
+	if c.readMember(ctx, s, m); m.Etcd.ID != 0 {
+		m.ControlPlane, m.Etcd.Data = true, facts.DataPresent
+	}
+	return m
+}
+
+func (c *Client) readMember(ctx context.Context, s *session, m *facts.Machine) {
 	reply, err := s.machine.EtcdStatus(ctx, &emptypb.Empty{})
 	if err != nil {
 		m.Etcd.Errors = []string{c.describe(err)}
-		return nil
+		return
 	}
 	member := first(reply.GetMessages()).GetMemberStatus()
 	m.Etcd.ID, m.Etcd.Leader = facts.MemberID(member.GetMemberId()), facts.MemberID(member.GetLeader())
@@ -53,20 +68,19 @@ func (c *Client) readEtcd(ctx context.Context, s *session, m *facts.Machine) err
 		m.Etcd.Errors = append(m.Etcd.Errors, c.options.Scrubber.Scrub(complaint))
 	}
 	if m.Etcd.Leader == 0 || m.Etcd.Learner {
-		return nil
+		return
 	}
 
 	members, err := s.machine.EtcdMemberList(ctx, &machineapi.EtcdMemberListRequest{QueryLocal: true})
 	if err != nil {
 		m.Etcd.Errors = append(m.Etcd.Errors, c.describe(err))
-		return nil
+		return
 	}
 	for _, member := range first(members.GetMessages()).GetMembers() {
 		m.Etcd.Members = append(m.Etcd.Members, facts.Member{
 			ID: facts.MemberID(member.GetId()), Name: member.GetHostname(), Learner: member.GetIsLearner(), Peers: hosts(member.GetPeerUrls()),
 		})
 	}
-	return nil
 }
 
 // readEtcdData looks in the data directory, because a service that is

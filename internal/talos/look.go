@@ -82,7 +82,9 @@ func (c *Client) lookOn(ctx context.Context, s *session, address netip.Addr) (m 
 		was := s.steady
 		m.Identity, m.Links, m.System, m.Disks, m.SystemDisk, m.ControlPlane = was.Identity, was.Links, was.System, was.Disks, was.SystemDisk, was.ControlPlane
 	}
-	if err := read(ctx, s, m, readers); err != nil {
+	if err := read(ctx, s, m, readers); status.Code(err) == codes.PermissionDenied {
+		return c.lookAtEtcd(ctx, s, address), nil
+	} else if err != nil {
 		return nil, err
 	}
 	// While it boots, a machine is still finding its disks and extensions.

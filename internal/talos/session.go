@@ -85,8 +85,11 @@ func (c *Client) open(ctx context.Context, address netip.Addr) (*session, error)
 func (s *session) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	_, err := s.machine.Version(ctx, &emptypb.Empty{})
-	return err
+	// A role that may not ask has still been answered.
+	if _, err := s.machine.Version(ctx, &emptypb.Empty{}); status.Convert(err).Message() != "not authorized" {
+		return err
+	}
+	return nil
 }
 
 // connect dials a host and classifies it by its certificate. With a valid

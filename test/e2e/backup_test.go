@@ -54,6 +54,7 @@ func TestBackupsInS3(t *testing.T) {
 	}{
 		{"retention keeps the newest and what is not ours", b.keepsTheNewest},
 		{"the store and the key are enough", b.needsOnlyTheStore},
+		{"the role os:etcd:backup is enough for a snapshot", b.needsOnlyTheBackupRole},
 		{"a bad set wipes nothing", b.refusesBadSets},
 		{"a full disk harms nothing", b.survivesAFullDisk},
 		{"nor does a store that goes away", b.survivesALostStore},
@@ -164,6 +165,15 @@ func (b *backedUp) needsOnlyTheStore(t *testing.T) {
 	if verified.CheckedAgainst != "backup" || !db.Secrets.Checked || db.Resources["nodes"] != 2 || db.ClusterUID != uid {
 		t.Errorf("got %+v, want the UID %s", verified, uid)
 	}
+}
+
+func (b *backedUp) needsOnlyTheBackupRole(t *testing.T) {
+	b.write(t, "backup-role", b.start(t, binary, "talosconfig", "--role", "os:etcd:backup").wait(t, 0))
+	b.withoutWrites(t, func() {
+		contains(t, b.run(t, 0, "backup", "create", "--talosconfig", "backup-role", "--store", "lesser"), "holds only the snapshot")
+		contains(t, b.run(t, 0, "status", "--talosconfig", "backup-role"), "Unknown", "may read only etcd")
+	})
+	contains(t, b.run(t, 0, "backup", "verify", "--store", "lesser"), "is good", "the cluster's current secrets decrypt")
 }
 
 func (b *backedUp) refusesBadSets(t *testing.T) {

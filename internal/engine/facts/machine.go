@@ -36,7 +36,7 @@ const (
 type Machine struct {
 	Address netip.Addr
 	State   State
-	// Problem says why the machine is unreachable.
+	// Problem says why the machine is unreachable, or why only its etcd was read.
 	Problem string
 
 	Identity Identity

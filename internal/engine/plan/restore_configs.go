@@ -16,13 +16,15 @@ func (b *builder) planConfigRestore() {
 	}
 	outage := b.outage()
 	r := &rollout{builder: b, settled: true}
-	var steps []Step
+	var begun, steps []Step
 	for _, n := range b.chosen() {
 		s, blocker := b.configRestoreStep(n)
 		named := slices.Contains(b.options.Nodes, n.Name)
 		switch {
 		case blocker != nil:
 			b.block(blocker)
+		case s.Reason == "" && n.record.Pending.Action == string(UpdateConfig) && n.record.Pending.Config == n.machine.Config.Hash():
+			begun = append(begun, b.finishStep(n))
 		case s.Reason == "":
 		case outage != nil && !named:
 			b.block(outage)
@@ -34,6 +36,7 @@ func (b *builder) planConfigRestore() {
 			steps = append(steps, s)
 		}
 	}
+	b.addPhase(phase{"finish", 1, begun})
 	r.roll("config", steps)
 	for _, p := range r.phases {
 		b.addPhase(p)

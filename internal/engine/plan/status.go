@@ -127,6 +127,9 @@ func (v *view) verdict(sick []string, awaitingCNI bool) (Verdict, string) {
 	if standstill := v.standstill(); len(standstill) > 0 {
 		return Unknown, standstill[0].Error()
 	}
+	if hidden := v.where(func(n *node) bool { return n.configured() && n.machine.Problem != "" }); len(hidden) > 0 {
+		return Unknown, fmt.Sprintf("The machines cannot be judged: %s.", hidden[0].machine.Problem)
+	}
 	if !v.etcd.exists {
 		switch unseen, predecessor := v.unseen(), v.predecessor(); {
 		case len(unseen) > 0 && v.journal.Formed:
@@ -172,7 +175,7 @@ func (v *view) row(n *node) MachineStatus {
 	switch lack := v.lacks(n); {
 	case n.stranger != nil:
 		row.Problem = n.stranger.Detail
-	case m.State == facts.Unreachable:
+	case m.State == facts.Unreachable || m.Problem != "":
 		row.Problem = m.Problem
 	case m.State == facts.Foreign:
 		row.Problem = "belongs to another cluster"
