@@ -58,7 +58,8 @@ func TestBackupKeysAreFoundAsSopsFindsThem(t *testing.T) {
 	d := newBackupDesk(t)
 	d.expect(1, verify, "no age key at hand opens it; it is encrypted for age1", "--age-key-file")
 	d.expect(0, verify+" --age-key-file key", "is good", "the backup's own secrets decrypt 1 of 1")
-	d.expect(1, verify+" --age-key-file "+d.key[strings.Index(d.key, "AGE-"):], "not the name of a file")
+	_, private, _ := strings.Cut(d.key, "AGE-")
+	d.expect(1, verify+" --age-key-file AGE-"+private, "not the name of a file")
 
 	d.write("config/sops/age/keys.txt", "AGE-PLUGIN-YUBIKEY-1OTHER\n"+d.key)
 	for name, value := range map[string]string{"SOPS_AGE_KEY": d.key, "SOPS_AGE_KEY_FILE": "key", "XDG_CONFIG_HOME": "config"} {

@@ -34,18 +34,18 @@ func (k *Keys) In(c *Config) bool {
 	if c == nil {
 		return false
 	}
-	var accepted string
+	var accepted []string
 	for _, f := range c.fields {
 		if !k.covers(f) || f.value == "" {
 			continue
 		}
 		if want, listed := k.Values[f.path]; !listed {
-			accepted += f.value
+			accepted = append(accepted, f.value)
 		} else if f.value != want {
 			return false
 		}
 	}
-	return accepted == k.Accepted
+	return strings.Join(accepted, "") == k.Accepted
 }
 
 func (k *Keys) covers(f field) bool {
@@ -59,7 +59,7 @@ func (k *Keys) Into(c *Config) (*Config, error) {
 		return c, nil
 	}
 	if edited, ok := k.edited.Load(c); ok {
-		return edited.(*Config), nil //nolint:errcheck // nothing else is stored
+		return edited.(*Config), nil
 	}
 	raw, err := k.rewrite(c.raw)
 	if err != nil {

@@ -19,15 +19,7 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 		return nil
 	}
 
-	matching := v.where(func(n *node) bool {
-		if !n.declared || !n.managed() || !n.configured() || n.stranger != nil || n.record.Pending.Open() {
-			return false
-		}
-		// Without Kubernetes, the cluster's journal may know better.
-		s, b := v.change(Step{}, n, v.running(n))
-		return f.Kubernetes.Reachable && b == nil && s.Reason == "" && n.former == ""
-	})
-
+	matching := v.where(v.adoptable)
 	return func(latest *journal.Journal) {
 		latest.Cluster, latest.Formed = v.digest, true
 		if v.abandonsRestore() && latest.Restore == j.Restore {
@@ -51,6 +43,15 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 			})
 		}
 	}
+}
+
+func (v *view) adoptable(n *node) bool {
+	if !n.declared || !n.managed() || !n.configured() || n.stranger != nil || n.record.Pending.Open() {
+		return false
+	}
+	// Without Kubernetes, the cluster's journal may know better.
+	s, b := v.change(Step{}, n, v.running(n))
+	return v.facts.Kubernetes.Reachable && b == nil && s.Reason == "" && n.former == ""
 }
 
 // makesDo reports whether a node's config, though not the desired one, serves

@@ -57,12 +57,13 @@ func (v *view) clearEtcd(s Step) Move {
 		return wait("%s to come back without etcd data", namesOf(holding))
 	}
 	// The lock has gone with the cluster, and the snapshot will bring another's.
-	return Move{Done: true, Unlock: true, Text: "no control plane holds etcd data", Record: func(j *journal.Journal) {
-		record(j)
-		for _, n := range v.where(func(n *node) bool { return n.controlPlane() && !n.declared }) {
-			delete(j.Machines, n.Name)
-		}
-	}}
+	return Move{Done: true, Unlock: true, Text: "no control plane holds etcd data", Record: record}.also(v.forgetUndeclaredMembers)
+}
+
+func (v *view) forgetUndeclaredMembers(j *journal.Journal) {
+	for _, n := range v.where(func(n *node) bool { return n.controlPlane() && !n.declared }) {
+		delete(j.Machines, n.Name)
+	}
 }
 
 // ownMarks records the change of type in a marked config, so that it is no drift.

@@ -187,22 +187,7 @@ func (v *view) restartPods(s Step, n *node) Move {
 		return Move{Done: true, Text: "its pods are left as they are"}
 	}
 
-	var old, leaving, starting, bare []facts.Pod
-	for _, c := range k.Clients {
-		switch {
-		case (c.Controller == "DaemonSet") != (s.Stage == StageDaemons):
-		case c.Created.After(v.journal.Rotation.Cutover) && !c.Ready:
-			starting = append(starting, c.Pod)
-		case c.Created.After(v.journal.Rotation.Cutover):
-		case c.Terminating:
-			leaving = append(leaving, c.Pod)
-		case c.Controller == "":
-			bare = append(bare, c.Pod)
-		default:
-			old = append(old, c.Pod)
-		}
-	}
-
+	old, leaving, starting, bare := v.sortClients(s.Stage)
 	const fix = "Let the workload restart, and run this again. To restart this node's pods yourself, pass --skip drain=%s."
 	switch patience := v.cluster.RolloutOf(n.Pool).DrainTimeout; {
 	case len(old) > 0:
@@ -225,6 +210,26 @@ func (v *view) restartPods(s Step, n *node) Move {
 		return Move{Done: true, Text: fmt.Sprintf("pod %s%s has no controller to replace it, so restart it yourself", bare[0], andMore(len(bare)))}
 	}
 	return Move{Done: true, Text: "no pod from before is left"}
+}
+
+// sortClients parts the pods of a stage into those to evict, those on their way
+// out and in, and those that nothing would replace.
+func (v *view) sortClients(stage Stage) (old, leaving, starting, bare []facts.Pod) {
+	for _, c := range v.facts.Kubernetes.Clients {
+		switch {
+		case (c.Controller == "DaemonSet") != (stage == StageDaemons):
+		case c.Created.After(v.journal.Rotation.Cutover) && !c.Ready:
+			starting = append(starting, c.Pod)
+		case c.Created.After(v.journal.Rotation.Cutover):
+		case c.Terminating:
+			leaving = append(leaving, c.Pod)
+		case c.Controller == "":
+			bare = append(bare, c.Pod)
+		default:
+			old = append(old, c.Pod)
+		}
+	}
+	return old, leaving, starting, bare
 }
 
 // revokeToken deletes the old bootstrap token, once the new one can take its place.

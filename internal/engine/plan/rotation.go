@@ -112,8 +112,8 @@ func (r *rotation) after(stage Stage) int { return slices.Index(r.stages, stage)
 
 // reached returns the most stages that a config can have come through, or -1.
 func (r *rotation) reached(config *machineconfig.Config) int {
-	for i := len(r.keys) - 1; i >= 0; i-- {
-		if r.keys[i].In(config) {
+	for i, keys := range slices.Backward(r.keys) {
+		if keys.In(config) {
 			return i
 		}
 	}

@@ -53,11 +53,15 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 		k.Clients, k.Budgets = s.NodeName, true
 	default:
 	}
-	if s.Node == "" {
-		return scope
+	if s.Node != "" {
+		p.scopeNode(&scope, s, j, l)
 	}
+	return scope
+}
 
-	n := p.lookUp(s.Node, j)
+// scopeNode adds what a step about one node needs.
+func (p *Planner) scopeNode(scope *facts.Scope, s Step, j journal.Journal, l look) {
+	n, k := p.lookUp(s.Node, j), scope.Kubernetes
 	if l&lookProof != 0 {
 		scope.Probe = p.probe(s, n)
 	}
@@ -73,7 +77,6 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 	if !allNodes && !strings.Contains(s.Node, ".") && (s.NodeName == "" || s.NodeName == s.Node) && !s.Rename && j.Machines[s.Node].Pending.OldNode == "" {
 		k.Node, k.Worker = s.Node, n.Role != cluster.ControlPlane
 	}
-	return scope
 }
 
 // stepNames lists the nodes whose state decides a step.
