@@ -12,8 +12,9 @@ import (
 
 // The files in a set's archive, besides its manifest. Extract uses the same names.
 const (
-	secretsFile = "secrets.yaml"
-	configsDir  = "configs"
+	secretsFile  = "secrets.yaml"
+	rotationFile = "rotating.secrets.yaml"
+	configsDir   = "configs"
 )
 
 func configFile(node string) string { return configsDir + "/" + node + ".yaml" }
@@ -28,11 +29,13 @@ func newArchive(c *Contents) (archive, error) {
 			files[configFile(n.Name)] = n.Config
 		}
 	}
-	if c.Secrets == nil {
-		return files, nil
-	}
 	var err error
-	files[secretsFile], err = c.Secrets.Marshal()
+	if c.Secrets != nil {
+		files[secretsFile], err = c.Secrets.Marshal()
+	}
+	if c.Rotation != nil && err == nil {
+		files[rotationFile], err = c.Rotation.Marshal()
+	}
 	return files, err
 }
 
@@ -70,6 +73,9 @@ func unpack(packed []byte, m *Manifest) (archive, error) {
 	var names []string
 	if m.HasSecrets {
 		names = append(names, secretsFile)
+	}
+	if m.Rotating != "" {
+		names = append(names, rotationFile)
 	}
 	for _, n := range m.Nodes {
 		if n.HasConfig {

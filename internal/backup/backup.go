@@ -74,7 +74,11 @@ type Contents struct {
 	Time time.Time
 	// Secrets is nil if the backup is made with lesser credentials.
 	Secrets *secrets.Bundle
-	Nodes   []Node
+	// Rotation is set while one is under way, when nodes hold the keys of either side.
+	Rotation *secrets.Rotation
+	Nodes    []Node
+	// ClusterUID is that of the Namespace kube-system, and empty if unknown.
+	ClusterUID string
 
 	// Member is the node that the database came from.
 	Member      string

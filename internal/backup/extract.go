@@ -22,7 +22,9 @@ const (
 type Extracted struct {
 	Database string `json:"database"`
 	// Secrets is empty if the set has none.
-	Secrets  string            `json:"secrets,omitempty"`
+	Secrets string `json:"secrets,omitempty"`
+	// Rotation is empty unless one was under way.
+	Rotation string            `json:"rotation,omitempty"`
 	Configs  map[string]string `json:"configs"`
 	Manifest string            `json:"manifest"`
 }
@@ -49,6 +51,9 @@ func (s *Set) Extract(ctx context.Context, dir string) (*Extracted, error) {
 	result.Database = add(database, func(w io.Writer) error { return s.download(ctx, w) })
 	if s.Manifest.HasSecrets {
 		result.Secrets = add(secretsFile, writeAll(s.files(secretsFile)))
+	}
+	if s.Manifest.Rotating != "" {
+		result.Rotation = add(rotationFile, writeAll(s.files(rotationFile)))
 	}
 	for _, n := range s.Manifest.Nodes {
 		if n.HasConfig {

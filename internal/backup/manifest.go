@@ -37,6 +37,8 @@ type Manifest struct {
 	Kind    Kind      `json:"kind"`
 	Time    time.Time `json:"time"`
 
+	// ClusterUID is that of the Namespace kube-system, and empty if unknown.
+	ClusterUID  string `json:"clusterUID,omitempty"`
 	Member      string `json:"member,omitempty"`
 	EtcdVersion string `json:"etcdVersion,omitempty"`
 	// Revision is the least that the database holds. Zero is unknown.
@@ -47,7 +49,9 @@ type Manifest struct {
 	// HasSecrets says whether the set holds the cluster's secrets. CAs is zero if not.
 	HasSecrets bool         `json:"hasSecrets"`
 	CAs        Fingerprints `json:"caFingerprints,omitzero"`
-	Nodes      []NodeRecord `json:"nodes"`
+	// Rotating names the key that was being rotated. The set then has the old and the new.
+	Rotating secrets.Key  `json:"rotating,omitempty"`
+	Nodes    []NodeRecord `json:"nodes"`
 	// Recipients is empty if the set is not encrypted.
 	Recipients []string `json:"recipients,omitempty"`
 
@@ -165,7 +169,7 @@ var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // check refuses what would be unsafe to print, or to use as a name or a limit.
 func (m *Manifest) check() error {
-	texts := append([]string{m.Cluster, m.Member, m.EtcdVersion, m.CAs.Talos, m.CAs.Kubernetes, m.CAs.Etcd}, m.Recipients...)
+	texts := append([]string{m.Cluster, m.ClusterUID, string(m.Rotating), m.Member, m.EtcdVersion, m.CAs.Talos, m.CAs.Kubernetes, m.CAs.Etcd}, m.Recipients...)
 	switch at, kind, ok := parseID(m.ID); {
 	case !ok || kind != m.Kind || !at.Equal(m.Time):
 		return errors.New("the ID, kind and time do not agree")

@@ -113,6 +113,18 @@ func (s *Set) Secrets(context.Context) (*secrets.Bundle, error) {
 	return bundle, nil
 }
 
+// Rotation returns the rotation that was under way, or nil if none was.
+func (s *Set) Rotation() (*secrets.Rotation, error) {
+	if s.Manifest.Rotating == "" {
+		return nil, nil
+	}
+	r, err := secrets.ParseRotation(s.files(rotationFile))
+	if err != nil {
+		return nil, s.failure(damaged("its rotation: %v", err))
+	}
+	return r, nil
+}
+
 // Configs returns the machine configs by node, without those that could not be read.
 func (s *Set) Configs(context.Context) (map[string][]byte, error) {
 	configs := map[string][]byte{}

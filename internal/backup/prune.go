@@ -40,8 +40,8 @@ var virtues = []func(*Manifest) bool{
 // Whatever the limits, it keeps the newest set whose objects match their
 // checksums, and likewise the newest with the secrets and with the configs. It
 // leaves alone all that it does not fully understand: Salvage sets, damaged ones,
-// later formats, and those of another cluster with the same name.
-func (r *Repository) Prune(ctx context.Context, keep Retention, now time.Time) (removed []string, err error) {
+// later formats, and those that latest, the set just written, does not continue.
+func (r *Repository) Prune(ctx context.Context, latest *Manifest, keep Retention, now time.Time) (removed []string, err error) {
 	switch {
 	case r.Cluster == "":
 		return nil, errors.New("prune: no cluster is named")
@@ -52,7 +52,7 @@ func (r *Repository) Prune(ctx context.Context, keep Retention, now time.Time) (
 	if err != nil {
 		return nil, fmt.Errorf("prune: %w", err)
 	}
-	sets := subjects(entries, now)
+	sets := subjects(entries, latest, now)
 	if len(sets) == 0 {
 		return nil, nil
 	}
@@ -79,22 +79,28 @@ func (r *Repository) Prune(ctx context.Context, keep Retention, now time.Time) (
 	return removed, nil
 }
 
-// subjects returns the sets that retention applies to, newest first. A cluster is
-// told from an earlier one of its name by its etcd CA, which is never rotated.
-func subjects(entries []Entry, now time.Time) (sets []*Manifest) {
-	var etcdCA string
+// subjects returns the sets that retention applies to, newest first.
+func subjects(entries []Entry, latest *Manifest, now time.Time) (sets []*Manifest) {
 	for _, e := range slices.Backward(entries) {
-		if e.State != Complete || e.Kind != Regular || e.Time.After(now.Add(clockSkew)) {
-			continue
-		}
-		if etcdCA == "" {
-			etcdCA = e.Manifest.CAs.Etcd
-		}
-		if !e.Manifest.HasSecrets || e.Manifest.CAs.Etcd == etcdCA {
+		if e.State == Complete && e.Kind == Regular && !e.Time.After(now.Add(clockSkew)) && latest.continues(e.Manifest) {
 			sets = append(sets, e.Manifest)
 		}
 	}
 	return sets
+}
+
+// continues reports whether two sets are of one cluster in one life. A name and
+// even the secrets outlive a reset, and the backups of an empty cluster must not
+// push out those of the one that it has replaced.
+func (m *Manifest) continues(earlier *Manifest) bool {
+	switch {
+	case earlier.HasSecrets && earlier.CAs.Etcd != m.CAs.Etcd:
+		return false
+	case earlier.ClusterUID != "":
+		return earlier.ClusterUID == m.ClusterUID
+	}
+	// This is all that the role os:etcd:backup can tell.
+	return earlier.RaftIndex <= m.RaftIndex
 }
 
 // expired returns the IDs of the sets that may go.

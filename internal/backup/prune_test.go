@@ -37,6 +37,10 @@ func writeKind(t *testing.T, r *backup.Repository, letter rune) *backup.Manifest
 			c.Raw = true
 		case 'o': // of another cluster with this name
 			c.Secrets = theirs()
+		case 'u', 'v': // of two clusters that were formed with the same secrets
+			c.ClusterUID = string(letter)
+		case 'L': // made with lesser credentials, of an etcd that had come further
+			c.Secrets, c.Nodes[0].Config, c.Nodes[1].Config, c.RaftIndex = nil, nil, nil, 1000
 		}
 	})
 	switch letter {
@@ -70,8 +74,12 @@ func TestPrune(t *testing.T) {
 		"nor a salvaged one":                  {"sggs", one, "s-gs"},
 		"nor a raw copy":                      {"ggrr", one, "-g-r"},
 		"nor one from the future":             {"fgg", one, "f-g"},
-		"the last with secrets stays":         {"ggll", one, "-g-l"},
-		"the last with every config stays":    {"ggppl", one, "-g-pl"},
+		"a lesser role removes only its like": {"ggll", one, "gg-l"},
+		"and not from before a reset":         {"LLll", one, "LL-l"},
+		"the last with every config stays":    {"ggpp", one, "-g-p"},
+		"sets from before a reset stay":       {"uuvv", one, "uu-v"},
+		"also while Kubernetes is down":       {"uug", one, "uug"},
+		"a set from such a time goes later":   {"guu", one, "--u"},
 		"what is not understood stays":        {"d2gg", one, "d2-g"},
 		"a namesake's sets stay":              {"oogg", one, "oo-g"},
 		"failed sets go after a day":          {"igi", one, "-gi"},
@@ -81,12 +89,14 @@ func TestPrune(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRepository()
 				var ids, want []string
+				var latest *backup.Manifest
 				for _, letter := range c.before {
 					time.Sleep(day)
-					ids = append(ids, writeKind(t, r, letter).ID)
+					latest = writeKind(t, r, letter)
+					ids = append(ids, latest.ID)
 				}
 				time.Sleep(time.Hour)
-				removed := must(r.Prune(t.Context(), c.keep, time.Now()))
+				removed := must(r.Prune(t.Context(), latest, c.keep, time.Now()))
 
 				after, left := []byte(c.before), strings.Join(keys(t, r.Store), " ")
 				for i, id := range ids {
@@ -121,7 +131,7 @@ func TestPruneTouchesOnlyItsOwn(t *testing.T) {
 		return key == keyOf(old, manifest) || key == keyOf(old, archive) || key == keyOf(old, database)
 	})
 
-	must(r.Prune(t.Context(), backup.Retention{Count: 1}, now))
+	must(r.Prune(t.Context(), latest, backup.Retention{Count: 1}, now))
 	if got := keys(t, r.Store); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -135,9 +145,9 @@ func TestPruneTouchesOnlyItsOwn(t *testing.T) {
 func TestPruneFailsSafe(t *testing.T) {
 	r := newRepository()
 	old, memory := write(t, r, noon), r.Store
-	write(t, r, noon.Add(time.Hour))
+	latest := write(t, r, noon.Add(time.Hour))
 	prune := func() error {
-		_, err := r.Prune(t.Context(), backup.Retention{Count: 1}, noon.Add(day))
+		_, err := r.Prune(t.Context(), latest, backup.Retention{Count: 1}, noon.Add(day))
 		return err
 	}
 

@@ -73,9 +73,12 @@ func (r *Repository) Write(ctx context.Context, c Contents) (*Manifest, error) {
 func (r *Repository) describe(c *Contents) *Manifest {
 	kind, at := cmp.Or(c.Kind, Regular), c.Time.UTC().Truncate(time.Millisecond)
 	m := &Manifest{
-		Format: Format, ID: newID(at, kind), Cluster: r.Cluster, Kind: kind, Time: at,
+		Format: Format, ID: newID(at, kind), Cluster: r.Cluster, Kind: kind, Time: at, ClusterUID: c.ClusterUID,
 		Member: c.Member, EtcdVersion: c.EtcdVersion, Revision: c.Revision, RaftIndex: c.RaftIndex, Raw: c.Raw,
 		HasSecrets: c.Secrets != nil, CAs: FingerprintsOf(c.Secrets), Nodes: []NodeRecord{}, Recipients: slices.Clone(r.Recipients),
+	}
+	if c.Rotation != nil {
+		m.Rotating = c.Rotation.Key
 	}
 	for _, n := range c.Nodes {
 		record := NodeRecord{Name: n.Name, Role: RoleWorker, Talos: n.Talos, Kubernetes: n.Kubernetes, HasConfig: n.Config != nil}

@@ -66,9 +66,9 @@ func (a *app) runBackup(ctx context.Context, o *liveOptions, store *storeOptions
 	defer cancel()
 
 	r, err := a.backUp(ctx, target.config, repository)
-	if err == nil && len(r.Blockers) == 0 && o.plan.Request.Action == plan.Backup {
+	if err == nil && len(r.Blockers) == 0 && len(r.Sets) > 0 && o.plan.Request.Action == plan.Backup {
 		var removed []string
-		if removed, err = repository.Prune(ctx, store.retention(target.project), a.Now()); err != nil {
+		if removed, err = repository.Prune(ctx, r.Sets[0], store.retention(target.project), a.Now()); err != nil {
 			err = fmt.Errorf("the backup is complete, but older ones could not be removed: %w", err)
 		}
 		r.Removed = append(r.Removed, removed...)
@@ -157,7 +157,7 @@ func (w *setWriter) Write(ctx context.Context, contents backup.Contents) (*backu
 		return nil, err
 	}
 	if w.bare != nil && w.bare() {
-		contents.Secrets = nil
+		contents.Secrets, contents.Rotation = nil, nil
 		for i := range contents.Nodes {
 			contents.Nodes[i].Config = nil
 		}

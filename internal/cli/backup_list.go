@@ -80,6 +80,9 @@ func backupNotes(m *backup.Manifest) (notes []string) {
 	if !m.HasSecrets {
 		notes = append(notes, "no secrets")
 	}
+	if m.Rotating != "" {
+		notes = append(notes, "in a rotation of "+string(m.Rotating))
+	}
 	switch missing := m.MissingConfigs(); {
 	case len(missing) == len(m.Nodes):
 		notes = append(notes, "no configs")

@@ -101,3 +101,10 @@ func TestAStoreOfSeveralClustersNeedsAName(t *testing.T) {
 	d.expect(1, "backup verify --store backups", "several clusters: copy, prod", "--cluster")
 	d.expect(0, "backup verify --store backups --cluster prod", "is good")
 }
+
+func TestAnOldUnfinishedRestoreDoesNotChooseTheBackup(t *testing.T) {
+	d := newBackupDesk(t)
+	d.expect(0, "init prod --dir . --no-encrypt --endpoint https://127.0.0.1:6443 --control-plane 127.0.0.1")
+	d.write(".lemnos/prod/journal.json", `{"format": 1, "data": {"current": {"restore": {"began": "2020-01-01T00:00:00Z", "stage": "recovering", "backup": "old"}}}}`)
+	d.expect(1, "restore --store backups --age-key-file key --yes", "a restore from old began here", "name the one that you mean")
+}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/run"
 )
 
 func (a *app) resetCommand() *cobra.Command {
@@ -27,6 +28,12 @@ It asks for the cluster's name to be typed. Without asking, it takes both --yes 
 		// The typed name is the consent.
 		if request.Action, o.typed = plan.Reset, !o.yes; o.typed {
 			o.plan.Allow = append(o.plan.Allow, plan.Allowance{What: plan.AllowWipe})
+		}
+		o.epilogue = func(_ run.Result, complete bool) string {
+			if !complete || !request.SystemDisk {
+				return ""
+			}
+			return "A machine that has not come back was seen to begin its wipe, and cannot confirm the end. Check its disk before it leaves your hands.\n"
 		}
 		return a.runApply(cmd.Context(), o)
 	}

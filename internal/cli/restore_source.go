@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/compiler/load"
@@ -42,11 +44,10 @@ func (r *restoration) prepare(ctx context.Context) (err error) {
 	local, _ := r.dirOf(project).Read()
 	unfinished := local.Current.Restore
 	resumes := unfinished.Open() && !r.configs && r.id == "" && r.file == ""
-	switch {
-	case resumes && filepath.IsAbs(unfinished.Backup):
-		r.file = unfinished.Backup
-	case resumes:
-		r.id = unfinished.Backup
+	if resumes {
+		if err := r.resume(ctx, project, unfinished); err != nil {
+			return err
+		}
 	}
 
 	err = r.stage(ctx, project)
@@ -56,6 +57,28 @@ func (r *restoration) prepare(ctx context.Context) (err error) {
 		r.target, err = r.loadTarget(r.liveOptions)
 	}
 	return err
+}
+
+// resume chooses the backup of a restore that began here, unless a later backup
+// shows that the cluster has lived on since.
+func (r *restoration) resume(ctx context.Context, project *load.Project, unfinished journal.Restore) error {
+	began := unfinished.Began.Format(time.RFC3339)
+	// The store may be gone, or never have been named.
+	if repository, err := r.repository(r.store, project); err == nil {
+		entries, _ := repository.List(ctx)
+		for _, e := range slices.Backward(entries) {
+			if e.State == backup.Complete && e.Kind == backup.Regular && e.Time.After(unfinished.Began) {
+				return fmt.Errorf("a restore from %s began here at %s and was not seen to end, but the backup %s was made since: name the one that you mean", unfinished.Backup, began, e.ID)
+			}
+		}
+	}
+	fmt.Fprintf(r.Err, "Going on with the restore from %s, which began at %s.\n", unfinished.Backup, began)
+	if filepath.IsAbs(unfinished.Backup) {
+		r.file = unfinished.Backup
+	} else {
+		r.id = unfinished.Backup
+	}
+	return nil
 }
 
 func (r *restoration) stage(ctx context.Context, project *load.Project) (err error) {
@@ -101,7 +124,9 @@ func (r *restoration) openSet(ctx context.Context, project *load.Project) error 
 	if r.set, err = repository.Open(ctx, r.id); err != nil {
 		return err
 	}
-	r.project.Fallback, err = r.set.Secrets(ctx)
+	if r.project.Fallback, err = r.set.Secrets(ctx); err == nil {
+		r.project.FallbackRotation, err = r.set.Rotation()
+	}
 	return err
 }
 

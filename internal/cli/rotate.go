@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lemnos.dev/lemnos/internal/compiler/keyfile"
+	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/secrets"
@@ -58,8 +59,12 @@ func (a *app) runRotate(ctx context.Context, o *applyOptions, keys keyfile.Optio
 	if err != nil {
 		return err
 	}
-	if t.config.Keys, err = keyfile.Open(t.project, keys); err != nil {
+	files, err := keyfile.Open(t.project, keys)
+	if err != nil {
 		return err
+	}
+	if t.config.Keys = files; files.Plain() {
+		fmt.Fprintf(a.Err, "warning: %s holds the keys in plain text while the rotation lasts; keep it out of version control\n", load.RotationFile(t.project.SecretsFile))
 	}
 	key := o.plan.Request.Key
 	if t.config.Rotation == nil {

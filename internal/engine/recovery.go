@@ -26,8 +26,8 @@ type KeyStore interface {
 	Stage(r *secrets.Rotation) error
 	// Promote makes the rotation's new keys the cluster's secrets.
 	Promote(r *secrets.Rotation) error
-	// Drop forgets the rotation.
-	Drop() error
+	// Drop forgets the rotation, once it has seen that the secrets are its new keys.
+	Drop(r *secrets.Rotation) error
 }
 
 // Source is a backup that has been verified, ready to be restored.
@@ -108,7 +108,10 @@ func (c caller) backUp(ctx context.Context, request call.Backup) error {
 	}
 	contents := backup.Contents{
 		Kind: backup.Regular, Secrets: c.Secrets, Member: request.Member,
-		EtcdVersion: request.Etcd.Version, Revision: request.Revision, RaftIndex: request.Etcd.RaftIndex,
+		EtcdVersion: request.Etcd.Version, Revision: request.Revision, RaftIndex: request.Etcd.RaftIndex, ClusterUID: request.ClusterUID,
+	}
+	if c.Rotation != nil && c.Rotation.Staged && c.Secrets != nil {
+		contents.Rotation = c.Rotation.Rotation
 	}
 	for _, n := range request.Nodes {
 		node := backup.Node{Name: n.Name, ControlPlane: n.ControlPlane, Talos: n.Talos, Kubernetes: n.Kubernetes}
@@ -153,7 +156,7 @@ func (c caller) storeKeys(request call.StoreKeys) (err error) {
 	case call.PromoteKeys:
 		err = c.Keys.Promote(c.Rotation.Rotation)
 	case call.DropKeys:
-		err = c.Keys.Drop()
+		err = c.Keys.Drop(c.Rotation.Rotation)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", call.ErrRejected, err)

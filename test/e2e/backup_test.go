@@ -36,7 +36,7 @@ type backedUp struct {
 
 func TestBackupsInS3(t *testing.T) {
 	t.Parallel()
-	b := &backedUp{server: storetest.StartSeaweed(t), project: newProject(t, sandboxtest.Options{Hosts: 2, Light: true}, 1, 1)}
+	b := &backedUp{server: storetest.StartSeaweed(t), project: newProject(t, sandboxtest.Options{Hosts: 2}, 1, 1)}
 	b.bucket = b.server.Store(t, "talos")
 	b.newKey(t, "wrong-key")
 	b.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
@@ -55,6 +55,7 @@ func TestBackupsInS3(t *testing.T) {
 		{"retention keeps the newest and what is not ours", b.keepsTheNewest},
 		{"the store and the key are enough", b.needsOnlyTheStore},
 		{"the role os:etcd:backup is enough for a snapshot", b.needsOnlyTheBackupRole},
+		{"one node gets its config back", b.restoresAConfig},
 		{"a bad set wipes nothing", b.refusesBadSets},
 		{"a full disk harms nothing", b.survivesAFullDisk},
 		{"nor does a store that goes away", b.survivesALostStore},
@@ -174,6 +175,17 @@ func (b *backedUp) needsOnlyTheBackupRole(t *testing.T) {
 		contains(t, b.run(t, 0, "status", "--talosconfig", "backup-role"), "Unknown", "may read only etcd")
 	})
 	contains(t, b.run(t, 0, "backup", "verify", "--store", "lesser"), "is good", "the cluster's current secrets decrypt")
+}
+
+func (b *backedUp) restoresAConfig(t *testing.T) {
+	undo := b.edit(t, func(spec *v1alpha1.TalosClusterSpec) { spec.Labels = map[string]string{"tier": "new"} })
+	b.lemnos(t, 0, "apply", "--yes")
+	contains(t, b.run(t, 0, "restore", "--configs", "--node", "test-general-0", "--yes"), "tier", "Restored: test-general-0.")
+	eventually(t, "the label to go from the worker alone", func() bool {
+		return b.kubectl(t, "get", "nodes", "-l", "tier=new", "-o", "name") == "node/test-cp-0\n"
+	})
+	undo()
+	b.lemnos(t, 0, "apply", "--yes")
 }
 
 func (b *backedUp) refusesBadSets(t *testing.T) {

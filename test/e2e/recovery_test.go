@@ -118,7 +118,12 @@ func restoresFromNothing(t *testing.T, p *project) {
 	contains(t, p.read(t, "secrets.sops.yaml"), "ENC[")
 	p.withoutWrites(t, func() { contains(t, p.lemnos(t, 3, "apply", "--yes"), "RestoreUnfinished") })
 
-	p.lemnos(t, 0, "restore", "--yes")
+	killed = p.start(t, binary, "restore", "--yes")
+	killed.await(t, "Kubernetes serves the snapshot's data")
+	check(t, killed.cmd.Process.Kill())
+	killed.wait(t, -1)
+	// From here on it needs no store.
+	contains(t, p.lemnos(t, 0, "restore", "--yes", "--store", "gone"), "Going on with the restore from", "warning")
 	p.expectSecrets(t, "before")
 	p.expectHealthy(t, 3, 1)
 }

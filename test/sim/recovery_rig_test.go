@@ -51,7 +51,7 @@ func (r *rig) Promote(rotation *secrets.Rotation) error {
 	return nil
 }
 
-func (r *rig) Drop() error {
+func (r *rig) Drop(*secrets.Rotation) error {
 	r.staged = nil
 	return nil
 }

@@ -5,12 +5,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 func TestALostControlPlaneComesBackFromABackup(t *testing.T) {
@@ -293,5 +297,85 @@ func TestAnUpgradeOfEtcdBeginsWithABackup(t *testing.T) {
 		if sets := r.sets(backup.Regular); len(sets) != 1 || sets[0].Nodes[0].Talos.Minor != 10 {
 			r.t.Errorf("sets: %+v", sets)
 		}
+	})
+}
+
+func TestARestoreTakesNoSpareForANodeThatIsOff(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 2, spares: 1}, func(r *rig) {
+		r.backUp()
+		r.fault("cp-0", "lose-disk")
+		r.fault("cp-1", "power-off")
+		r.settle()
+		spare := r.sandbox.Hosts[2]
+		r.node("cp-1").InitialAddress = spare.Address
+		r.blocked(plan.ReasonUnreachable, "does not answer", "restore", "allow wipe")
+		r.expectCalls("EtcdRecover")
+	})
+}
+
+func TestARestoreStartsNoSecondClusterBesideOneThatAnswers(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, spares: 1}, func(r *rig) {
+		r.backUp()
+		r.converge("forget cp-0")
+		r.undeclare("cp-0")
+		r.declare("cp-9")
+		r.laptop = newLaptop()
+		r.blocked(plan.ReasonClusterExisted, "API answers", "restore")
+		r.expectCalls("EtcdRecover")
+	})
+}
+
+func TestAnotherClustersConfigsAreNoRotation(t *testing.T) {
+	t.Parallel()
+	scenario(t, shape{controlPlanes: 1}, func(r *rig) {
+		r.adopt()
+		r.converge("backup")
+		r.converge("reset", "allow wipe")
+		var err error
+		r.secrets, err = secrets.Generate(time.Now(), version.NewestContract())
+		r.check(err)
+		r.converge()
+		r.blocked(plan.ReasonOtherSecrets, "another cluster", "restore-configs")
+	})
+}
+
+func TestAControlPlaneThatKeptItsDataIsNotTakenForBlank(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
+		r.backUp()
+		r.talosctl("cp-0", func(ctx context.Context, api machineapi.MachineServiceClient) error {
+			_, err := api.Reset(ctx, &machineapi.ResetRequest{Reboot: true, SystemPartitionsToWipe: []*machineapi.ResetPartitionSpec{{Label: "STATE", Wipe: true}}})
+			return err
+		})
+		r.settle()
+		r.blocked(plan.ReasonNeedsWipe, "holds etcd data", "restore")
+		// With its config it works again, and has lost nothing.
+		r.blocked(plan.ReasonQuorumStands, "a cluster that works", "restore", "allow wipe")
+		r.settle()
+		r.expectSecret("after", true)
+		r.converge("restore", "allow wipe", "allow rewind")
+		r.expectRestored()
+	})
+}
+
+func TestASetFromTheMiddleOfARotationHasBothKeys(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
+		old := r.secrets
+		r.killAt("after promote-keys", "rotate talos-ca")
+		r.backUp()
+		r.loseControlPlanes()
+
+		set, err := r.backups.Open(r.t.Context(), "")
+		r.check(err)
+		r.laptop = newLaptop()
+		r.staged, err = set.Rotation()
+		r.check(err)
+		r.converge("restore")
+		r.converge("rotate talos-ca")
+		r.expectRestored()
+		r.expectOnly(old)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -233,5 +234,29 @@ func TestABudgetHoldsTheRestartOfAPod(t *testing.T) {
 		if replaced := slices.DeleteFunc(r.pods(), func(uid string) bool { return slices.Contains(before, uid) }); len(replaced) != 1 {
 			r.t.Errorf("the resumed run restarted %d pods", len(replaced))
 		}
+	})
+}
+
+func TestAWorkerIsNotRebootedIntoTokensThatNobodyTakesYet(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
+		r.killAt("after promote-keys", "rotate tokens")
+		r.blocked(plan.ReasonRotationUnfinished, "new tokens", "reboot w-0")
+		r.expectCalls("Reboot")
+	})
+}
+
+func TestAnotherStagedConfigIsNotTakenForTheNewTokens(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
+		r.node("w-0").Manage = v1alpha1.ManageConfig
+		r.node("w-0").Patches = []v1alpha1.Patch{{Inline: needsReboot}}
+		r.run(r.t.Context())
+		r.node("w-0").Manage = v1alpha1.ManageFull
+		r.fault("w-0", "power-off")
+		if o := r.runFor(10*time.Minute, "rotate tokens"); len(o.blockers) != 1 || o.blockers[0].Node != "w-0" {
+			r.t.Fatalf("%v %+v", o.err, o.blockers)
+		}
+		r.expectCalls("Reboot")
 	})
 }

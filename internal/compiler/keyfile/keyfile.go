@@ -56,7 +56,7 @@ func Open(project *load.Project, o Options) (*Files, error) {
 	}
 
 	// A rotation that has begun in plain text has had that choice made.
-	plain := o.NoEncrypt || project.Rotation != nil && !f.policy.HasRecipients()
+	plain := o.NoEncrypt || project.Rotation != nil && !project.SecretsLost && !f.policy.HasRecipients()
 	if !plain {
 		rule, err := sops.PolicyFor(path)
 		if err != nil {
@@ -99,7 +99,16 @@ func (f *Files) Stage(r *secrets.Rotation) error {
 // Promote makes a rotation's new keys the secrets, and moves the cluster file's
 // pin of the CA with them.
 func (f *Files) Promote(r *secrets.Rotation) error {
-	if err := f.repin(r.From.Fingerprint(), r.To.Fingerprint()); err != nil {
+	current, err := f.stored()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		current = r.From
+	case err != nil:
+		return fmt.Errorf("read %s back: %w", f.project.SecretsFile, err)
+	case !current.Equal(r.From) && !current.Equal(r.To):
+		return fmt.Errorf("%s has been replaced with other secrets; put the cluster's own back", f.project.SecretsFile)
+	}
+	if err := f.repin(r.From.Fingerprint(), r.To.Fingerprint()); err != nil || current.Equal(r.To) {
 		return err
 	}
 	data, err := f.sealBundle(r.To)
@@ -109,8 +118,23 @@ func (f *Files) Promote(r *secrets.Rotation) error {
 	return replace(f.project.SecretsFile, data, files.Private)
 }
 
-// Drop removes what Stage wrote.
-func (f *Files) Drop() error {
+func (f *Files) stored() (*secrets.Bundle, error) {
+	data, err := files.Read(f.project.SecretsFile, yamldoc.MaxSize)
+	if data = yamldoc.Normalize(data); err == nil && sops.IsEncrypted(data) {
+		data, err = sops.Decrypt(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return secrets.Parse(data)
+}
+
+// Drop removes what Stage wrote. It promotes again first, since a checkout may
+// have put the old secrets back while the rotation ran.
+func (f *Files) Drop(r *secrets.Rotation) error {
+	if err := f.Promote(r); err != nil {
+		return err
+	}
 	if err := os.Remove(load.RotationFile(f.project.SecretsFile)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -127,8 +151,17 @@ func (f *Files) Create() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// The secrets come last, since with them the project no longer counts as lost.
+	if f.project.SecretsFile = path; f.project.Rotation != nil {
+		if err := f.Stage(f.project.Rotation); err != nil {
+			return "", err
+		}
+	}
 	return path, files.Create(path, data, files.Private)
 }
+
+// Plain reports whether the secrets are written in plain text.
+func (f *Files) Plain() bool { return !f.policy.HasRecipients() }
 
 func (f *Files) repin(from, to string) error {
 	if from == to || f.project.Cluster.CAFingerprint != from {

@@ -88,8 +88,14 @@ func TestAProjectLoadsAfterEachWriteOfARotation(t *testing.T) {
 		check(t, files.Promote(r))
 		expect(r.To, true, "real.yaml")
 	}
+	// A checkout puts other secrets, and then the old ones, in the file.
+	check(t, os.WriteFile("real.yaml", must(must(r.From.Rotate(secrets.Tokens, time.Now())).To.Marshal()), 0o600))
+	if err := files.Drop(r); err == nil || len(must(filepath.Glob("rotating.*"))) != 1 {
+		t.Errorf("the only copy of the new keys was dropped: %v", err)
+	}
+	check(t, os.WriteFile("real.yaml", must(r.From.Marshal()), 0o600))
 	for range 2 {
-		check(t, files.Drop())
+		check(t, files.Drop(r))
 		expect(r.To, false, "real.yaml")
 	}
 	if text := must(os.ReadFile("cluster.yaml")); string(text) != strings.Replace(clusterFile, "PIN", r.To.Fingerprint(), 1) {
@@ -123,5 +129,17 @@ func TestKeysAreNeverWrittenSoThatTheyLeakOrCannotBeRead(t *testing.T) {
 
 	if left := must(filepath.Glob("rotating.*")); len(left) > 0 {
 		t.Errorf("%v was written", left)
+	}
+}
+
+func TestLostFilesAreWrittenAnewInTheMiddleOfARotation(t *testing.T) {
+	newProject(t)
+	r := must(must(load.Load(load.Options{})).Secrets.Rotate(secrets.Tokens, time.Now()))
+	check(t, os.Remove("secrets.sops.yaml"))
+
+	project := must(load.Load(load.Options{Fallback: r.To, FallbackRotation: r}))
+	must(must(keyfile.Open(project, keyfile.Options{NoEncrypt: true, Now: time.Now})).Create())
+	if p := must(load.Load(load.Options{})); !p.Secrets.Equal(r.To) || p.Rotation == nil || p.Rotation.ID() != r.ID() {
+		t.Errorf("the project has %v and %v", p.Secrets, p.Rotation)
 	}
 }

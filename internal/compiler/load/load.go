@@ -36,8 +36,10 @@ type Options struct {
 	// NoBundle does without the secrets file alone. Values and patches are
 	// decrypted if a key is at hand, and are otherwise as with NoSecrets.
 	NoBundle bool
-	// Fallback, if set, stands in for a secrets file that does not exist.
-	Fallback *secrets.Bundle
+	// Fallback, if set, stands in for a secrets file that does not exist, and
+	// FallbackRotation then for the file of a rotation.
+	Fallback         *secrets.Bundle
+	FallbackRotation *secrets.Rotation
 	// Overlay holds files by absolute path, which are read in place of those on
 	// the disk. It lets a project be checked before any of it is written.
 	Overlay map[string][]byte

@@ -68,7 +68,10 @@ func (l *loader) secrets(s *source, override, fingerprint string) Keys {
 	}
 
 	pins := []string{"", keys.Secrets.Fingerprint()}
-	if keys.Rotation = l.rotation(keys.SecretsFile, keys.Secrets); keys.Rotation != nil {
+	if keys.Rotation = l.rotation(keys.SecretsFile, keys.Secrets); keys.Rotation == nil && keys.SecretsLost {
+		keys.Rotation = l.FallbackRotation
+	}
+	if keys.Rotation != nil {
 		pins = append(pins, keys.Rotation.From.Fingerprint(), keys.Rotation.To.Fingerprint())
 	}
 	if !slices.Contains(pins, fingerprint) {

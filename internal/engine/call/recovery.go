@@ -15,7 +15,9 @@ type Backup struct {
 	Etcd   facts.Etcd
 	// Revision is one that Kubernetes had reached, or zero.
 	Revision int64
-	Nodes    []BackupNode
+	// ClusterUID is that of the Namespace kube-system, if Kubernetes answers.
+	ClusterUID string
+	Nodes      []BackupNode
 	// Salvage asks for whatever the member holds: its database file, if it
 	// cannot give a snapshot.
 	Salvage bool

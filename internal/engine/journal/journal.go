@@ -67,6 +67,8 @@ type Machine struct {
 	Applied string `json:"applied,omitempty"`
 	// Staged is the hash of a config that Lemnos saved for the next boot.
 	Staged string `json:"staged,omitempty"`
+	// Prepared is the ID of the rotation whose tokens that config has.
+	Prepared string `json:"prepared,omitempty"`
 	// InstallTarget is the choice of disk that was seen to match the system
 	// disk. Device names can change between boots without anything being wrong.
 	InstallTarget string `json:"installTarget,omitempty"`

@@ -67,7 +67,7 @@ func (v *view) backUp() Move {
 		return v.endure(b, etcdPatience/5)
 	}
 	c := v.backupOf(source)
-	c.Revision = v.facts.Kubernetes.Revision
+	c.Revision, c.ClusterUID = v.facts.Kubernetes.Revision, v.facts.Kubernetes.UID
 	return Move{Call: c, Text: "streaming the snapshot of " + source.Name}
 }
 
@@ -116,7 +116,7 @@ func (v *view) salvageStep(n *node) Step {
 func (v *view) salvage(n *node) Move {
 	switch {
 	case v.accepted(call.Backup{}):
-		return Move{Done: true, Text: "its data is safe"}
+		return Move{Done: true, Text: "whatever database it has is copied"}
 	case !n.configured() || n.goingDown():
 		return wait("it to answer%s", because(n.machine.Problem))
 	case n.machine.Etcd.Data == facts.DataAbsent:

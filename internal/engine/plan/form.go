@@ -64,15 +64,20 @@ func (v *view) unseen() []*node {
 	})
 }
 
+// servedElsewhere is for when no control plane is seen to hold etcd data.
+func (v *view) servedElsewhere() *Blocker {
+	if !v.facts.Kubernetes.Reachable {
+		return nil
+	}
+	return block(ReasonClusterExisted, "", "This cluster's Kubernetes API answers, but no declared control plane is seen to hold its etcd data.").
+		fix("Declare the control planes that run it.")
+}
+
 // predecessor returns the evidence that this cluster has existed before, in
 // which case a bootstrap would put an empty cluster in its place.
 func (v *view) predecessor() *Blocker {
-	if v.facts.Kubernetes.Reachable {
-		return block(ReasonClusterExisted, "", "This cluster's Kubernetes API answers, but no declared control plane is seen to hold its etcd data.").
-			fix("Declare the control planes that run it.")
-	}
-	if v.consentsToNew() {
-		return nil
+	if b := v.servedElsewhere(); b != nil || v.consentsToNew() {
+		return b
 	}
 
 	witnesses := v.where(func(n *node) bool { return !n.controlPlane() && n.configured() })

@@ -87,12 +87,17 @@ func (v *view) need(l look) { v.needed |= l }
 // elapsed returns how long a wait has gone on. It starts over after any move
 // that does not ask.
 func (v *view) elapsed(timer string) time.Duration {
+	return v.facts.Time.Sub(v.atFirst(timer, v.facts.Time))
+}
+
+// atFirst returns what some clock showed when a wait began.
+func (v *view) atFirst(timer string, now time.Time) time.Time {
 	began, running := v.attempt.timers[timer]
 	if !running {
-		began = v.facts.Time
+		began = now
 	}
 	v.timers[timer] = began
-	return v.facts.Time.Sub(began)
+	return began
 }
 
 func (v *view) accepted(c call.Call) bool { return slices.Contains(v.attempt.Accepted, c.Name()) }

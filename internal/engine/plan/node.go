@@ -111,8 +111,9 @@ func (v *view) identify(n *node, m *facts.Machine) *Blocker {
 	if m.State == facts.Maintenance && v.options.allows(AllowNewCluster, "") && !n.record.Pending.Open() && !v.seesCluster() {
 		return nil
 	}
-	// What is restored onto may well be new hardware, and the plan names it.
-	if m.State == facts.Maintenance && v.restores() {
+	// What is restored onto may well be new hardware, and the plan says so. At a
+	// boot-time address it may as well be a spare, while the node is only off.
+	if m.State == facts.Maintenance && v.restores() && m.Address == n.Address {
 		return nil
 	}
 	if known.Conflicts(m.Identity) {

@@ -97,6 +97,8 @@ func (v *view) recoverEtcd(s Step, n *node) Move {
 		return stop(stale(s, "it has lost the restored data"))
 	case len(holding) > 0:
 		return wait("proof that there is no etcd data on %s%s", namesOf(holding), because(holding[0].machine.Problem))
+	case v.servedElsewhere() != nil:
+		return stop(v.servedElsewhere())
 	case n.goingDown() || n.installs():
 		return wait("it to boot from its disk")
 	}
@@ -193,7 +195,7 @@ func (v *view) rejoin(s Step, n *node) Move {
 	case s.skips(cluster.CheckNodeReady):
 	case v.lacks(n) != "":
 		return wait("%s", v.lacks(n))
-	case !node.Heartbeat.After(v.journal.Restore.Began):
+	case node.Heartbeat.Equal(v.atFirst("heartbeat", node.Heartbeat)):
 		return wait("its kubelet to report to the restored cluster")
 	}
 	return Move{Done: true, Text: "is back", Record: edit(n, func(record *journal.Machine) {

@@ -67,10 +67,13 @@ func (v *view) rekey(s Step, n *node) Move {
 	n.rekeyed, s.From, s.To = desired, live.Hash(), desired.Hash()
 
 	move := v.converge(s, n)
-	if move.Call != nil && move.Record != nil {
-		return move.also(v.rotating(func(*journal.Rotation) {}))
+	if move.Call == nil || move.Record == nil {
+		return move
 	}
-	return move
+	if s.Stage == StagePrepare {
+		move = move.also(edit(n, func(record *journal.Machine) { record.Prepared = v.rotation.id }))
+	}
+	return move.also(v.rotating(func(*journal.Rotation) {}))
 }
 
 // awaited is what a rotation waits for while a node does not answer.
@@ -84,7 +87,12 @@ func (v *view) awaited(n *node) *Blocker {
 // with them, it runs its kubelet but opens no port until a control plane has them too.
 func (v *view) prepared(n *node) bool {
 	node, p := v.facts.Kubernetes.Nodes[n.nodeName()], n.record.Pending
-	return !n.configured() && n.record.Staged != "" && (!p.Open() || node.Ready && v.elapsed("shut") > returnPatience)
+	return !n.configured() && v.holdsNewTokens(n) && (!p.Open() || node.Ready && v.elapsed("shut") > returnPatience)
+}
+
+// holdsNewTokens reports whether a rotation has saved them for a worker's next boot.
+func (v *view) holdsNewTokens(n *node) bool {
+	return n.record.Staged != "" && v.journal.Rotation.Open() && n.record.Prepared == v.journal.Rotation.ID
 }
 
 // probe says what shows that a node is through a stage.

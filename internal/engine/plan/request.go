@@ -149,6 +149,9 @@ func (b *builder) bootRequest(s Step, n *node) (Step, *Blocker) {
 		return s, n.absence()
 	case !n.configured() || !n.reboots() || !n.managed():
 		return s, block(ReasonUnsupportedChange, n.Name, "Lemnos reboots only a configured machine that it fully manages.").fix("Restart it yourself.")
+	case b.holdsNewTokens(n):
+		return s, block(ReasonRotationUnfinished, n.Name, "It would boot with new tokens, which the control planes may not take yet.").
+			fix("Run `lemnos rotate %s` again, which reboots it in its turn.", secrets.Tokens)
 	}
 	if unsupported := b.unsupported(n, b.running(n)); unsupported != nil {
 		return s, unsupported

@@ -32,6 +32,8 @@ func (b *builder) planReset() {
 			b.note(n.Name, "It is left out, as asked, so its disk still holds the cluster's secrets.")
 		case n.waitsForConfig() && n.machine.KeepsData:
 			b.note(n.Name, "It is in maintenance mode, where Talos wipes nothing, and still has an EPHEMERAL partition.")
+		case n.waitsForConfig() && (b.options.Request.DataDisks || b.options.Request.SystemDisk):
+			b.note(n.Name, "It is in maintenance mode, where a reset wipes no disk. Use `talosctl wipe disk --insecure` for any that is left.")
 		case n.waitsForConfig() || n.renamed:
 		case blocker != nil:
 			b.block(blocker)
@@ -119,12 +121,12 @@ func (v *view) reset(s Step, n *node) Move {
 		return wiped("is in maintenance mode")
 	case n.goingDown():
 		return wait("it to go down (it is %s)", n.machine.Stage).also(edit(n, func(record *journal.Machine) {
-			record.Pending.Silenced = n.machine.Stage == "resetting"
+			record.Pending.Silenced = record.Pending.Silenced || n.machine.Stage == "resetting"
 		}))
 	case n.configured():
 	case !n.resetSent():
 		return v.endure(n.absence(), etcdPatience)
-	case c.SystemDisk && (n.record.Pending.Silenced || v.accepted(c)) && v.elapsed("silent") > resetPatience/3:
+	case c.SystemDisk && n.record.Pending.Silenced && v.elapsed("silent") > resetPatience/3:
 		return wiped("began the wipe and went down; with no Talos left, it cannot confirm more")
 	default:
 		return v.endure(block(ReasonUnreachable, n.Name, "It was asked to wipe itself, and has not been seen in maintenance mode.").

@@ -80,6 +80,10 @@ func (b *builder) planRestore() {
 		return
 	}
 
+	for _, n := range b.where(func(n *node) bool { return n.waitsForConfig() && n.record.Identity.Conflicts(n.machine.Identity) }) {
+		b.note(n.Name, "It was %s, and is restored onto another machine, %s. The old one must never boot with its disk.", n.record.Identity, n.machine.Identity)
+	}
+
 	s := b.newStep(Recover, first)
 	s.Reason, s.Locking, s.Resumed = "etcd starts anew here, from the snapshot.", LockIfReachable, b.recovered()
 	if b.source != nil {
@@ -107,7 +111,10 @@ func (b *builder) planClearing(first *node) bool {
 	if b.planAwait() {
 		return false
 	}
-	b.block(b.rewind(), b.outdatedSource())
+	b.block(b.rewind(), cmp.Or(b.foreignSource(), b.outdatedSource()))
+	if len(b.where((*node).survives)) == 0 {
+		b.block(b.servedElsewhere())
+	}
 
 	var early, late, salvage []Step
 	wipe := clusterStep(ClearEtcd, "")
@@ -191,6 +198,13 @@ func (v *view) rotatedSince() []secrets.Key {
 	return v.secrets.Differences(v.source.Secrets)
 }
 
+func (v *view) foreignSource() *Blocker {
+	if v.source.Secrets == nil || v.secrets == nil || v.source.Secrets.ClusterID() == v.secrets.ClusterID() {
+		return nil
+	}
+	return block(ReasonOtherSecrets, "", "The set %s is of another cluster than these secrets.", v.source.Name).fix("Use one of this cluster's sets.")
+}
+
 func (v *view) outdatedSource() *Blocker {
 	if keys := v.rotatedSince(); len(keys) > 0 && !v.options.allows(AllowOldKeys, "") {
 		return block(ReasonOldKeys, "", "The set %s is from before the rotation of %s. Tokens and certificates that the old keys signed and that Kubernetes stores would come back, and not work.", v.source.Name, list(keys)).
@@ -205,7 +219,8 @@ func (v *view) unfit(n *node, holdsData bool) *Blocker {
 	case n.declared && n.stranger != nil:
 		return n.stranger
 	case n.declared && n.absence() != nil:
-		return n.absence().fix("It may hold etcd data, and start a second cluster with it. Bring it up or, if it is gone for good, take it out of the cluster file.")
+		return n.absence().fix("It may hold etcd data, and start a second cluster with it. Bring it up or, if it is gone for good, " +
+			"take it out of the cluster file or name its successor with uuid or mac.")
 	case !holdsData:
 	case !n.configured() && !n.declared && !v.options.allows(AllowWipe, n.Name):
 		return block(ReasonNeedsWipe, n.Name, "It has left the spec and does not answer, so the restore gives up on its machine.").

@@ -9,6 +9,10 @@ import (
 // planConfigRestore gives nodes the configs that they had in a backup. It is a
 // rollout like any other, with those configs in place of the spec's.
 func (b *builder) planConfigRestore() {
+	if foreign := b.foreignSource(); foreign != nil {
+		b.block(foreign)
+		return
+	}
 	if keys := b.rotatedSince(); len(keys) > 0 {
 		b.block(block(ReasonOldKeys, "", "The set %s is from before the rotation of %s, and its configs would lock the nodes out.", b.source.Name, list(keys)).
 			fix("Use a later set, or take what you need from `lemnos backup extract` into the cluster file."))

@@ -173,7 +173,9 @@ func (b *builder) stepOfStage(stage Stage, n *node) (s Step, takesPart bool) {
 	case StageTrust:
 		s.Reason = "It trusts the new CA beside the old."
 	case StageIssue:
-		s.Reason = "Its certificates come from the new CA."
+		if s.Reason = "Its certificates come from the new CA."; key == secrets.KubernetesCA && n.controlPlane() {
+			s.warn("Talos gives pods only the issuing CA, so a pod that has read the old one cannot reach this API server until it is restarted.")
+		}
 	case StageDrop:
 		s.Reason = "It stops trusting the old CA, and so every credential from that."
 	case StagePrepare:

@@ -43,7 +43,7 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 		}
 	case RevokeToken:
 		k.Tokens = []string{p.rotation.From.BootstrapTokenID(), p.rotation.To.BootstrapTokenID()}
-	case Recover, EndStage:
+	case Recover, EndStage, Backup:
 		k.Origin = true
 	case EndRestore:
 		scope.Probe = &facts.Probe{Endpoint: p.cluster.Endpoint.String()}

@@ -40,7 +40,8 @@ func (k *Kubernetes) RunControllers(ctx context.Context, spec backend.Controller
 		cmd.extend(spec.Manager.ExtraArgs)
 		cmd.file("cluster-signing-cert-file", spec.CA.Crt)
 		cmd.file("cluster-signing-key-file", spec.CA.Key)
-		cmd.file("root-ca-file", spec.TrustedCAs)
+		// As on Talos, pods are given the issuing CA alone.
+		cmd.file("root-ca-file", spec.CA.Crt)
 		cmd.file("service-account-private-key-file", spec.ServiceAccountKey)
 		group.Go(func() error { return cmd.run(ctx) })
 	}
