@@ -83,17 +83,3 @@ func atMostOneID(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
-
-// byteSize returns, for example, "1.5 GiB".
-func byteSize(n int64) string {
-	size, unit := float64(n), "B"
-	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
-		if size >= 1024 {
-			size, unit = size/1024, next
-		}
-	}
-	if unit == "B" {
-		return fmt.Sprintf("%d B", n)
-	}
-	return fmt.Sprintf("%.1f %s", size, unit)
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lemnos.dev/lemnos/internal/backup"
+	"lemnos.dev/lemnos/internal/engine/plan"
 )
 
 func (a *app) backupListCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func backupListText(r *backup.Repository, entries []backup.Entry) string {
 			}
 		}
 		fmt.Fprintln(table, strings.Join([]string{
-			e.Cluster, e.ID, string(e.Kind), e.Time.Format(time.RFC3339), byteSize(e.Size), revision, string(e.State), notes,
+			e.Cluster, e.ID, string(e.Kind), e.Time.Format(time.RFC3339), plan.Bytes(e.Size).String(), revision, string(e.State), notes,
 		}, "\t"))
 		if e.Problem != "" {
 			fmt.Fprintf(&problems, "%s is %s\n", e.ID, e.Problem)

@@ -13,6 +13,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/compiler/load"
+	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
@@ -109,7 +110,7 @@ func (v *verifyResult) text() string {
 	m, db := v.Backup, &v.Database
 	fmt.Fprintf(&b, "Backup %s of %s is good.\n", m.ID, m.Cluster)
 	fmt.Fprintf(&b, "  Taken:     %s, from %s\n", m.Time.Format(time.RFC3339), cmp.Or(m.Member, "an unknown member"))
-	fmt.Fprintf(&b, "  Database:  %s, revision %d\n", byteSize(db.Size), db.Revision)
+	fmt.Fprintf(&b, "  Database:  %s, revision %d\n", plan.Bytes(db.Size), db.Revision)
 	fmt.Fprintf(&b, "  Objects:   %d%s\n", db.Objects, commonestResources(db.Resources))
 	fmt.Fprintf(&b, "  Configs:   %d of %s\n", len(m.Nodes)-len(m.MissingConfigs()), countOf(len(m.Nodes), "node"))
 	switch s := db.Secrets; {

@@ -14,10 +14,13 @@ import (
 type Bytes int64
 
 func (b Bytes) String() string {
-	if b >= 1<<30 {
-		return fmt.Sprintf("%.2f GiB", float64(b)/(1<<30))
+	size, unit := float64(b)/1024, "KiB"
+	for _, next := range []string{"MiB", "GiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, next
+		}
 	}
-	return fmt.Sprintf("%.1f MiB", float64(b)/(1<<20))
+	return fmt.Sprintf("%.1f %s", size, unit)
 }
 
 // EtcdReport is etcd member by member.
