@@ -59,7 +59,7 @@ func (b *boot) publish(before, s *state) {
 		b.events.Publish("", &machine.AddressEvent{Hostname: s.fqdn, Addresses: texts(s.reachedAt())})
 	}
 	group("host", s.secureBoot != before.secureBoot || s.image.Schematic.ID != before.image.Schematic.ID, b.hostResources)
-	group("block", !slices.Equal(s.disks, before.disks), b.blockResources)
+	group("block", !slices.Equal(s.disks, before.disks) || s.provisioned != before.provisioned, b.blockResources)
 	group("network", moved || s.linkRenamed != before.linkRenamed, b.networkResources)
 	reconfigured := s.config != before.config || s.fqdn != before.fqdn
 	group("config", reconfigured, b.configResources)
