@@ -2,6 +2,7 @@ GO ?= go
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 DEEPCOPY := api/v1alpha1/zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
+CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
 
 # Build tags for tests, separated by commas.
@@ -46,16 +47,18 @@ lint: ## Run the linters, and check that go.mod is tidy.
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object paths=./api/...
+	$(CONTROLLER_GEN) crd paths=./api/... output:dir=$(CRDS)
 	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	$(CONTROLLER_GEN) object paths=./api/... output:dir="$$fresh"; \
+	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
 	diff -u $(DEEPCOPY) "$$fresh/$(notdir $(DEEPCOPY))" && diff -u $(SCHEMA) "$$fresh/schema.json" && \
-	diff -u docs/cli.md "$$fresh/cli.md" || \
+	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }
 
 demo: tools build ## Form a cluster in the sandbox. With DEMO_EXIT=1, stop it again.

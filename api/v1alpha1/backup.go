@@ -4,6 +4,7 @@ package v1alpha1
 // are kept. Changing it disturbs nothing, and leaves earlier backups as they are.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.ageRecipients) && size(self.ageRecipients) > 0 && has(self.encryption) && self.encryption == 'none')",message="set ageRecipients or encryption: none, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.store) || (self.store.startsWith('s3://') || self.store.contains('{{')) && has(self.s3) && has(self.s3.secretRef)",message="the operator writes to no directory: store must be s3://BUCKET/PREFIX, with credentials in s3.secretRef"
 type Backup struct {
 	// Store is "s3://BUCKET/PREFIX", or a directory relative to the cluster file.
 	// Several clusters can share one.
@@ -11,7 +12,7 @@ type Backup struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Store string `json:"store,omitempty"`
 
-	// S3 says how to reach a bucket. Credentials never go here: they come from
+	// S3 says how to reach a bucket. The command line takes its credentials from
 	// the usual AWS sources.
 	// +optional
 	S3 *S3 `json:"s3,omitempty"`
@@ -59,7 +60,13 @@ type S3 struct {
 	// relative to the cluster file. Defaults to AWS_CA_BUNDLE.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule="false",message="the operator reads no file; put the CA in the entry ca.crt of secretRef"
 	CAFile string `json:"caFile,omitempty"`
+
+	// SecretRef gives the operator AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and,
+	// if need be, ca.crt. The command line ignores it.
+	// +optional
+	SecretRef *Ref `json:"secretRef,omitempty"`
 
 	// PathStyle puts the bucket in the URL's path if true, and in its host name
 	// if false. The default is the host name for AWS and the path for most others.

@@ -8,10 +8,3 @@
 // +kubebuilder:object:generate=true
 // +groupName=lemnos.dev
 package v1alpha1
-
-const (
-	// APIVersion is the apiVersion of every object in this package.
-	APIVersion = "lemnos.dev/v1alpha1"
-	// TalosClusterKind is the kind of a TalosCluster.
-	TalosClusterKind = "TalosCluster"
-)

@@ -12,6 +12,7 @@ type Node struct {
 	// find the machine; to assign it, use network.interfaces or DHCP.
 	// +required
 	// +kubebuilder:validation:MaxLength=45
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || self.contains('{{')",message="address must be an IP address"
 	Address string `json:"address"`
 
 	// InitialAddress is the machine's IP address in maintenance mode, if that

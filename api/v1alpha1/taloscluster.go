@@ -6,7 +6,16 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // machines and their configuration.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:shortName=tc
+// +kubebuilder:resource:shortName=tc,categories=lemnos
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Machines",type=integer,JSONPath=`.status.machineCount`
+// +kubebuilder:printcolumn:name="Talos",type=string,JSONPath=`.status.talosVersion`
+// +kubebuilder:printcolumn:name="Kubernetes",type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 49 && !self.metadata.name.contains('.')",message="metadata.name is part of a namespace's name, so it has at most 49 characters and no dot"
 type TalosCluster struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
@@ -15,16 +24,35 @@ type TalosCluster struct {
 	// Spec is the cluster as it should be.
 	// +required
 	Spec TalosClusterSpec `json:"spec"`
+
+	// Status is what the operator last saw.
+	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status TalosClusterStatus `json:"status,omitzero"`
+}
+
+// TalosClusterList is a list of TalosClusters.
+//
+// +kubebuilder:object:root=true
+type TalosClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []TalosCluster `json:"items"`
 }
 
 // TalosClusterSpec is the cluster as it should be.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.talosVersion)",message="talosVersion is required"
+// +kubebuilder:validation:XValidation:rule="has(self.secrets) && (has(self.secrets.secretRef) || has(self.secrets.generate) && self.secrets.generate)",message="set secrets.secretRef, or for a new cluster secrets.generate; lemnos compile bootstrap does that for a cluster file"
+// +kubebuilder:validation:XValidation:rule="!(has(self.mode) && self.mode == 'import' && has(self.secrets) && has(self.secrets.generate) && self.secrets.generate)",message="mode import takes the running cluster's secrets in secrets.secretRef, not secrets.generate"
+// +kubebuilder:validation:XValidation:rule="!has(self.talosVersion) || self.talosVersion.matches('^v?[0-9]+[.][0-9]+[.][0-9]+(-.+)?$|[{][{]')",message="talosVersion must be a full version, such as v1.12.6"
 type TalosClusterSpec struct {
 	// KubernetesVersion is the version of every Kubernetes component, such as
 	// v1.34.3. Changing it is an upgrade, which restarts them.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+(-.+)?$|[{][{]')",message="kubernetesVersion must be a full version, such as v1.34.3"
 	KubernetesVersion string `json:"kubernetesVersion"`
 
 	// ConfigContract is the Talos minor, such as v1.12, whose defaults the
@@ -33,6 +61,7 @@ type TalosClusterSpec struct {
 	// in fields that need a reboot.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?[0-9]+[.][0-9]+([.].+)?$|[{][{]')",message="configContract must be a Talos minor, such as v1.12"
 	ConfigContract string `json:"configContract"`
 
 	// ClusterEndpoint is the URL of the Kubernetes API: a VIP, a load balancer
@@ -40,6 +69,7 @@ type TalosClusterSpec struct {
 	// issuer of service account tokens, so a running cluster cannot change it.
 	// +required
 	// +kubebuilder:validation:MaxLength=300
+	// +kubebuilder:validation:XValidation:rule="self != '' && (!self.contains('://') || self.startsWith('https://') || self.contains('{{'))",message="clusterEndpoint must be a host or an https URL"
 	ClusterEndpoint string `json:"clusterEndpoint"`
 
 	// ClusterName is the name in machine configs and credentials. Defaults to
@@ -53,6 +83,7 @@ type TalosClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
+	// +kubebuilder:validation:XValidation:rule="self.all(s, isCIDR(s) || s.contains('{{'))",message="each of podSubnets must be a range, such as 10.0.0.0/16"
 	PodSubnets []string `json:"podSubnets,omitzero"`
 
 	// ServiceSubnets are the ranges that Services take addresses from, at most
@@ -61,6 +92,7 @@ type TalosClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
+	// +kubebuilder:validation:XValidation:rule="self.all(s, isCIDR(s) || s.contains('{{'))",message="each of serviceSubnets must be a range, such as 10.0.0.0/16"
 	ServiceSubnets []string `json:"serviceSubnets,omitzero"`
 
 	// DNSDomain is the domain of Services. Defaults to cluster.local. A running
@@ -141,6 +173,65 @@ type TalosClusterSpec struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=256
 	Workers []Pool `json:"workers,omitzero"`
+
+	// Allow lists standing consents, each as for --allow: WHAT or WHAT=NODE.
+	// Under the operator, what destroys data waits for approval all the same.
+	// +optional
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=300
+	// +kubebuilder:validation:items:Pattern=`^(new-cluster|(wipe|downgrade|drop-extension|rename|overwrite-drift|retry)(=.+)?)$`
+	Allow []string `json:"allow,omitzero"`
+
+	// Mode is for the operator. With bootstrap, the default, it forms the cluster
+	// unless that runs already. With import it never does, and adopts a running
+	// cluster without changing it.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// Role is management for the cluster that the operator runs on, whose runs
+	// then tolerate control planes and cordons. The default is tenant.
+	// +optional
+	Role ClusterRole `json:"role,omitempty"`
+
+	// Suspend stops the operator's run at a safe point, and starts no other. The
+	// status and the credentials are still kept current.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// Executor says what carries out the operator's plans for this cluster.
+	// +optional
+	Executor *Executor `json:"executor,omitempty"`
+}
+
+// Mode says how the operator comes by a cluster.
+//
+// +kubebuilder:validation:Enum=bootstrap;import
+type Mode string
+
+// The modes.
+const (
+	ModeBootstrap Mode = "bootstrap"
+	ModeImport    Mode = "import"
+)
+
+// ClusterRole says whether the operator runs on a cluster.
+//
+// +kubebuilder:validation:Enum=management;tenant
+type ClusterRole string
+
+// The roles of a cluster.
+const (
+	RoleManagement ClusterRole = "management"
+	RoleTenant     ClusterRole = "tenant"
+)
+
+// Executor is the settings of the Jobs that run for a cluster.
+type Executor struct {
+	// Image holds /lemnosd, and defaults to the manager's. It is given the
+	// cluster's secrets.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Image string `json:"image,omitempty"`
 }
 
 // CNI names a pod network.
@@ -156,24 +247,64 @@ const (
 )
 
 // SecretsSource says where a cluster's secrets are.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.secretRef) && has(self.generate) && self.generate)",message="set secretRef or generate, not both"
 type SecretsSource struct {
 	// File is in the format of `talosctl gen secrets`, plain or encrypted with
 	// SOPS, and relative to the cluster file. Defaults to secrets.sops.yaml or
 	// secrets.yaml. A missing file is an error: it is never generated again.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule="false",message="the operator reads no file; lemnos compile bootstrap resolves this one"
 	File string `json:"file,omitempty"`
+
+	// SecretRef seeds the Secret in which the operator keeps the secrets. Its key
+	// defaults to secrets.yaml. The command line ignores it.
+	// +optional
+	SecretRef *KeyRef `json:"secretRef,omitempty"`
+
+	// Generate has the operator make the secrets of a new cluster, once. The
+	// command line ignores it.
+	// +optional
+	Generate bool `json:"generate,omitempty"`
+}
+
+// KeyRef names an entry of a Secret or a ConfigMap in the referring object's namespace.
+type KeyRef struct {
+	// Name is that of the object.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Key is that of the entry.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key,omitempty"`
+}
+
+// Ref names an object in the referring object's namespace.
+type Ref struct {
+	// Name is that of the object.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
 }
 
 // ControlPlane is the machines that run etcd and the Kubernetes API. It either
 // lists its nodes or gives a count.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.nodes) != has(self.replicas)",message="set nodes or replicas"
+// +kubebuilder:validation:XValidation:rule="has(self.replicas) == has(self.machineTemplate)",message="replicas and machineTemplate go together"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodes) || self.nodes.all(a, self.nodes.exists_one(b, a.address == b.address))",message="two of the nodes have the same address"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodes) || !has(self.vip) || self.nodes.all(n, n.address != self.vip)",message="vip must not be the address of a node"
 type ControlPlane struct {
 	// VIP is an address that the control planes share for the Kubernetes API.
 	// It must be in their layer 2 network. A change needs no reboot.
 	// +optional
 	// +kubebuilder:validation:MaxLength=45
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || self.contains('{{')",message="vip must be an IP address"
 	VIP string `json:"vip,omitempty"`
 
 	// AllowScheduling lets workloads run on the control planes. A change needs
@@ -198,8 +329,8 @@ type ControlPlane struct {
 	// +kubebuilder:validation:MaxItems=15
 	Nodes []Node `json:"nodes,omitzero"`
 
-	// Replicas is how many control planes to get from machineTemplate. The
-	// command line checks such a cluster, and cannot apply it.
+	// Replicas is how many control planes to get from machineTemplate. Only
+	// the operator can apply such a cluster.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=15
@@ -214,10 +345,12 @@ type ControlPlane struct {
 // gives a count.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.nodes) && has(self.replicas))",message="set nodes or replicas, not both"
+// +kubebuilder:validation:XValidation:rule="has(self.replicas) == has(self.machineTemplate)",message="replicas and machineTemplate go together"
 type Pool struct {
 	// Name identifies the pool.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self != 'controlplane' && self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$|[{][{]')",message="a pool's name must be a DNS name in lower case, and not controlplane"
 	Name string `json:"name"`
 
 	// Profiles names the profiles for the pool's machines, a later one winning.
@@ -229,11 +362,10 @@ type Pool struct {
 	// MachineSettings apply to every machine in the pool.
 	MachineSettings `json:",inline"`
 
-	// Nodes are the pool's machines.
+	// Nodes are the pool's machines. A cluster has at most 10,000.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
-	// +kubebuilder:validation:MaxItems=10000
 	Nodes []Node `json:"nodes,omitzero"`
 
 	// Rollout overrides the cluster's for this pool.
@@ -261,14 +393,14 @@ type MachineTemplate struct {
 
 // MachineSource is a supply of machines.
 type MachineSource struct {
-	// Hosts takes machines from an inventory of servers.
+	// Hosts takes machines from the inventory of Hosts.
 	// +optional
 	Hosts *HostSource `json:"hosts,omitempty"`
 }
 
-// HostSource takes machines from an inventory of servers.
+// HostSource takes machines from the inventory of Hosts.
 type HostSource struct {
-	// Selector picks servers by label. By default any will do.
+	// Selector picks Hosts by label. By default any will do.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }

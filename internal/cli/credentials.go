@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"lemnos.dev/lemnos/internal/compiler/export"
+	"lemnos.dev/lemnos/internal/clientconfig"
 )
 
 const defaultCredentialTTL = 12 * time.Hour
@@ -34,7 +34,7 @@ again when it has expired.`,
 		if err != nil {
 			return err
 		}
-		config, err := export.Kubeconfig(p.Cluster, p.Keys, a.Now(), *ttl, *user, *groups)
+		config, err := clientconfig.Kubeconfig(p.Cluster, clientconfig.Keys{Secrets: p.Secrets, Rotation: p.Rotation}, a.Now(), *ttl, *user, *groups)
 		if err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ VIP, and its default node is the first control plane.`,
 		if err != nil {
 			return err
 		}
-		config, err := export.Talosconfig(p.Cluster, p.Keys, a.Now(), *ttl, *roles)
+		config, err := clientconfig.Talosconfig(p.Cluster, clientconfig.Keys{Secrets: p.Secrets, Rotation: p.Rotation}, a.Now(), *ttl, *roles)
 		if err != nil {
 			return err
 		}

@@ -1,8 +1,4 @@
-// Package export produces what other tools read: machine configs, kubeconfigs
-// and talosconfigs.
-//
-// It contacts no machine. Credentials are issued on the spot from the cluster's
-// secrets, so they never depend on an earlier one that could have expired.
+// Package export writes machine configs for other tools. It contacts no machine.
 package export
 
 import (

@@ -3,8 +3,6 @@ package load
 import (
 	"cmp"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -26,25 +24,23 @@ func (f *patchFile) line(textLine int) int { return cmp.Or(f.lines[textLine], te
 // patches reads each patch file that the spec refers to, once.
 func (l *loader) patches(s *source) map[diag.Path]cluster.Content {
 	contents, read := map[diag.Path]cluster.Content{}, map[string]*patchFile{}
-	eachSettings(&s.cluster.Spec, func(field diag.Path, settings *v1alpha1.MachineSettings) {
-		for i, p := range settings.Patches {
-			at := field.Child("patches").Index(i)
-			if s.reported[at.Child("file")] || s.reported[at.Child("inline")] {
-				s.reported[at] = true
-			}
-			if p.File == "" || p.Inline != "" {
-				continue
-			}
-			path := s.resolve(p.File)
-			if read[path] == nil {
-				read[path] = l.readPatch(s, at.Child("file"), path)
-			}
-			if read[path] == nil {
-				s.reported[at] = true
-				continue
-			}
-			s.patchFiles[at], contents[at] = read[path], read[path].content
+	s.cluster.Spec.EachPatch(func(field string, p *v1alpha1.Patch) {
+		at := diag.Path(field)
+		if s.reported[at.Child("file")] || s.reported[at.Child("inline")] {
+			s.reported[at] = true
 		}
+		if p.File == "" || p.Inline != "" {
+			return
+		}
+		path := s.resolve(p.File)
+		if read[path] == nil {
+			read[path] = l.readPatch(s, at.Child("file"), path)
+		}
+		if read[path] == nil {
+			s.reported[at] = true
+			return
+		}
+		s.patchFiles[at], contents[at] = read[path], read[path].content
 	})
 	return contents
 }
@@ -122,22 +118,4 @@ func undecryptable(what string, err error) diag.Diagnostic {
 		return d.WithFix("Set SOPS_AGE_KEY_FILE to a file with the private key. To check the rest without it, use --no-secrets.")
 	}
 	return d.WithFix(fixDamaged)
-}
-
-// eachSettings visits every layer of machine settings in a spec.
-func eachSettings(spec *v1alpha1.TalosClusterSpec, visit func(diag.Path, *v1alpha1.MachineSettings)) {
-	group := func(field diag.Path, settings *v1alpha1.MachineSettings, nodes []v1alpha1.Node) {
-		visit(field, settings)
-		for i := range nodes {
-			visit(field.Child("nodes").Index(i), &nodes[i].MachineSettings)
-		}
-	}
-	visit("spec", &spec.MachineSettings)
-	for _, name := range slices.Sorted(maps.Keys(spec.Profiles)) {
-		visit(diag.Path("spec.profiles").Key(name), new(spec.Profiles[name].MachineSettings))
-	}
-	group("spec.controlPlane", &spec.ControlPlane.MachineSettings, spec.ControlPlane.Nodes)
-	for i := range spec.Workers {
-		group(diag.Path("spec.workers").Index(i), &spec.Workers[i].MachineSettings, spec.Workers[i].Nodes)
-	}
 }

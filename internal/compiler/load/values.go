@@ -24,6 +24,10 @@ func (l *loader) values(s *source) map[string]cluster.Value {
 }
 
 func (l *loader) readValues(s *source, field diag.Path, from v1alpha1.ValuesSource) (map[string]cluster.Value, bool) {
+	if from.SecretRef != nil {
+		l.problems.Add(s.locate(diag.List{diag.Errorf(field.Parent().Child("secretRef"), "only the operator can read a Secret").WithFix("Name a file instead.")})...)
+		return nil, false
+	}
 	if from.File == "" {
 		l.problems.Add(s.locate(diag.List{diag.Errorf(field, "required").WithFix("Set it, for example to values.sops.yaml.")})...)
 		return nil, false

@@ -192,12 +192,19 @@ func (r *resolver) patches(field diag.Path, in []v1alpha1.Patch) []*Patch {
 
 func (r *resolver) patch(field diag.Path, in *v1alpha1.Patch) *Patch {
 	content, read := r.inputs.Patches[field]
+	sources := slices.DeleteFunc([]bool{in.File != "", in.Inline != "", in.SecretRef != nil, in.ConfigMapRef != nil}, func(set bool) bool { return !set })
 	switch {
-	case (in.File == "") == (in.Inline == ""):
+	case len(sources) != 1 && in.SecretRef == nil && in.ConfigMapRef == nil:
 		r.Add(diag.Errorf(field, "a patch has either file or inline").WithFix("Set exactly one of them."))
 		return nil
-	case in.File == "":
+	case len(sources) != 1:
+		r.Add(diag.Errorf(field, "a patch has one source").WithFix("Set exactly one of inline, secretRef and configMapRef."))
+		return nil
+	case in.Inline != "":
 		content = Content{Text: in.Inline}
+	case !read && in.File == "":
+		r.Add(diag.Errorf(field, "only the operator can read a Secret or a ConfigMap").WithFix("Put the patch inline, or in a file."))
+		return nil
 	case !read:
 		r.Add(diag.Errorf(field.Child("file"), "only a cluster file can refer to files").WithFix("Put the patch inline."))
 		return nil

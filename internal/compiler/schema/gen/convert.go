@@ -51,6 +51,7 @@ type node struct {
 	Required     []string         `json:"required,omitempty"`
 	Not          *node            `json:"not,omitempty"`
 	AnyOf        []*node          `json:"anyOf,omitempty"`
+	OneOf        []*node          `json:"oneOf,omitempty"`
 	AllOf        []*node          `json:"allOf,omitempty"`
 	Dependencies map[string]*node `json:"dependencies,omitempty"`
 	Items        *node            `json:"items,omitempty"`
@@ -118,6 +119,7 @@ func text(in *openAPI, out *node, required bool) {
 var (
 	presentRule = regexp.MustCompile(`^has\(self\.(\w+)\)$`)
 	eitherRule  = regexp.MustCompile(`^has\(self\.(\w+)\) != has\(self\.(\w+)\)$`)
+	anyRule     = regexp.MustCompile(`^has\(self\.\w+\)( \|\| has\(self\.\w+\))+$`)
 	notBothRule = regexp.MustCompile(`^!\(has\(self\.(\w+)\) && has\(self\.(\w+)\)\)$`)
 )
 
@@ -127,6 +129,9 @@ func object(in *openAPI, out *node) {
 	for _, r := range in.Rules {
 		if m := presentRule.FindStringSubmatch(r.Rule); m != nil {
 			out.Required = append(out.Required, m[1])
+		}
+		if anyRule.MatchString(r.Rule) {
+			exactlyOne(out, regexp.MustCompile(`self\.(\w+)`).FindAllStringSubmatch(r.Rule, -1))
 		}
 		pair := notBothRule.FindStringSubmatch(r.Rule)
 		if m := eitherRule.FindStringSubmatch(r.Rule); m != nil {
@@ -140,4 +145,13 @@ func object(in *openAPI, out *node) {
 	for name, property := range in.Properties {
 		out.Properties[name] = convert(property, slices.Contains(out.Required, name))
 	}
+}
+
+// exactlyOne is stricter than its rule, which an API server can afford no more of.
+func exactlyOne(out *node, fields [][]string) {
+	choice := &node{}
+	for _, field := range fields {
+		choice.OneOf = append(choice.OneOf, &node{Required: field[1:]})
+	}
+	out.AllOf = append(out.AllOf, choice)
 }

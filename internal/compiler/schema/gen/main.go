@@ -91,7 +91,10 @@ func clusterFile(crd *openAPI) *node {
 	}
 	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster."}, true)
 
+	// A file that was saved from an API server has a status, which means nothing there.
+	delete(crd.Properties, "status")
 	root := convert(crd, true)
+	root.Properties["status"] = &node{}
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "Lemnos cluster file"
 	root.Required = []string{"apiVersion", "kind", "metadata", "spec"}
 	root.Properties["apiVersion"] = &node{Enum: []any{v1alpha1.APIVersion}}

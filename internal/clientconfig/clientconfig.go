@@ -1,4 +1,8 @@
-package export
+// Package clientconfig issues kubeconfigs and talosconfigs.
+//
+// It contacts no machine. Credentials are issued on the spot from the cluster's
+// secrets, so they never depend on an earlier one that could have expired.
+package clientconfig
 
 import (
 	"bytes"
@@ -10,13 +14,19 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/role"
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 
-	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
+// Keys is what credentials are issued from.
+type Keys struct {
+	Secrets *secrets.Bundle
+	// Rotation is set while one is under way.
+	Rotation *secrets.Rotation
+}
+
 // Kubeconfig returns a config for kubectl that acts as a user in groups.
-func Kubeconfig(c *cluster.Cluster, s load.Keys, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
+func Kubeconfig(c *cluster.Cluster, s Keys, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
 	credential, err := s.Secrets.KubernetesClient(now, ttl, user, groups...)
 	if err != nil {
 		return nil, err
@@ -62,7 +72,7 @@ type TalosContext struct {
 // Its endpoints are the cluster's talosEndpoints or else the control planes,
 // and never the VIP, which is gone when talosctl is most needed. Its default
 // node is the first control plane.
-func Talosconfig(c *cluster.Cluster, s load.Keys, now time.Time, ttl time.Duration, roles []string) (*Talos, error) {
+func Talosconfig(c *cluster.Cluster, s Keys, now time.Time, ttl time.Duration, roles []string) (*Talos, error) {
 	full := make([]string, len(roles))
 	for i, name := range roles {
 		full[i] = role.Prefix + strings.TrimPrefix(name, role.Prefix)
@@ -97,7 +107,7 @@ func Talosconfig(c *cluster.Cluster, s load.Keys, now time.Time, ttl time.Durati
 
 // trusted returns a CA, and both while it is being rotated. Every node accepts
 // clients of whichever side the secrets file is on.
-func trusted(s load.Keys, ca func(*secrets.Bundle) []byte) []byte {
+func trusted(s Keys, ca func(*secrets.Bundle) []byte) []byte {
 	if r := s.Rotation; r != nil && !bytes.Equal(ca(r.From), ca(r.To)) {
 		return slices.Concat(ca(r.From), ca(r.To))
 	}

@@ -1,0 +1,48 @@
+package v1alpha1
+
+// The types of condition. The first three follow kstatus: Reconciling means wait,
+// Stalled means that a person must act, and either is present only while true.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+
+	// ConditionTopologyValid says whether the spec gives every node a valid config.
+	ConditionTopologyValid = "TopologyValid"
+	// ConditionMachinesCreated says whether every machine of the spec has its TalosMachine.
+	ConditionMachinesCreated = "MachinesCreated"
+	// ConditionCNIPending is true while Nodes wait for a CNI from elsewhere.
+	ConditionCNIPending = "CNIPending"
+	// ConditionSecretsInSync says whether the referenced Secret has the secrets in use.
+	ConditionSecretsInSync = "SecretsInSync"
+	// ConditionFilesGenerated is present if the manager keeps machine manifests on disk.
+	ConditionFilesGenerated = "FilesGenerated"
+)
+
+// The reasons of conditions. The reason of a blocker, such as Drift, can be one too.
+const (
+	ReasonSucceeded = "Succeeded"
+	ReasonHealthy   = "Healthy"
+	ReasonUnhealthy = "Unhealthy"
+	// ReasonError is a failure that is tried again.
+	ReasonError     = "Error"
+	ReasonSuspended = "Suspended"
+
+	ReasonInvalidSpec      = "InvalidSpec"
+	ReasonReferenceMissing = "ReferenceMissing"
+	ReasonNameTaken        = "NameTaken"
+	ReasonSecretsMissing   = "SecretsMissing"
+	ReasonSecretsRefused   = "SecretsRefused"
+	ReasonNotExported      = "NotExported"
+	ReasonStaleCopy        = "StaleCopy"
+	ReasonNothingToImport  = "NothingToImport"
+	ReasonWaitingForHosts  = "WaitingForHosts"
+	ReasonCNIPending       = "CNIPending"
+
+	ReasonQueued           = "Queued"
+	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonExecutorTooOld   = "ExecutorTooOld"
+	ReasonRunning          = "Running"
+	ReasonRunFailed        = "RunFailed"
+	ReasonCancelled        = "Cancelled"
+)

@@ -1,0 +1,65 @@
+package v1alpha1
+
+import "strings"
+
+// Labels on what Lemnos creates. Those that cross namespaces stand in for owner references.
+const (
+	// ManagedByLabel has the value ManagedBy.
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	ManagedBy      = "lemnos"
+	// ClusterLabel and OwnerNamespaceLabel name the TalosCluster.
+	ClusterLabel        = "lemnos.dev/cluster"
+	OwnerNamespaceLabel = "lemnos.dev/owner-namespace"
+	// RoleLabel and PoolLabel are on a TalosMachine. Both are "controlplane" for a control plane.
+	RoleLabel = "lemnos.dev/role"
+	PoolLabel = "lemnos.dev/pool"
+	// RunLabel names the RunnerConfig that a Job, its pods and its credentials serve.
+	RunLabel = "lemnos.dev/run"
+)
+
+// Annotations that people set.
+const (
+	// ApprovedAnnotation is set to "true" on a RunnerConfig that waits for approval.
+	ApprovedAnnotation = "lemnos.dev/approved"
+	// ApprovedByAnnotation may go with it. Admission holds it to the approver's user name.
+	ApprovedByAnnotation = "lemnos.dev/approved-by"
+	// TakeOverAnnotation on a TalosCluster takes the cluster from whoever manages
+	// it, once for each value that it is given.
+	TakeOverAnnotation = "lemnos.dev/take-over"
+)
+
+// Finalizer holds a TalosCluster until it is released, a RunnerConfig until it
+// has stopped, and a Host while it is claimed.
+const Finalizer = "lemnos.dev/finalizer"
+
+// Keys in a cluster's Secrets.
+const (
+	// SecretsKey holds the cluster's secrets, in the format of `talosctl gen secrets`.
+	SecretsKey = "secrets.yaml"
+	// KubeconfigKey is the one that Flux and Cluster API read by default.
+	KubeconfigKey  = "value"
+	TalosconfigKey = "talosconfig"
+)
+
+// TenantNamespacePrefix begins the name of each tenant namespace.
+const TenantNamespacePrefix = "lemnos-tenant-"
+
+// TenantNamespace names the namespace of what runs for a cluster.
+func TenantNamespace(cluster string) string { return TenantNamespacePrefix + cluster }
+
+// SecretsName names the Secret, beside a TalosCluster, in which Lemnos keeps its secrets.
+func SecretsName(cluster string) string { return cluster + "-lemnos-secrets" }
+
+// KubeconfigName names the Secret with a cluster's kubeconfig.
+func KubeconfigName(cluster string) string { return cluster + "-kubeconfig" }
+
+// TalosconfigName names the Secret with a cluster's talosconfig.
+func TalosconfigName(cluster string) string { return cluster + "-talosconfig" }
+
+// ChildName names the TalosMachine of a node, or the NodePool of a pool.
+func ChildName(cluster, name string) string {
+	if strings.HasPrefix(name, cluster+"-") {
+		return name
+	}
+	return cluster + "-" + name
+}

@@ -1,0 +1,103 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// TalosClusterStatus is a cluster as the operator last measured it.
+type TalosClusterStatus struct {
+	// ObservedGeneration is that of the spec which this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Phase sums up the conditions.
+	// +optional
+	Phase ClusterPhase `json:"phase,omitempty"`
+
+	// ControlPlaneReady is true while etcd, Kubernetes and every control plane work.
+	// +optional
+	ControlPlaneReady bool `json:"controlPlaneReady"`
+
+	// WorkersReady is true while the cluster has all its workers, and each works.
+	// +optional
+	WorkersReady bool `json:"workersReady"`
+
+	// MachineCount is how many machines the cluster has.
+	// +optional
+	MachineCount int32 `json:"machineCount"`
+
+	// ReadyMachines is how many of them work.
+	// +optional
+	ReadyMachines int32 `json:"readyMachines"`
+
+	// TalosVersion is the lowest that a machine runs.
+	// +optional
+	TalosVersion string `json:"talosVersion,omitempty"`
+
+	// KubernetesVersion is the lowest that a kubelet runs.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// CAFingerprint identifies the secrets in use, as in spec.caFingerprint.
+	// +optional
+	CAFingerprint string `json:"caFingerprint,omitempty"`
+
+	// Adopted is set once the running cluster has been seen to match a spec of this object.
+	// +optional
+	Adopted bool `json:"adopted,omitempty"`
+
+	// Manager is the mark that this object has left in the cluster's journal.
+	// +optional
+	Manager string `json:"manager,omitempty"`
+
+	// Run names the RunnerConfig that has not ended, if there is one.
+	// +optional
+	Run string `json:"run,omitempty"`
+
+	// Blockers are the first of the things that are in the way.
+	// +optional
+	// +kubebuilder:validation:MaxItems=20
+	Blockers []Blocker `json:"blockers,omitempty"`
+
+	// Conditions has Ready, and whatever else applies.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ClusterPhase is a cluster's state in one word.
+//
+// +kubebuilder:validation:Enum=Pending;Provisioning;Running;Failed
+type ClusterPhase string
+
+// The values of ClusterPhase.
+const (
+	// ClusterPending waits for something before it is formed.
+	ClusterPending ClusterPhase = "Pending"
+	// ClusterProvisioning is being formed.
+	ClusterProvisioning ClusterPhase = "Provisioning"
+	// ClusterRunning serves its API, and may be in the middle of a change.
+	ClusterRunning ClusterPhase = "Running"
+	// ClusterFailed is down, or cannot go on until a person acts.
+	ClusterFailed ClusterPhase = "Failed"
+)
+
+// Blocker says what is in the way and what to do about it.
+type Blocker struct {
+	// Reason is a stable name, such as Drift.
+	Reason string `json:"reason"`
+
+	// Node is empty when the blocker is about the whole cluster.
+	// +optional
+	Node string `json:"node,omitempty"`
+
+	// Detail says what was seen.
+	Detail string `json:"detail"`
+
+	// Fix says what to do.
+	// +optional
+	Fix string `json:"fix,omitempty"`
+
+	// Allow is the entry of spec.allow that lifts the blocker.
+	// +optional
+	Allow string `json:"allow,omitempty"`
+}

@@ -1,0 +1,1723 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodepools.lemnos.dev
+spec:
+  group: lemnos.dev
+  names:
+    categories:
+    - lemnos
+    kind: NodePool
+    listKind: NodePoolList
+    plural: nodepools
+    shortNames:
+    - np
+    singular: nodepool
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .status.replicas
+      name: Machines
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Working
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodePool is a group of workers. Lemnos keeps one for each entry of a
+          TalosCluster's workers, which is where to edit it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what it should be.
+            properties:
+              annotations:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Annotations are set on the Kubernetes Node. They need Talos 1.8. A change
+                  needs no reboot.
+                maxProperties: 128
+                type: object
+              certSANs:
+                description: |-
+                  CertSANs are further names and addresses for the certificate of the Talos
+                  API. A change needs no reboot.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 128
+                type: array
+              cluster:
+                description: Cluster names the TalosCluster.
+                maxLength: 49
+                type: string
+              image:
+                description: |-
+                  Image says which Talos image to install. Defaults to the Image Factory's
+                  image without extensions. Changing it is an upgrade, which reboots.
+                properties:
+                  arch:
+                    description: |-
+                      Arch is amd64 or arm64. It picks the boot media, and no config depends on
+                      it. Defaults to arm64 with an overlay, and else to amd64.
+                    enum:
+                    - amd64
+                    - arm64
+                    type: string
+                  extensions:
+                    description: |-
+                      Extensions are official system extensions, such as siderolabs/iscsi-tools.
+                      Their order is part of the schematic ID.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 128
+                    type: array
+                  factory:
+                    description: |-
+                      Factory is the host of an Image Factory, after http:// if it serves no
+                      TLS. Defaults to factory.talos.dev.
+                    maxLength: 260
+                    type: string
+                  installer:
+                    description: |-
+                      Installer is an image repository to use instead of a factory. Its tag is
+                      always talosVersion.
+                    maxLength: 512
+                    type: string
+                  kernelArgs:
+                    description: KernelArgs are added to the kernel command line.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 128
+                    type: array
+                  overlay:
+                    description: Overlay adds support for a single-board computer.
+                      {} removes an outer one.
+                    properties:
+                      image:
+                        description: Image holds the overlay, such as siderolabs/sbc-raspberrypi.
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: Name is the board, such as rpi_generic.
+                        maxLength: 253
+                        type: string
+                      options:
+                        additionalProperties:
+                          type: string
+                        description: Options are passed to the overlay's installer,
+                          as text.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                  platform:
+                    description: Platform is the Talos platform, such as nocloud.
+                      Defaults to metal.
+                    maxLength: 63
+                    type: string
+                  schematic:
+                    description: Schematic is a whole Image Factory schematic.
+                    properties:
+                      customization:
+                        description: Customization is what the image adds to Talos.
+                        properties:
+                          bootloader:
+                            description: Bootloader is dual-boot, sd-boot or grub.
+                              By default the factory chooses.
+                            enum:
+                            - dual-boot
+                            - sd-boot
+                            - grub
+                            type: string
+                          diskImage:
+                            description: DiskImage tunes disk images.
+                            properties:
+                              sectorSize:
+                                description: SectorSize is in bytes. Defaults to 512.
+                                format: int32
+                                minimum: 512
+                                type: integer
+                            type: object
+                          embeddedMachineConfiguration:
+                            description: EmbeddedMachineConfiguration is config that
+                              is built into the image.
+                            maxLength: 65536
+                            type: string
+                          extraKernelArgs:
+                            description: ExtraKernelArgs are added to the kernel command
+                              line.
+                            items:
+                              maxLength: 1024
+                              type: string
+                            maxItems: 128
+                            type: array
+                          meta:
+                            description: Meta is the initial content of the META partition.
+                            items:
+                              description: MetaValue is one entry of the META partition.
+                              properties:
+                                key:
+                                  description: Key is the entry's tag.
+                                  format: int32
+                                  maximum: 255
+                                  minimum: 0
+                                  type: integer
+                                value:
+                                  description: Value is its content.
+                                  maxLength: 65536
+                                  type: string
+                              required:
+                              - key
+                              - value
+                              type: object
+                            maxItems: 256
+                            type: array
+                          secureboot:
+                            description: SecureBoot tunes Secure Boot images.
+                            properties:
+                              enrollKeys:
+                                description: EnrollKeys is off, manual, if-safe or
+                                  force.
+                                enum:
+                                - "off"
+                                - manual
+                                - if-safe
+                                - force
+                                type: string
+                              includeWellKnownCertificates:
+                                description: IncludeWellKnownCertificates also trusts
+                                  the common UEFI certificates.
+                                type: boolean
+                            type: object
+                          systemExtensions:
+                            description: SystemExtensions are the extensions to include.
+                            properties:
+                              officialExtensions:
+                                description: OfficialExtensions are names such as
+                                  siderolabs/iscsi-tools.
+                                items:
+                                  maxLength: 253
+                                  type: string
+                                maxItems: 128
+                                type: array
+                            type: object
+                        type: object
+                      overlay:
+                        description: Overlay adds support for a single-board computer.
+                        properties:
+                          image:
+                            description: Image holds the overlay, such as siderolabs/sbc-raspberrypi.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name is the board, such as rpi_generic.
+                            maxLength: 253
+                            type: string
+                          options:
+                            additionalProperties:
+                              type: string
+                            description: Options are passed to the overlay's installer,
+                              as text.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                    type: object
+                  schematicID:
+                    description: SchematicID names a schematic that the factory already
+                      has.
+                    maxLength: 64
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  secureBoot:
+                    description: |-
+                      SecureBoot picks the signed image. Defaults to false. It must match how
+                      the machine boots.
+                    type: boolean
+                type: object
+              install:
+                description: |-
+                  Install says which disk Talos is installed on, erasing it. A change does
+                  not move a system that is installed.
+                properties:
+                  disk:
+                    description: Disk is a device path, such as /dev/sda.
+                    maxLength: 256
+                    type: string
+                  diskSelector:
+                    description: |-
+                      DiskSelector picks the disk by its properties, which unlike device names
+                      do not change between boots. It must match exactly one disk.
+                    minProperties: 1
+                    properties:
+                      busPath:
+                        description: BusPath is the disk's place on its bus.
+                        maxLength: 256
+                        type: string
+                      modalias:
+                        description: Modalias is the kernel's module alias for the
+                          device.
+                        maxLength: 256
+                        type: string
+                      model:
+                        description: Model is the model name, in which * matches anything.
+                        maxLength: 256
+                        type: string
+                      serial:
+                        description: Serial is the serial number.
+                        maxLength: 256
+                        type: string
+                      size:
+                        description: Size is a size with an optional comparison, such
+                          as ">= 500GB".
+                        maxLength: 32
+                        type: string
+                      type:
+                        description: Type is ssd, hdd, nvme or sd.
+                        enum:
+                        - ssd
+                        - hdd
+                        - nvme
+                        - sd
+                        type: string
+                      uuid:
+                        description: UUID is the disk's own UUID.
+                        maxLength: 256
+                        type: string
+                      wwid:
+                        description: WWID is the world wide identifier.
+                        maxLength: 256
+                        type: string
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set disk or diskSelector, not both
+                  rule: '!(has(self.disk) && has(self.diskSelector))'
+              labels:
+                additionalProperties:
+                  type: string
+                description: Labels are set on the Kubernetes Node. A change needs
+                  no reboot.
+                maxProperties: 128
+                type: object
+              machineTemplate:
+                description: MachineTemplate says where counted machines come from.
+                properties:
+                  spec:
+                    description: Spec names the source.
+                    properties:
+                      hosts:
+                        description: Hosts takes machines from the inventory of Hosts.
+                        properties:
+                          selector:
+                            description: Selector picks Hosts by label. By default
+                              any will do.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        type: object
+                    type: object
+                type: object
+              name:
+                description: Name identifies the pool.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: a pool's name must be a DNS name in lower case, and not
+                    controlplane
+                  rule: self != 'controlplane' && self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$|[{][{]')
+              nameservers:
+                description: |-
+                  Nameservers are the IP addresses of DNS servers. By default they come from
+                  DHCP or from Talos. A change needs no reboot.
+                items:
+                  maxLength: 45
+                  type: string
+                maxItems: 16
+                type: array
+              network:
+                description: |-
+                  Network configures links. By default every physical link uses DHCP. A
+                  change needs no reboot, and undoes itself if it cuts the machine off.
+                properties:
+                  interfaces:
+                    description: |-
+                      Interfaces are the links to configure. Under contract v1.12, a link that
+                      is left out no longer uses DHCP; under older ones it does.
+                    items:
+                      description: Interface configures one link.
+                      properties:
+                        addresses:
+                          description: |-
+                            Addresses are static addresses of either IP family, with a prefix length,
+                            such as 192.0.2.11/24.
+                          items:
+                            maxLength: 49
+                            type: string
+                          maxItems: 32
+                          type: array
+                        bond:
+                          description: Bond makes the link out of several others.
+                          properties:
+                            lacpRate:
+                              description: LACPRate is slow or fast, for 802.3ad.
+                                Defaults to the kernel's.
+                              enum:
+                              - slow
+                              - fast
+                              type: string
+                            links:
+                              description: Links are the names or MAC addresses of
+                                its members.
+                              items:
+                                maxLength: 127
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                            miimon:
+                              description: |-
+                                MIIMon is how often members are checked, in milliseconds. Defaults to 100.
+                                Under 802.3ad, a member must be up or down for twice as long to count as so.
+                              format: int32
+                              maximum: 60000
+                              minimum: 1
+                              type: integer
+                            mode:
+                              description: |-
+                                Mode is how traffic is spread. Defaults to active-backup, which needs
+                                nothing of the switch.
+                              enum:
+                              - active-backup
+                              - 802.3ad
+                              - balance-rr
+                              - balance-xor
+                              - broadcast
+                              - balance-tlb
+                              - balance-alb
+                              type: string
+                            xmitHashPolicy:
+                              description: XmitHashPolicy picks a member for each
+                                packet. Defaults to the kernel's.
+                              enum:
+                              - layer2
+                              - layer3+4
+                              - layer2+3
+                              - encap2+3
+                              - encap3+4
+                              type: string
+                          required:
+                          - links
+                          type: object
+                        bridge:
+                          description: Bridge makes the link a bridge.
+                          properties:
+                            links:
+                              description: Links are the names of its ports or, from
+                                contract v1.9, their MAC addresses.
+                              items:
+                                maxLength: 127
+                                type: string
+                              maxItems: 64
+                              type: array
+                            stp:
+                              description: STP turns on the spanning tree protocol.
+                              type: boolean
+                          type: object
+                        dhcp:
+                          description: |-
+                            DHCP asks for an IPv4 address. Defaults to true on a link that has no
+                            addresses or VLANs, and is no part of a bond or bridge.
+                          type: boolean
+                        gateway:
+                          description: Gateway is the router for the default route
+                            of its IP family.
+                          maxLength: 45
+                          type: string
+                        gateway6:
+                          description: Gateway6 is the IPv6 router, on a link whose
+                            gateway is the IPv4 one.
+                          maxLength: 45
+                          type: string
+                        mac:
+                          description: MAC picks the link by hardware address.
+                          maxLength: 17
+                          type: string
+                        mtu:
+                          description: MTU is the largest packet, in bytes. Defaults
+                            to the link's own.
+                          format: int32
+                          maximum: 65535
+                          minimum: 68
+                          type: integer
+                        name:
+                          description: |-
+                            Name picks the link by name, such as eth0, or names a bond or a bridge.
+                            The names of physical links can change between boots.
+                          maxLength: 127
+                          type: string
+                        routes:
+                          description: Routes are further static routes.
+                          items:
+                            description: Route is a static route.
+                            properties:
+                              gateway:
+                                description: Gateway is the router. By default the
+                                  network is on the link itself.
+                                maxLength: 45
+                                type: string
+                              metric:
+                                description: Metric ranks routes to one network, lowest
+                                  first.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              network:
+                                description: Network is the destination, such as 198.51.100.0/24.
+                                maxLength: 43
+                                type: string
+                            required:
+                            - network
+                            type: object
+                          maxItems: 64
+                          type: array
+                        vlans:
+                          description: VLANs are tagged networks on the link.
+                          items:
+                            description: VLAN is a tagged network on a link.
+                            properties:
+                              addresses:
+                                description: |-
+                                  Addresses are static addresses of either IP family, with a prefix length,
+                                  such as 192.0.2.11/24.
+                                items:
+                                  maxLength: 49
+                                  type: string
+                                maxItems: 32
+                                type: array
+                              dhcp:
+                                description: |-
+                                  DHCP asks for an IPv4 address. Defaults to true on a link that has no
+                                  addresses or VLANs, and is no part of a bond or bridge.
+                                type: boolean
+                              gateway:
+                                description: Gateway is the router for the default
+                                  route of its IP family.
+                                maxLength: 45
+                                type: string
+                              gateway6:
+                                description: Gateway6 is the IPv6 router, on a link
+                                  whose gateway is the IPv4 one.
+                                maxLength: 45
+                                type: string
+                              id:
+                                description: ID is the tag.
+                                format: int32
+                                maximum: 4094
+                                minimum: 1
+                                type: integer
+                              mtu:
+                                description: MTU is the largest packet, in bytes.
+                                  Defaults to the link's own.
+                                format: int32
+                                maximum: 65535
+                                minimum: 68
+                                type: integer
+                              routes:
+                                description: Routes are further static routes.
+                                items:
+                                  description: Route is a static route.
+                                  properties:
+                                    gateway:
+                                      description: Gateway is the router. By default
+                                        the network is on the link itself.
+                                      maxLength: 45
+                                      type: string
+                                    metric:
+                                      description: Metric ranks routes to one network,
+                                        lowest first.
+                                      format: int32
+                                      minimum: 0
+                                      type: integer
+                                    network:
+                                      description: Network is the destination, such
+                                        as 198.51.100.0/24.
+                                      maxLength: 43
+                                      type: string
+                                  required:
+                                  - network
+                                  type: object
+                                maxItems: 64
+                                type: array
+                            required:
+                            - id
+                            type: object
+                          maxItems: 64
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set name or mac
+                        rule: has(self.name) != has(self.mac)
+                      - message: set bond or bridge, not both
+                        rule: '!(has(self.bond) && has(self.bridge))'
+                    maxItems: 64
+                    type: array
+                type: object
+              nodes:
+                description: Nodes are the pool's machines. A cluster has at most
+                  10,000.
+                items:
+                  description: Node is one machine.
+                  properties:
+                    address:
+                      description: |-
+                        Address is the IP address of the configured machine. It says where to
+                        find the machine; to assign it, use network.interfaces or DHCP.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: address must be an IP address
+                        rule: isIP(self) || self.contains('{{')
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Annotations are set on the Kubernetes Node. They need Talos 1.8. A change
+                        needs no reboot.
+                      maxProperties: 128
+                      type: object
+                    certSANs:
+                      description: |-
+                        CertSANs are further names and addresses for the certificate of the Talos
+                        API. A change needs no reboot.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 128
+                      type: array
+                    image:
+                      description: |-
+                        Image says which Talos image to install. Defaults to the Image Factory's
+                        image without extensions. Changing it is an upgrade, which reboots.
+                      properties:
+                        arch:
+                          description: |-
+                            Arch is amd64 or arm64. It picks the boot media, and no config depends on
+                            it. Defaults to arm64 with an overlay, and else to amd64.
+                          enum:
+                          - amd64
+                          - arm64
+                          type: string
+                        extensions:
+                          description: |-
+                            Extensions are official system extensions, such as siderolabs/iscsi-tools.
+                            Their order is part of the schematic ID.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 128
+                          type: array
+                        factory:
+                          description: |-
+                            Factory is the host of an Image Factory, after http:// if it serves no
+                            TLS. Defaults to factory.talos.dev.
+                          maxLength: 260
+                          type: string
+                        installer:
+                          description: |-
+                            Installer is an image repository to use instead of a factory. Its tag is
+                            always talosVersion.
+                          maxLength: 512
+                          type: string
+                        kernelArgs:
+                          description: KernelArgs are added to the kernel command
+                            line.
+                          items:
+                            maxLength: 1024
+                            type: string
+                          maxItems: 128
+                          type: array
+                        overlay:
+                          description: Overlay adds support for a single-board computer.
+                            {} removes an outer one.
+                          properties:
+                            image:
+                              description: Image holds the overlay, such as siderolabs/sbc-raspberrypi.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name is the board, such as rpi_generic.
+                              maxLength: 253
+                              type: string
+                            options:
+                              additionalProperties:
+                                type: string
+                              description: Options are passed to the overlay's installer,
+                                as text.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                        platform:
+                          description: Platform is the Talos platform, such as nocloud.
+                            Defaults to metal.
+                          maxLength: 63
+                          type: string
+                        schematic:
+                          description: Schematic is a whole Image Factory schematic.
+                          properties:
+                            customization:
+                              description: Customization is what the image adds to
+                                Talos.
+                              properties:
+                                bootloader:
+                                  description: Bootloader is dual-boot, sd-boot or
+                                    grub. By default the factory chooses.
+                                  enum:
+                                  - dual-boot
+                                  - sd-boot
+                                  - grub
+                                  type: string
+                                diskImage:
+                                  description: DiskImage tunes disk images.
+                                  properties:
+                                    sectorSize:
+                                      description: SectorSize is in bytes. Defaults
+                                        to 512.
+                                      format: int32
+                                      minimum: 512
+                                      type: integer
+                                  type: object
+                                embeddedMachineConfiguration:
+                                  description: EmbeddedMachineConfiguration is config
+                                    that is built into the image.
+                                  maxLength: 65536
+                                  type: string
+                                extraKernelArgs:
+                                  description: ExtraKernelArgs are added to the kernel
+                                    command line.
+                                  items:
+                                    maxLength: 1024
+                                    type: string
+                                  maxItems: 128
+                                  type: array
+                                meta:
+                                  description: Meta is the initial content of the
+                                    META partition.
+                                  items:
+                                    description: MetaValue is one entry of the META
+                                      partition.
+                                    properties:
+                                      key:
+                                        description: Key is the entry's tag.
+                                        format: int32
+                                        maximum: 255
+                                        minimum: 0
+                                        type: integer
+                                      value:
+                                        description: Value is its content.
+                                        maxLength: 65536
+                                        type: string
+                                    required:
+                                    - key
+                                    - value
+                                    type: object
+                                  maxItems: 256
+                                  type: array
+                                secureboot:
+                                  description: SecureBoot tunes Secure Boot images.
+                                  properties:
+                                    enrollKeys:
+                                      description: EnrollKeys is off, manual, if-safe
+                                        or force.
+                                      enum:
+                                      - "off"
+                                      - manual
+                                      - if-safe
+                                      - force
+                                      type: string
+                                    includeWellKnownCertificates:
+                                      description: IncludeWellKnownCertificates also
+                                        trusts the common UEFI certificates.
+                                      type: boolean
+                                  type: object
+                                systemExtensions:
+                                  description: SystemExtensions are the extensions
+                                    to include.
+                                  properties:
+                                    officialExtensions:
+                                      description: OfficialExtensions are names such
+                                        as siderolabs/iscsi-tools.
+                                      items:
+                                        maxLength: 253
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                  type: object
+                              type: object
+                            overlay:
+                              description: Overlay adds support for a single-board
+                                computer.
+                              properties:
+                                image:
+                                  description: Image holds the overlay, such as siderolabs/sbc-raspberrypi.
+                                  maxLength: 253
+                                  type: string
+                                name:
+                                  description: Name is the board, such as rpi_generic.
+                                  maxLength: 253
+                                  type: string
+                                options:
+                                  additionalProperties:
+                                    type: string
+                                  description: Options are passed to the overlay's
+                                    installer, as text.
+                                  maxProperties: 32
+                                  type: object
+                              type: object
+                          type: object
+                        schematicID:
+                          description: SchematicID names a schematic that the factory
+                            already has.
+                          maxLength: 64
+                          pattern: ^[0-9a-fA-F]{64}$
+                          type: string
+                        secureBoot:
+                          description: |-
+                            SecureBoot picks the signed image. Defaults to false. It must match how
+                            the machine boots.
+                          type: boolean
+                      type: object
+                    initialAddress:
+                      description: |-
+                        InitialAddress is the machine's IP address in maintenance mode, if that
+                        differs from address.
+                      maxLength: 45
+                      type: string
+                    install:
+                      description: |-
+                        Install says which disk Talos is installed on, erasing it. A change does
+                        not move a system that is installed.
+                      properties:
+                        disk:
+                          description: Disk is a device path, such as /dev/sda.
+                          maxLength: 256
+                          type: string
+                        diskSelector:
+                          description: |-
+                            DiskSelector picks the disk by its properties, which unlike device names
+                            do not change between boots. It must match exactly one disk.
+                          minProperties: 1
+                          properties:
+                            busPath:
+                              description: BusPath is the disk's place on its bus.
+                              maxLength: 256
+                              type: string
+                            modalias:
+                              description: Modalias is the kernel's module alias for
+                                the device.
+                              maxLength: 256
+                              type: string
+                            model:
+                              description: Model is the model name, in which * matches
+                                anything.
+                              maxLength: 256
+                              type: string
+                            serial:
+                              description: Serial is the serial number.
+                              maxLength: 256
+                              type: string
+                            size:
+                              description: Size is a size with an optional comparison,
+                                such as ">= 500GB".
+                              maxLength: 32
+                              type: string
+                            type:
+                              description: Type is ssd, hdd, nvme or sd.
+                              enum:
+                              - ssd
+                              - hdd
+                              - nvme
+                              - sd
+                              type: string
+                            uuid:
+                              description: UUID is the disk's own UUID.
+                              maxLength: 256
+                              type: string
+                            wwid:
+                              description: WWID is the world wide identifier.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set disk or diskSelector, not both
+                        rule: '!(has(self.disk) && has(self.diskSelector))'
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are set on the Kubernetes Node. A change
+                        needs no reboot.
+                      maxProperties: 128
+                      type: object
+                    mac:
+                      description: |-
+                        MAC is the hardware address of one of the machine's links. If set, no
+                        other machine is given this node's config.
+                      maxLength: 17
+                      type: string
+                    manage:
+                      description: |-
+                        Manage is how much Lemnos may do to the machine: full, the default;
+                        config, to apply its configuration and no more; or none, to only watch.
+                      enum:
+                      - full
+                      - config
+                      - none
+                      type: string
+                    name:
+                      description: |-
+                        Name is the machine's hostname, and may have dots. Changing it on a node
+                        that has joined makes Kubernetes see a new Node.
+                      maxLength: 253
+                      type: string
+                    nameservers:
+                      description: |-
+                        Nameservers are the IP addresses of DNS servers. By default they come from
+                        DHCP or from Talos. A change needs no reboot.
+                      items:
+                        maxLength: 45
+                        type: string
+                      maxItems: 16
+                      type: array
+                    network:
+                      description: |-
+                        Network configures links. By default every physical link uses DHCP. A
+                        change needs no reboot, and undoes itself if it cuts the machine off.
+                      properties:
+                        interfaces:
+                          description: |-
+                            Interfaces are the links to configure. Under contract v1.12, a link that
+                            is left out no longer uses DHCP; under older ones it does.
+                          items:
+                            description: Interface configures one link.
+                            properties:
+                              addresses:
+                                description: |-
+                                  Addresses are static addresses of either IP family, with a prefix length,
+                                  such as 192.0.2.11/24.
+                                items:
+                                  maxLength: 49
+                                  type: string
+                                maxItems: 32
+                                type: array
+                              bond:
+                                description: Bond makes the link out of several others.
+                                properties:
+                                  lacpRate:
+                                    description: LACPRate is slow or fast, for 802.3ad.
+                                      Defaults to the kernel's.
+                                    enum:
+                                    - slow
+                                    - fast
+                                    type: string
+                                  links:
+                                    description: Links are the names or MAC addresses
+                                      of its members.
+                                    items:
+                                      maxLength: 127
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                  miimon:
+                                    description: |-
+                                      MIIMon is how often members are checked, in milliseconds. Defaults to 100.
+                                      Under 802.3ad, a member must be up or down for twice as long to count as so.
+                                    format: int32
+                                    maximum: 60000
+                                    minimum: 1
+                                    type: integer
+                                  mode:
+                                    description: |-
+                                      Mode is how traffic is spread. Defaults to active-backup, which needs
+                                      nothing of the switch.
+                                    enum:
+                                    - active-backup
+                                    - 802.3ad
+                                    - balance-rr
+                                    - balance-xor
+                                    - broadcast
+                                    - balance-tlb
+                                    - balance-alb
+                                    type: string
+                                  xmitHashPolicy:
+                                    description: XmitHashPolicy picks a member for
+                                      each packet. Defaults to the kernel's.
+                                    enum:
+                                    - layer2
+                                    - layer3+4
+                                    - layer2+3
+                                    - encap2+3
+                                    - encap3+4
+                                    type: string
+                                required:
+                                - links
+                                type: object
+                              bridge:
+                                description: Bridge makes the link a bridge.
+                                properties:
+                                  links:
+                                    description: Links are the names of its ports
+                                      or, from contract v1.9, their MAC addresses.
+                                    items:
+                                      maxLength: 127
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                  stp:
+                                    description: STP turns on the spanning tree protocol.
+                                    type: boolean
+                                type: object
+                              dhcp:
+                                description: |-
+                                  DHCP asks for an IPv4 address. Defaults to true on a link that has no
+                                  addresses or VLANs, and is no part of a bond or bridge.
+                                type: boolean
+                              gateway:
+                                description: Gateway is the router for the default
+                                  route of its IP family.
+                                maxLength: 45
+                                type: string
+                              gateway6:
+                                description: Gateway6 is the IPv6 router, on a link
+                                  whose gateway is the IPv4 one.
+                                maxLength: 45
+                                type: string
+                              mac:
+                                description: MAC picks the link by hardware address.
+                                maxLength: 17
+                                type: string
+                              mtu:
+                                description: MTU is the largest packet, in bytes.
+                                  Defaults to the link's own.
+                                format: int32
+                                maximum: 65535
+                                minimum: 68
+                                type: integer
+                              name:
+                                description: |-
+                                  Name picks the link by name, such as eth0, or names a bond or a bridge.
+                                  The names of physical links can change between boots.
+                                maxLength: 127
+                                type: string
+                              routes:
+                                description: Routes are further static routes.
+                                items:
+                                  description: Route is a static route.
+                                  properties:
+                                    gateway:
+                                      description: Gateway is the router. By default
+                                        the network is on the link itself.
+                                      maxLength: 45
+                                      type: string
+                                    metric:
+                                      description: Metric ranks routes to one network,
+                                        lowest first.
+                                      format: int32
+                                      minimum: 0
+                                      type: integer
+                                    network:
+                                      description: Network is the destination, such
+                                        as 198.51.100.0/24.
+                                      maxLength: 43
+                                      type: string
+                                  required:
+                                  - network
+                                  type: object
+                                maxItems: 64
+                                type: array
+                              vlans:
+                                description: VLANs are tagged networks on the link.
+                                items:
+                                  description: VLAN is a tagged network on a link.
+                                  properties:
+                                    addresses:
+                                      description: |-
+                                        Addresses are static addresses of either IP family, with a prefix length,
+                                        such as 192.0.2.11/24.
+                                      items:
+                                        maxLength: 49
+                                        type: string
+                                      maxItems: 32
+                                      type: array
+                                    dhcp:
+                                      description: |-
+                                        DHCP asks for an IPv4 address. Defaults to true on a link that has no
+                                        addresses or VLANs, and is no part of a bond or bridge.
+                                      type: boolean
+                                    gateway:
+                                      description: Gateway is the router for the default
+                                        route of its IP family.
+                                      maxLength: 45
+                                      type: string
+                                    gateway6:
+                                      description: Gateway6 is the IPv6 router, on
+                                        a link whose gateway is the IPv4 one.
+                                      maxLength: 45
+                                      type: string
+                                    id:
+                                      description: ID is the tag.
+                                      format: int32
+                                      maximum: 4094
+                                      minimum: 1
+                                      type: integer
+                                    mtu:
+                                      description: MTU is the largest packet, in bytes.
+                                        Defaults to the link's own.
+                                      format: int32
+                                      maximum: 65535
+                                      minimum: 68
+                                      type: integer
+                                    routes:
+                                      description: Routes are further static routes.
+                                      items:
+                                        description: Route is a static route.
+                                        properties:
+                                          gateway:
+                                            description: Gateway is the router. By
+                                              default the network is on the link itself.
+                                            maxLength: 45
+                                            type: string
+                                          metric:
+                                            description: Metric ranks routes to one
+                                              network, lowest first.
+                                            format: int32
+                                            minimum: 0
+                                            type: integer
+                                          network:
+                                            description: Network is the destination,
+                                              such as 198.51.100.0/24.
+                                            maxLength: 43
+                                            type: string
+                                        required:
+                                        - network
+                                        type: object
+                                      maxItems: 64
+                                      type: array
+                                  required:
+                                  - id
+                                  type: object
+                                maxItems: 64
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set name or mac
+                              rule: has(self.name) != has(self.mac)
+                            - message: set bond or bridge, not both
+                              rule: '!(has(self.bond) && has(self.bridge))'
+                          maxItems: 64
+                          type: array
+                      type: object
+                    patches:
+                      description: |-
+                        Patches are Talos machine config patches, applied in order after those of
+                        the outer layers. What a change costs depends on the fields it touches.
+                      items:
+                        description: |-
+                          Patch is a Talos machine config patch: a strategic merge of one or more
+                          documents, or a JSON 6902 list of operations. It may not change CAs, tokens,
+                          the identity of the cluster or machine, or the version in an image tag.
+                        properties:
+                          configMapRef:
+                            description: ConfigMapRef holds the patch for the operator.
+                              The key defaults to patch.yaml.
+                            properties:
+                              key:
+                                description: Key is that of the entry.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: Name is that of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          file:
+                            description: |-
+                              File is the path of the patch, relative to the cluster file. It may be
+                              encrypted with SOPS.
+                            maxLength: 4096
+                            type: string
+                            x-kubernetes-validations:
+                            - message: the operator reads no file; lemnos compile
+                                bootstrap resolves this one
+                              rule: "false"
+                          inline:
+                            description: Inline is the text of the patch.
+                            maxLength: 1048576
+                            type: string
+                          late:
+                            description: Late applies the patch after the node's own
+                              patches.
+                            type: boolean
+                          secretRef:
+                            description: |-
+                              SecretRef holds the patch for the operator, which shows none of its values.
+                              The key defaults to patch.yaml.
+                            properties:
+                              key:
+                                description: Key is that of the entry.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: Name is that of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          target:
+                            description: |-
+                              Target is the document that JSON 6902 operations apply to. Defaults to
+                              the v1alpha1 document.
+                            properties:
+                              kind:
+                                description: Kind is the document's kind, such as
+                                  UserVolumeConfig.
+                                maxLength: 63
+                                type: string
+                              name:
+                                description: Name is its name, for the kinds that
+                                  have one.
+                                maxLength: 253
+                                type: string
+                            required:
+                            - kind
+                            type: object
+                          template:
+                            description: Template expands the patch as a Go template,
+                              for each node.
+                            type: boolean
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set file, inline, secretRef or configMapRef
+                          rule: has(self.file) || has(self.inline) || has(self.secretRef)
+                            || has(self.configMapRef)
+                      maxItems: 128
+                      type: array
+                    profiles:
+                      description: Profiles names the profiles for this machine, in
+                        place of its pool's.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 16
+                      type: array
+                    registryMirrors:
+                      additionalProperties:
+                        description: RegistryMirror is where to pull one registry's
+                          images from.
+                        properties:
+                          endpoints:
+                            description: Endpoints are URLs, tried in order. None
+                              removes an outer layer's mirror.
+                            items:
+                              maxLength: 2048
+                              type: string
+                            maxItems: 16
+                            type: array
+                          overridePath:
+                            description: OverridePath uses each endpoint's path as
+                              it is, without adding /v2.
+                            type: boolean
+                          skipFallback:
+                            description: SkipFallback never turns to the registry
+                              itself. It needs Talos 1.9.
+                            type: boolean
+                        type: object
+                      description: |-
+                        RegistryMirrors says where to pull images from in place of each registry,
+                        such as docker.io, or of all with "*". A change needs no reboot.
+                      maxProperties: 64
+                      type: object
+                    runtime:
+                      description: |-
+                        Runtime is machine, the default, or container. A container is never
+                        installed, upgraded, rebooted or wiped, and needs no install disk.
+                      enum:
+                      - machine
+                      - container
+                      type: string
+                    setHostname:
+                      description: |-
+                        SetHostname makes a node's name its hostname. Defaults to true. With
+                        false the hostname is left to patches, DHCP or Talos.
+                      type: boolean
+                    taints:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Taints are set on the Kubernetes Node, each as "value:Effect" or "Effect".
+                        They need Talos 1.6. A change needs no reboot.
+                      maxProperties: 128
+                      type: object
+                    talosVersion:
+                      description: |-
+                        TalosVersion is the Talos release, such as v1.12.6. It is required on the
+                        cluster; set it on a pool or node to hold that back. Changing it is an
+                        upgrade, which reboots.
+                      maxLength: 64
+                      type: string
+                    uuid:
+                      description: |-
+                        UUID is the machine's SMBIOS UUID. If set, no other machine is given this
+                        node's config.
+                      maxLength: 36
+                      type: string
+                    values:
+                      additionalProperties:
+                        type: string
+                      description: Values are what templates see as .Values.
+                      maxProperties: 1024
+                      type: object
+                    vipLink:
+                      description: |-
+                        VIPLink is the name or MAC address of the link that carries the VIP on
+                        this control plane. Defaults to the declared link whose subnet holds the
+                        VIP, or else the physical one. A change needs no reboot.
+                      maxLength: 127
+                      type: string
+                  required:
+                  - address
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              patches:
+                description: |-
+                  Patches are Talos machine config patches, applied in order after those of
+                  the outer layers. What a change costs depends on the fields it touches.
+                items:
+                  description: |-
+                    Patch is a Talos machine config patch: a strategic merge of one or more
+                    documents, or a JSON 6902 list of operations. It may not change CAs, tokens,
+                    the identity of the cluster or machine, or the version in an image tag.
+                  properties:
+                    configMapRef:
+                      description: ConfigMapRef holds the patch for the operator.
+                        The key defaults to patch.yaml.
+                      properties:
+                        key:
+                          description: Key is that of the entry.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: Name is that of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    file:
+                      description: |-
+                        File is the path of the patch, relative to the cluster file. It may be
+                        encrypted with SOPS.
+                      maxLength: 4096
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the operator reads no file; lemnos compile bootstrap
+                          resolves this one
+                        rule: "false"
+                    inline:
+                      description: Inline is the text of the patch.
+                      maxLength: 1048576
+                      type: string
+                    late:
+                      description: Late applies the patch after the node's own patches.
+                      type: boolean
+                    secretRef:
+                      description: |-
+                        SecretRef holds the patch for the operator, which shows none of its values.
+                        The key defaults to patch.yaml.
+                      properties:
+                        key:
+                          description: Key is that of the entry.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: Name is that of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    target:
+                      description: |-
+                        Target is the document that JSON 6902 operations apply to. Defaults to
+                        the v1alpha1 document.
+                      properties:
+                        kind:
+                          description: Kind is the document's kind, such as UserVolumeConfig.
+                          maxLength: 63
+                          type: string
+                        name:
+                          description: Name is its name, for the kinds that have one.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    template:
+                      description: Template expands the patch as a Go template, for
+                        each node.
+                      type: boolean
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set file, inline, secretRef or configMapRef
+                    rule: has(self.file) || has(self.inline) || has(self.secretRef)
+                      || has(self.configMapRef)
+                maxItems: 128
+                type: array
+              profiles:
+                description: Profiles names the profiles for the pool's machines,
+                  a later one winning.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 16
+                type: array
+              registryMirrors:
+                additionalProperties:
+                  description: RegistryMirror is where to pull one registry's images
+                    from.
+                  properties:
+                    endpoints:
+                      description: Endpoints are URLs, tried in order. None removes
+                        an outer layer's mirror.
+                      items:
+                        maxLength: 2048
+                        type: string
+                      maxItems: 16
+                      type: array
+                    overridePath:
+                      description: OverridePath uses each endpoint's path as it is,
+                        without adding /v2.
+                      type: boolean
+                    skipFallback:
+                      description: SkipFallback never turns to the registry itself.
+                        It needs Talos 1.9.
+                      type: boolean
+                  type: object
+                description: |-
+                  RegistryMirrors says where to pull images from in place of each registry,
+                  such as docker.io, or of all with "*". A change needs no reboot.
+                maxProperties: 64
+                type: object
+              replicas:
+                description: |-
+                  Replicas is how many machines to get from machineTemplate. The command
+                  line leaves such a pool alone.
+                format: int32
+                maximum: 10000
+                minimum: 0
+                type: integer
+              rollout:
+                description: Rollout overrides the cluster's for this pool.
+                properties:
+                  drainTimeout:
+                    description: |-
+                      DrainTimeout stops the rollout when a drain has taken this long. Nothing
+                      is forced. The default, "0", waits for as long as it takes.
+                    maxLength: 32
+                    type: string
+                  gates:
+                    description: Gates must all hold before each node is rebooted,
+                      restarted or removed.
+                    items:
+                      description: |-
+                        Gate is a check between the nodes of a rollout. It has either nodeCondition,
+                        or object and expression.
+                      properties:
+                        expression:
+                          description: |-
+                            Expression is CEL that must be true for each selected object. It can use
+                            "object", and "node", the name of the Node that is next.
+                          maxLength: 4096
+                          type: string
+                        name:
+                          description: Name is what messages and --skip call the gate.
+                          maxLength: 63
+                          type: string
+                        nodeCondition:
+                          description: NodeCondition must hold on every Node of the
+                            pool that is not being worked on.
+                          properties:
+                            status:
+                              description: |-
+                                Status is "True", the default, or "False". A Node without the condition
+                                counts as False.
+                              enum:
+                              - "True"
+                              - "False"
+                              type: string
+                            type:
+                              description: Type is the condition, such as DiskPressure.
+                              maxLength: 316
+                              type: string
+                          required:
+                          - type
+                          type: object
+                        object:
+                          description: |-
+                            Object selects what the expression looks at. The gate is shut while
+                            nothing matches.
+                          properties:
+                            apiVersion:
+                              description: APIVersion is the group and version, such
+                                as ceph.rook.io/v1.
+                              maxLength: 320
+                              type: string
+                            kind:
+                              description: Kind is any kind but Secret.
+                              maxLength: 63
+                              type: string
+                            labelSelector:
+                              description: LabelSelector is written as for kubectl,
+                                such as "app=db,tier!=test".
+                              maxLength: 1024
+                              type: string
+                            name:
+                              description: Name defaults to all names.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace defaults to all namespaces.
+                              maxLength: 63
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxUnavailable is how many workers of a pool are worked on at once, after
+                      its canary: a count, or a percentage that is rounded down. The default,
+                      and the least, is 1. Control planes always go one at a time.
+                    x-kubernetes-int-or-string: true
+                  settle:
+                    description: |-
+                      Settle is how long a node must stay healthy after a reboot or restart
+                      before the next takes its place, such as "2m". The default is no wait.
+                    maxLength: 32
+                    type: string
+                type: object
+              setHostname:
+                description: |-
+                  SetHostname makes a node's name its hostname. Defaults to true. With
+                  false the hostname is left to patches, DHCP or Talos.
+                type: boolean
+              taints:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Taints are set on the Kubernetes Node, each as "value:Effect" or "Effect".
+                  They need Talos 1.6. A change needs no reboot.
+                maxProperties: 128
+                type: object
+              talosVersion:
+                description: |-
+                  TalosVersion is the Talos release, such as v1.12.6. It is required on the
+                  cluster; set it on a pool or node to hold that back. Changing it is an
+                  upgrade, which reboots.
+                maxLength: 64
+                type: string
+              values:
+                additionalProperties:
+                  type: string
+                description: Values are what templates see as .Values.
+                maxProperties: 1024
+                type: object
+            required:
+            - cluster
+            - name
+            type: object
+            x-kubernetes-validations:
+            - message: set nodes or replicas, not both
+              rule: '!(has(self.nodes) && has(self.replicas))'
+            - message: replicas and machineTemplate go together
+              rule: has(self.replicas) == has(self.machineTemplate)
+          status:
+            description: Status is what the operator last saw.
+            properties:
+              conditions:
+                description: Conditions has Ready, and whatever else applies.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is that of the spec which this status
+                  describes.
+                format: int64
+                type: integer
+              readyReplicas:
+                description: ReadyReplicas is how many of them work.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is how many machines the pool has.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

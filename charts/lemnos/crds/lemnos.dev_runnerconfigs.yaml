@@ -1,0 +1,348 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: runnerconfigs.lemnos.dev
+spec:
+  group: lemnos.dev
+  names:
+    categories:
+    - lemnos
+    kind: RunnerConfig
+    listKind: RunnerConfigList
+    plural: runnerconfigs
+    shortNames:
+    - run
+    singular: runnerconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .spec.operation
+      name: Operation
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.done
+      name: Done
+      type: integer
+    - jsonPath: .spec.stepCount
+      name: Steps
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          RunnerConfig is one run on a cluster: the steps of a plan, and their results.
+          Only Lemnos writes it. People add the annotation lemnos.dev/approved to one
+          that waits for it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what it should be.
+            properties:
+              allow:
+                description: Allow lists the consents that it was planned with.
+                items:
+                  type: string
+                type: array
+              approval:
+                description: Approval, if set, says why the run waits for the annotation
+                  lemnos.dev/approved.
+                type: string
+              attempt:
+                description: Attempt counts the runs of that digest that have failed
+                  before this one.
+                format: int32
+                type: integer
+              cluster:
+                description: Cluster names the TalosCluster.
+                maxLength: 49
+                type: string
+              digest:
+                default: ""
+                description: |-
+                  Digest stands for the spec, patches, values and secrets that were planned with.
+                  The run is cancelled when they change. It is empty for a run that takes them as they are.
+                maxLength: 71
+                type: string
+              needs:
+                description: Needs is what its executor must be able to do.
+                properties:
+                  actions:
+                    description: Actions are kinds of step.
+                    items:
+                      type: string
+                    type: array
+                  talosMinors:
+                    description: TalosMinors are releases, such as v1.12.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              operation:
+                description: Operation is what the run is for.
+                enum:
+                - apply
+                - snapshot
+                - defragment
+                type: string
+              origin:
+                description: Origin is the request behind it.
+                properties:
+                  by:
+                    description: By is the field manager that last wrote that spec,
+                      such as kustomize-controller.
+                    type: string
+                  generation:
+                    description: Generation is that of its spec.
+                    format: int64
+                    type: integer
+                  kind:
+                    description: Kind is that of the object which asked.
+                    type: string
+                  name:
+                    description: Name is its name, in the same namespace.
+                    type: string
+                type: object
+              stepCount:
+                description: StepCount is how many steps the plan has.
+                format: int32
+                type: integer
+              steps:
+                description: |-
+                  Steps are in an order in which they could run. Of a very large plan, only the
+                  first are listed, and all that form a cluster or destroy data.
+                items:
+                  description: RunStep is one step of a plan. It holds no secret.
+                  properties:
+                    action:
+                      description: Action is the kind of step.
+                      type: string
+                    cost:
+                      description: Cost is none, restart, reboot or data-loss.
+                      type: string
+                    diff:
+                      description: Diff is the first lines of its change of config,
+                        redacted.
+                      items:
+                        type: string
+                      type: array
+                    disk:
+                      description: Disk is the one that Talos is installed on.
+                      type: string
+                    id:
+                      description: ID is the same in every plan that holds this step.
+                      type: string
+                    macs:
+                      description: MACs are that machine's too.
+                      items:
+                        type: string
+                      type: array
+                    node:
+                      description: Node is empty for a step about the whole cluster.
+                      type: string
+                    reason:
+                      description: Reason says why it is needed.
+                      type: string
+                    uuid:
+                      description: UUID is that of the only machine that it may touch.
+                      type: string
+                    warnings:
+                      description: Warnings are what to know before approving.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - action
+                  - cost
+                  - id
+                  type: object
+                type: array
+              summary:
+                description: Summary says in one line what it does.
+                type: string
+            required:
+            - cluster
+            - operation
+            type: object
+            x-kubernetes-validations:
+            - message: a run's spec cannot change
+              rule: self.digest == oldSelf.digest && self.cluster == oldSelf.cluster
+                && self.operation == oldSelf.operation
+          status:
+            description: Status is what the operator last saw.
+            properties:
+              approvedBy:
+                description: ApprovedBy is the user that the approval names, or else
+                  the field manager that wrote it.
+                type: string
+              conditions:
+                description: Conditions has Ready, and whatever else applies.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              done:
+                description: Done counts the steps that are complete.
+                format: int32
+                type: integer
+              executor:
+                description: Executor is what runs it, as that has declared itself.
+                properties:
+                  actions:
+                    description: Actions are kinds of step.
+                    items:
+                      type: string
+                    type: array
+                  image:
+                    description: Image is empty for the manager itself.
+                    type: string
+                  talosMinors:
+                    description: TalosMinors are releases, such as v1.12.
+                    items:
+                      type: string
+                    type: array
+                  version:
+                    description: Version is that of its lemnosd.
+                    type: string
+                type: object
+              finishedAt:
+                description: FinishedAt is when it ended.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is that of the spec which this status
+                  describes.
+                format: int64
+                type: integer
+              phase:
+                description: Phase sums up the conditions.
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+              startedAt:
+                description: StartedAt is when it left the queue.
+                format: date-time
+                type: string
+              steps:
+                description: Steps are those that have begun, of a very large plan
+                  the latest.
+                items:
+                  description: StepResult is where one step stands.
+                  properties:
+                    action:
+                      description: Action is the kind of step.
+                      type: string
+                    id:
+                      description: ID is that of the step.
+                      type: string
+                    message:
+                      description: Message says what it does, waits for, achieved
+                        or failed on.
+                      type: string
+                    node:
+                      description: Node is empty for a step about the whole cluster.
+                      type: string
+                    state:
+                      description: State is running, done or failed.
+                      type: string
+                  required:
+                  - action
+                  - id
+                  - state
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
