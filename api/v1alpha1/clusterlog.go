@@ -100,7 +100,7 @@ type NodeResult struct {
 	// +optional
 	Actions []string `json:"actions,omitempty"`
 
-	// State is that of its last step: running, done or failed.
+	// State is that of its last step: done, failed or stopped.
 	State string `json:"state"`
 
 	// Message is that step's last word.

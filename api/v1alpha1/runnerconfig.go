@@ -53,6 +53,10 @@ type RunnerConfigSpec struct {
 	// +optional
 	Summary string `json:"summary,omitempty"`
 
+	// TalosVersion is the one that the cluster's spec asked for.
+	// +optional
+	TalosVersion string `json:"talosVersion,omitempty"`
+
 	// Origin is the request behind it.
 	// +optional
 	Origin Origin `json:"origin,omitzero"`
@@ -64,7 +68,7 @@ type RunnerConfigSpec struct {
 	// +kubebuilder:default=""
 	Digest string `json:"digest"`
 
-	// Attempt counts the runs of that digest that have failed before this one.
+	// Attempt counts the runs of that digest that came just before this one.
 	// +optional
 	Attempt int32 `json:"attempt,omitempty"`
 
@@ -263,7 +267,7 @@ type StepResult struct {
 	// +optional
 	Node string `json:"node,omitempty"`
 
-	// State is running, done or failed.
+	// State is running, done, failed or stopped.
 	State string `json:"state"`
 
 	// Message says what it does, waits for, achieved or failed on.

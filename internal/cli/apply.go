@@ -42,6 +42,10 @@ func addApplyFlags(cmd *cobra.Command) *applyOptions {
 	return o
 }
 
+func (o *applyOptions) addTakeOverFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.plan.TakeOver, "take-over", false, "go ahead on a cluster that the operator manages, which then stands back")
+}
+
 func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply",
@@ -56,6 +60,7 @@ after a crash, applying again picks up where the run stopped.`,
 	}
 	o := addApplyFlags(cmd)
 	o.addFilterFlags(cmd)
+	o.addTakeOverFlag(cmd)
 	file := cmd.Flags().String("plan", "", "carry out only the plan saved in `FILE`, and only if nothing has changed since")
 	// A saved plan brings these along.
 	for _, flag := range []string{"allow", "skip", "node", "pool"} {
@@ -66,7 +71,9 @@ after a crash, applying again picks up where the run stopped.`,
 			if o.saved, err = loadPlan(*file); err != nil {
 				return err
 			}
+			takeOver := o.plan.TakeOver
 			o.plan = o.saved.Options
+			o.plan.TakeOver = takeOver
 		}
 		return a.runApply(cmd.Context(), o)
 	}

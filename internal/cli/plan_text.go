@@ -90,16 +90,7 @@ func etcdText(e plan.EtcdStatus) string {
 
 func writeDiff(b *strings.Builder, diff []machineconfig.Change) {
 	for _, c := range diff {
-		switch {
-		case c.Op == machineconfig.Add:
-			fmt.Fprintf(b, "      + %s: %s\n", c.Path, c.New)
-		case c.Op == machineconfig.Remove:
-			fmt.Fprintf(b, "      - %s: %s\n", c.Path, c.Old)
-		case c.Old == "" && c.New == "":
-			fmt.Fprintf(b, "      ~ %s\n", c.Path)
-		default:
-			fmt.Fprintf(b, "      ~ %s: %s -> %s\n", c.Path, c.Old, c.New)
-		}
+		fmt.Fprintf(b, "      %s\n", c.Line())
 	}
 }
 

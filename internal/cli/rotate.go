@@ -42,6 +42,7 @@ Running it again picks up an interrupted rotation.`,
 	cmd.Flags().StringSliceVar(&keys.AgeRecipients, "age", nil, "also encrypt the secrets for the age `RECIPIENT`; can be repeated")
 	cmd.Flags().BoolVar(&keys.NoEncrypt, "no-encrypt", false, "let secrets that are in plain text stay so")
 	cmd.MarkFlagsMutuallyExclusive("age", "no-encrypt")
+	o.addTakeOverFlag(cmd)
 	needsSecrets(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		key, err := secrets.ParseKey(args[0])

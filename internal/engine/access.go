@@ -21,10 +21,12 @@ import (
 const credentialTTL = time.Hour
 
 // Access holds ready-made credentials, used instead of ones issued from the
-// secrets. Either may be nil.
+// secrets. Any may be nil.
 type Access struct {
 	Talos      *TalosAccess
 	Kubernetes *rest.Config
+	// Issued are certificates that somebody else renews while the engine works.
+	Issued struct{ Talos, Kubernetes *authority.Authority }
 }
 
 // TalosAccess is what a talosconfig grants.

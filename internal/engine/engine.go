@@ -17,6 +17,7 @@ import (
 	"slices"
 	"time"
 
+	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
@@ -52,6 +53,10 @@ type Config struct {
 	// Holder names this run in the cluster's lock. DeadHolder, if set, names a
 	// run that is known to have ended.
 	Holder, DeadHolder string
+	// Operator is nil for the command line.
+	Operator *plan.Operator
+	// OwnPod is the UID of the pod that this run is in, which no drain evicts.
+	OwnPod string
 
 	// Configs, if set, lets engines share the configs that they have parsed.
 	Configs *machineconfig.Cache
@@ -169,6 +174,7 @@ func (c Config) spec(scrubber *machineconfig.Scrubber, cache *machineconfig.Cach
 	spec := plan.Spec{
 		Cluster: c.Cluster, Configs: newConfigs(renderer, scrubber, cache),
 		Secrets: c.Secrets, Rotation: c.Rotation, BacksUp: c.Backups != nil, Expiries: c.expiries(),
+		Operator: c.Operator, OwnPod: c.OwnPod,
 	}
 	if c.Secrets != nil {
 		spec.ClusterID = c.Secrets.ClusterID()
@@ -199,6 +205,8 @@ func (c Config) talosClient(scrubber *machineconfig.Scrubber, cache *machineconf
 	switch {
 	case c.Access.Talos != nil:
 		options.Authorities = c.Access.Talos.authorities()
+	case c.Access.Issued.Talos != nil:
+		options.Authorities = []authority.Authority{*c.Access.Issued.Talos}
 	case c.Secrets != nil:
 		options.Authorities = c.authorities(secrets.TalosCA, talosAuthority)
 	default:
@@ -211,7 +219,13 @@ func (c Config) kubeClient(configs plan.Configs) (*kube.Client, error) {
 	if c.Access.Kubernetes != nil {
 		return kube.FromConfig(c.Access.Kubernetes)
 	}
-	if c.Secrets == nil {
+	var authorities []authority.Authority
+	switch issued := c.Access.Issued.Kubernetes; {
+	case issued != nil:
+		authorities = append(authorities, *issued)
+	case c.Secrets != nil:
+		authorities = c.authorities(secrets.KubernetesCA, kubernetesAuthority)
+	default:
 		return &kube.Client{}, nil
 	}
 
@@ -226,7 +240,7 @@ func (c Config) kubeClient(configs plan.Configs) (*kube.Client, error) {
 	if endpoint := c.Cluster.Endpoint.String(); !slices.Contains(hosts, endpoint) {
 		hosts = append(hosts, endpoint)
 	}
-	return kube.New(hosts, c.Dial, c.authorities(secrets.KubernetesCA, kubernetesAuthority)...)
+	return kube.New(hosts, c.Dial, authorities...)
 }
 
 type wallClock struct{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -17,6 +18,24 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 )
+
+// Capacity reads a machine's processors and memory. What cannot be read stays zero.
+func (c *Client) Capacity(ctx context.Context, address netip.Addr) (size facts.Capacity) {
+	s, err := c.open(ctx, address)
+	if err != nil {
+		return size
+	}
+	defer s.close()
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if errors.Join(
+		list(ctx, s, func(r *hardware.Processor) { size.CPUs += int32(r.TypedSpec().ThreadCount) }),
+		list(ctx, s, func(r *hardware.MemoryModule) { size.MemoryMiB += int64(r.TypedSpec().Size) }),
+	) != nil {
+		return facts.Capacity{}
+	}
+	return size
+}
 
 func readIdentity(ctx context.Context, s *session, m *facts.Machine) error {
 	id := &m.Identity

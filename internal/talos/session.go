@@ -122,7 +122,9 @@ func (c *Client) connectAs(ctx context.Context, client *authority.Authority, hos
 			if s.state, err = c.classify(cs.PeerCertificates); err == nil && node.IsValid() && s.state != facts.Configured {
 				return errors.New("a machine in maintenance mode forwards no calls")
 			}
-			s.issuer = c.trusted.IssuerOf(cs.PeerCertificates[0])
+			if s.state == facts.Configured {
+				s.issuer = c.trusted.IssuerOf(cs.PeerCertificates[0])
+			}
 			return err
 		},
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {

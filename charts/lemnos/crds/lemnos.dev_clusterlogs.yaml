@@ -99,8 +99,8 @@ spec:
                               description: Name is the node's.
                               type: string
                             state:
-                              description: 'State is that of its last step: running,
-                                done or failed.'
+                              description: 'State is that of its last step: done,
+                                failed or stopped.'
                               type: string
                           required:
                           - name

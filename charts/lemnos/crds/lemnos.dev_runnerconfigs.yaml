@@ -78,7 +78,7 @@ spec:
                   lemnos.dev/approved.
                 type: string
               attempt:
-                description: Attempt counts the runs of that digest that have failed
+                description: Attempt counts the runs of that digest that came just
                   before this one.
                 format: int32
                 type: integer
@@ -188,6 +188,10 @@ spec:
                 type: array
               summary:
                 description: Summary says in one line what it does.
+                type: string
+              talosVersion:
+                description: TalosVersion is the one that the cluster's spec asked
+                  for.
                 type: string
             required:
             - cluster
@@ -330,7 +334,7 @@ spec:
                       description: Node is empty for a step about the whole cluster.
                       type: string
                     state:
-                      description: State is running, done or failed.
+                      description: State is running, done, failed or stopped.
                       type: string
                   required:
                   - action

@@ -55,6 +55,10 @@ type Cluster struct {
 	PoolRollouts map[string]Rollout
 	// Backup is zero if the spec has none.
 	Backup Backup
+	// Allow holds the standing consents, each WHAT or WHAT=NODE.
+	Allow []string
+	// Pools names the pools of workers, in the order of the spec.
+	Pools []string
 	// CountedPools names the pools that have replicas instead of nodes.
 	CountedPools []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.

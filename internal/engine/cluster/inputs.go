@@ -11,27 +11,27 @@ import (
 // Inputs is what a spec refers to, as a front end has read it.
 type Inputs struct {
 	// Values are those of valuesFrom.
-	Values map[string]Value
+	Values map[string]Value `json:"values,omitempty"`
 	// Patches holds the content of each patch that is not inline, by its field.
-	Patches map[diag.Path]Content
+	Patches map[diag.Path]Content `json:"patches,omitempty"`
 }
 
 // Value is something that a template can use.
 type Value struct {
-	Text string
+	Text string `json:"text"`
 	// Secret is set for a value that must never be shown.
-	Secret bool
+	Secret bool `json:"secret,omitempty"`
 	// Sealed is set if the value was not read. Text is then a stand-in, from StandIn.
-	Sealed bool
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // Content is the text of a patch.
 type Content struct {
-	Text string
+	Text string `json:"text"`
 	// Hidden holds the values in it that were encrypted.
-	Hidden []string
+	Hidden []string `json:"hidden,omitempty"`
 	// Sealed is set if the patch was not decrypted. Text is then its ciphertext.
-	Sealed bool
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // Texts returns what a template sees of some values. With masked, the secret

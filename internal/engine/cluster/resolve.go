@@ -41,6 +41,7 @@ func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 	r.versions(&tc.Spec)
 	r.network(&tc.Spec)
 	r.backup(spec.Child("backup"), tc.Spec.Backup)
+	r.operation(&tc.Spec)
 
 	if tc.Spec.TalosVersion == "" {
 		r.missing(spec.Child("talosVersion"), version.DefaultTalos().String())
@@ -179,7 +180,7 @@ func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 	if r.cluster.PoolRollouts == nil {
 		r.cluster.PoolRollouts = map[string]Rollout{}
 	}
-	r.cluster.PoolRollouts[p.Name] = l.rollout
+	r.cluster.PoolRollouts[p.Name], r.cluster.Pools = l.rollout, append(r.cluster.Pools, p.Name)
 	r.group(group{role: Worker, pool: p.Name, field: field, layer: l}, p.Profiles, p.Nodes, r.counted(field, p.Replicas, p.MachineTemplate, len(p.Nodes)))
 }
 

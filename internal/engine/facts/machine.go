@@ -93,6 +93,13 @@ type System struct {
 // Container reports whether Talos runs in a container.
 func (s System) Container() bool { return s.Platform == "container" }
 
+// Capacity is a machine's size.
+type Capacity struct {
+	// CPUs counts threads.
+	CPUs      int32
+	MemoryMiB int64
+}
+
 // Service is the state of one Talos service.
 type Service struct {
 	// State is Talos's word: Waiting, Preparing, Running, Failed and so on.

@@ -40,6 +40,16 @@ type Journal struct {
 	Manifests map[string]string `json:"manifests,omitempty"`
 	Restore   Restore           `json:"restore,omitzero"`
 	Rotation  Rotation          `json:"rotation,omitzero"`
+	Manager   Manager           `json:"manager,omitzero"`
+}
+
+// Manager is who keeps the cluster true to a spec. It is zero if anybody may.
+type Manager struct {
+	// Name is an operator's TalosCluster, as namespace/name. It is empty after a
+	// take-over from the command line.
+	Name string `json:"name,omitempty"`
+	// ID tells one object of that name from its successors.
+	ID string `json:"id"`
 }
 
 // Bootstrap is the choice of the one node that starts etcd.
@@ -170,7 +180,7 @@ func (j *Journal) Edit(name string, edit func(*Machine)) {
 // Equal reports whether two journals say the same, whatever their revisions.
 func (j Journal) Equal(other Journal) bool {
 	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
-		j.Restore == other.Restore && j.Rotation == other.Rotation &&
+		j.Restore == other.Restore && j.Rotation == other.Rotation && j.Manager == other.Manager &&
 		maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
 }
 

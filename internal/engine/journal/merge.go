@@ -1,6 +1,9 @@
 package journal
 
-import "maps"
+import (
+	"cmp"
+	"maps"
+)
 
 // Copy is a front end's journal.
 type Copy struct {
@@ -36,15 +39,10 @@ func (c Copy) Merge(shared Journal) Copy {
 	if merged.Cluster == "" {
 		merged.Cluster = c.Current.Cluster
 	}
-	if shared.Bootstrap == c.Synced.Bootstrap {
-		merged.Bootstrap = c.Current.Bootstrap
-	}
-	if shared.Restore == c.Synced.Restore {
-		merged.Restore = c.Current.Restore
-	}
-	if shared.Rotation == c.Synced.Rotation {
-		merged.Rotation = c.Current.Rotation
-	}
+	merged.Bootstrap = pick(c.Synced.Bootstrap, c.Current.Bootstrap, shared.Bootstrap)
+	merged.Restore = pick(c.Synced.Restore, c.Current.Restore, shared.Restore)
+	merged.Rotation = pick(c.Synced.Rotation, c.Current.Rotation, shared.Rotation)
+	merged.Manager = pick(c.Synced.Manager, c.Current.Manager, shared.Manager)
 	if maps.Equal(shared.Manifests, c.Synced.Manifests) {
 		merged.Manifests = c.Current.Manifests
 	}
@@ -67,11 +65,19 @@ func (c Copy) Merge(shared Journal) Copy {
 	return Copy{Current: merged, Synced: shared}
 }
 
+// pick returns our value of an entry, unless the cluster's has changed.
+func pick[T comparable](synced, ours, shared T) T {
+	if shared == synced {
+		return ours
+	}
+	return shared
+}
+
 // overBackup merges with the journal that a restore has just brought back. That
 // one describes the objects in etcd, but knows the machines only as they were.
 func (c Copy) overBackup(old Journal) Copy {
 	merged := c.Current.Clone()
-	merged.Manifests = old.Manifests
+	merged.Manifests, merged.Manager = old.Manifests, cmp.Or(merged.Manager, old.Manager)
 	for name, record := range old.Machines {
 		if _, known := merged.Machines[name]; !known {
 			record.Member, record.Staged, record.Pending, record.Failed = 0, "", Pending{}, Pending{}

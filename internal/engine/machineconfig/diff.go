@@ -34,6 +34,19 @@ type Change struct {
 	New  string `json:"new,omitempty"`
 }
 
+// Line returns the change as one line of a diff.
+func (c Change) Line() string {
+	switch {
+	case c.Op == Add:
+		return "+ " + c.Path + ": " + c.New
+	case c.Op == Remove:
+		return "- " + c.Path + ": " + c.Old
+	case c.Old == "" && c.New == "":
+		return "~ " + c.Path
+	}
+	return "~ " + c.Path + ": " + c.Old + " -> " + c.New
+}
+
 // Diff lists the fields that differ. It has no context lines, which is where
 // Talos's own diffs leak keys, and it redacts a value both for the field it is
 // in and for containing any secret of either config.

@@ -28,6 +28,7 @@ const (
 	ReasonInvalidConfig         Reason = "InvalidConfig"
 	ReasonKubernetesUnavailable Reason = "KubernetesUnavailable"
 	ReasonLocked                Reason = "Locked"
+	ReasonManagedElsewhere      Reason = "ManagedElsewhere"
 	ReasonNeedsReinstall        Reason = "NeedsReinstall"
 	ReasonNeedsSecrets          Reason = "NeedsSecrets"
 	ReasonNeedsWipe             Reason = "NeedsWipe"

@@ -32,6 +32,9 @@ func (v *view) notes() []Note {
 			note("", "The check %s is skipped for %s, which is no node of the cluster.", skip.Check, skip.Node)
 		}
 	}
+	if name := v.journal.Manager.Name; name != "" && v.operator == nil && v.options.Request.Action == "" && !v.options.TakeOver {
+		note("", "The operator manages this cluster, as the TalosCluster %s, so apply takes --take-over.", name)
+	}
 	for _, pool := range v.cluster.CountedPools {
 		note("", "Pool %s has replicas rather than named nodes, so it is left to the operator.", pool)
 	}
@@ -43,7 +46,9 @@ func (v *view) notes() []Note {
 		}
 	}
 	for _, node := range v.unmanagedNodes() {
-		note(node.Name, "This Node is not in the spec and Lemnos does not own it, so it is left alone as unmanaged.")
+		if !v.counted(v.journal.Machines[node.Name]) {
+			note(node.Name, "This Node is not in the spec and Lemnos does not own it, so it is left alone as unmanaged.")
+		}
 	}
 	for _, m := range v.unmanagedMembers() {
 		note("", "etcd lists %s, which is no known machine, so it is left alone as unmanaged.", v.describe(m))

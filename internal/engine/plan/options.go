@@ -90,6 +90,23 @@ type Options struct {
 	// name. Safety still takes every machine into account.
 	Nodes []string `json:"nodes,omitempty"`
 	Pools []string `json:"pools,omitempty"`
+	// TakeOver lets a run go ahead on a cluster that the operator manages.
+	TakeOver bool `json:"takeOver,omitempty"`
+}
+
+// Standing parts the entries of a spec's allow into those that hold for every
+// run, and those that could do harm a second time.
+func Standing(entries []string) (always, once []Allowance) {
+	for _, entry := range entries {
+		switch a, err := ParseAllowance(entry); {
+		case err != nil:
+		case a.What == AllowRetry || a.What == AllowNewCluster:
+			once = append(once, a)
+		default:
+			always = append(always, a)
+		}
+	}
+	return always, once
 }
 
 // skipped lists the checks that are skipped for a node, or for the cluster.

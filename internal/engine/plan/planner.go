@@ -38,6 +38,10 @@ type Spec struct {
 	BacksUp bool
 	// Expiries are those of the certificates that the cluster is reached with.
 	Expiries []secrets.Expiry
+	// Operator is nil for the command line.
+	Operator *Operator
+	// OwnPod is the UID of the pod that the front end runs in, if it does.
+	OwnPod string
 }
 
 // Planner plans for one spec. It is immutable and safe for concurrent use.
@@ -54,6 +58,10 @@ type Planner struct {
 	source   *Source
 	backsUp  bool
 	expiries []secrets.Expiry
+	operator *Operator
+	ownPod   string
+	// requested is set for the part of a request that is planned as the spec is.
+	requested bool
 }
 
 // New returns a Planner.
@@ -61,6 +69,10 @@ func New(spec Spec, options Options) *Planner {
 	p := &Planner{
 		cluster: spec.Cluster, configs: spec.Configs, options: options, declared: map[string]cluster.Node{},
 		secrets: spec.Secrets, rotation: newRotation(spec.Rotation), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
+		operator: spec.Operator, ownPod: spec.OwnPod,
+	}
+	if always, _ := Standing(spec.Cluster.Allow); options.Request.Action == "" {
+		p.options.Allow = slices.Concat(options.Allow, always)
 	}
 	if spec.ClusterID != "" {
 		sum := sha256.Sum256([]byte(spec.ClusterID))

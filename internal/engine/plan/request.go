@@ -40,7 +40,7 @@ func (p *Planner) Following(done *Plan) *Planner {
 	case len(done.Blockers) > 0:
 		return nil
 	case request.Action == Replace:
-		next.options.Request, next.options.Nodes = Request{}, []string{request.Node}
+		next.options.Request, next.options.Nodes, next.requested = Request{}, []string{request.Node}, true
 	case request.Action == Restore:
 		next.options.Request = Request{Action: SyncManifests}
 	default:

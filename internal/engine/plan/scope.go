@@ -105,12 +105,18 @@ func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
 		}
 	}
 	for name, record := range j.Machines {
-		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) {
+		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) && !p.counted(record) {
 			gone = append(gone, name)
 		}
 	}
 	slices.Sort(gone)
 	return append(names, gone...)
+}
+
+// counted reports whether a machine is the operator's to keep or remove. Only a
+// reset takes those along.
+func (p *Planner) counted(record journal.Machine) bool {
+	return slices.Contains(p.cluster.CountedPools, record.Pool) && p.options.Request.Action != Reset
 }
 
 // lookUp returns a node from the spec, or else as the journal remembers it.

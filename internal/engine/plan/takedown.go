@@ -80,8 +80,9 @@ func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
 
 	// A pod that tolerates the cordon is evicted once; its replacement stays.
 	// A kubelet that is gone will never confirm that a pod has stopped.
+	// A run that evicted itself would never get to the reboot.
 	pods := slices.DeleteFunc(slices.Clone(k.Pods), func(p facts.Pod) bool {
-		return p.Returns && !p.Terminating && v.accepted(call.Evict{}) || p.Terminating && node.Silent
+		return v.ownPod != "" && p.UID == v.ownPod || p.Returns && !p.Terminating && v.accepted(call.Evict{}) || p.Terminating && node.Silent
 	})
 	running := slices.DeleteFunc(slices.Clone(pods), func(p facts.Pod) bool { return p.Terminating })
 

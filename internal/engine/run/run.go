@@ -143,6 +143,10 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 	}
 	p := a.Planner.Make(f, j)
 	a.result.Plan = p
+	claim, refusal := a.Planner.Claim(f, j)
+	if refusal != nil {
+		return false, refusal
+	}
 
 	if !a.approved.Covers(p) {
 		if ok, err := a.options.Approve(p); err != nil {
@@ -162,7 +166,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 		return false, plan.Outdated()
 	}
 
-	if err := a.note(ctx, f, a.Planner.Adopt(f, j)); err != nil || len(p.Steps) == 0 {
+	if err := errors.Join(a.note(ctx, f, claim), a.note(ctx, f, a.Planner.Adopt(f, j))); err != nil || len(p.Steps) == 0 {
 		return true, err
 	}
 	if checks := a.Planner.Preflight(p, f, j); checks != nil {
@@ -190,11 +194,11 @@ type attempt struct {
 
 // note stores a record that guards no call. It is enough that the front end
 // has it, since the next write that reaches the cluster brings it along.
-func (a *attempt) note(ctx context.Context, f *facts.Facts, record func(*journal.Journal)) error {
+func (r *Runner) note(ctx context.Context, f *facts.Facts, record func(*journal.Journal)) error {
 	if record == nil {
 		return nil
 	}
-	err := a.Journal.Update(context.WithoutCancel(ctx), f.Writable(), record)
+	err := r.Journal.Update(context.WithoutCancel(ctx), f.Writable(), record)
 	if errors.Is(err, journal.ErrNotShared) {
 		return nil
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Region string
 	// CAFile holds PEM certificates to trust besides the system's.
 	CAFile string
+	// CA is such certificates themselves, in place of a file.
+	CA string
 	// PathStyle defaults to false for AWS, and to true for most others.
 	PathStyle *bool
 
@@ -73,7 +75,7 @@ func New(o Options) (*Store, error) {
 		// It is not quoted, since it may have credentials in it.
 		return nil, errors.New("the S3 endpoint is not a URL such as https://s3.example.com:9000, with no path and no credentials")
 	}
-	transport, err := newTransport(o.CAFile, cmp.Or(o.Stall, defaultStall))
+	transport, err := newTransport(o.CAFile, []byte(o.CA), cmp.Or(o.Stall, defaultStall))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -18,8 +19,8 @@ type transport struct {
 	stall time.Duration
 }
 
-func newTransport(caFile string, stall time.Duration) (*transport, error) {
-	roots, err := trusted(caFile)
+func newTransport(caFile string, ca []byte, stall time.Duration) (*transport, error) {
+	roots, err := trusted(caFile, ca)
 	if err != nil {
 		return nil, err
 	}
@@ -34,20 +35,21 @@ func newTransport(caFile string, stall time.Duration) (*transport, error) {
 }
 
 // trusted returns nil for the system's authorities alone.
-func trusted(caFile string) (*x509.CertPool, error) {
-	if caFile == "" {
+func trusted(caFile string, certificates []byte) (_ *x509.CertPool, err error) {
+	if caFile == "" && len(certificates) == 0 {
 		return nil, nil
 	}
-	certificates, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("read the store's CA file: %w", err)
+	if caFile != "" {
+		if certificates, err = os.ReadFile(caFile); err != nil {
+			return nil, fmt.Errorf("read the store's CA file: %w", err)
+		}
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("the store's CA file %s holds no PEM certificate", caFile)
+		return nil, fmt.Errorf("%s holds no PEM certificate", cmp.Or(caFile, "the store's CA"))
 	}
 	return roots, nil
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+
+	"lemnos.dev/lemnos/internal/operator"
+)
+
+func managerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "manager", Short: "Keep every TalosCluster true", Args: cobra.NoArgs}
+	var o operator.Options
+	flags := cmd.Flags()
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "serve /metrics here; 0 for nowhere")
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "serve /healthz and /readyz here; 0 for nowhere")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding a Lease, so that replicas can stand by")
+	flags.StringVar(&o.Namespace, "namespace", "lemnos-system", "the namespace of that Lease")
+	flags.DurationVar(&o.Interval, "reconcile-interval", 5*time.Minute, "how often to look at a cluster in which nothing happens")
+	flags.IntVar(&o.Concurrency, "concurrency", 4, "how many clusters to look at at once")
+	flags.IntVar(&o.MaxRuns, "max-runs", 10, "how many runs the whole fleet may have at once")
+	mode := flags.String("executor", "job", "where runs are carried out: job, or inline in the manager")
+	flags.StringVar(&o.ExecutorImage, "executor-image", "", "the image of Jobs, unless a cluster names its own")
+	flags.StringVar(&o.ResultsPath, "results-path", "", "keep each machine's manifest under this directory")
+	flags.DurationVar(&o.CredentialTTL, "credential-ttl", 24*time.Hour, "the life of a cluster's kubeconfig and talosconfig")
+	flags.DurationVar(&o.RunCredentialTTL, "run-credential-ttl", time.Hour, "the life of the certificates that a snapshot or a defragmentation is given")
+	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which an inline run never evicts")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch o.Inline = *mode == "inline"; {
+		case !o.Inline && *mode != "job":
+			return fmt.Errorf("--executor is job or inline, not %q", *mode)
+		case !o.Inline && o.ExecutorImage == "":
+			return errors.New("--executor=job takes --executor-image")
+		case o.Concurrency < 1 || o.MaxRuns < 1:
+			return errors.New("--concurrency and --max-runs are at least 1")
+		case o.Interval < time.Second:
+			return errors.New("--reconcile-interval is at least 1s")
+		case min(o.CredentialTTL, o.RunCredentialTTL) < 10*time.Second:
+			return errors.New("--credential-ttl and --run-credential-ttl are at least 10s")
+		}
+		cluster, err := config.GetConfig()
+		if err != nil {
+			return fmt.Errorf("find the management cluster: %w", err)
+		}
+		return operator.Run(cmd.Context(), cluster, o)
+	}
+	return cmd
+}

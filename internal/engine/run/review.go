@@ -1,0 +1,48 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/plan"
+)
+
+// Review is all that one look shows an operator.
+type Review struct {
+	Plan    *plan.Plan
+	Status  *plan.Status
+	Journal journal.Journal
+	// Shared is set if the cluster's own journal could be read.
+	Shared bool
+}
+
+// Review plans and judges from one look, and changes no machine. With record, it
+// also claims the cluster, and adopts one that needs no step.
+func (r *Runner) Review(ctx context.Context, record bool) (Review, error) {
+	f, j, err := r.Look(ctx)
+	if err != nil {
+		return Review{}, err
+	}
+	review := Review{Plan: r.Planner.Make(f, j), Status: r.Planner.Status(f, j), Shared: f.Kubernetes.Reachable}
+
+	switch claim, refusal := r.Planner.Claim(f, j); {
+	case refusal != nil:
+		review.Plan.Steps, review.Plan.Blockers = nil, []plan.Blocker{*refusal}
+	case record && len(review.Plan.Steps) == 0:
+		err = errors.Join(r.note(ctx, f, claim), r.note(ctx, f, r.Planner.Adopt(f, j)))
+	case record:
+		err = r.note(ctx, f, claim)
+	}
+	review.Journal = r.Journal.Current()
+	return review, err
+}
+
+// Release has the journal forget this operator. After journal.ErrNotShared the
+// cluster's own copy still names it.
+func (r *Runner) Release(ctx context.Context) error {
+	if err := r.Journal.Load(ctx, true); err != nil {
+		return err
+	}
+	return r.Journal.Update(ctx, true, r.Planner.Release())
+}

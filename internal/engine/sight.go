@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/talos"
+)
+
+// Sight looks at machines without planning for them. It only reads.
+type Sight struct{ machines *talos.Client }
+
+// NewSight returns a Sight that knows the machines of the cluster with some
+// secrets. With nil, every configured machine is foreign.
+func NewSight(bundle *secrets.Bundle) (*Sight, error) {
+	options := talos.Options{Dial: new(net.Dialer).DialContext, Now: time.Now, Scrubber: &machineconfig.Scrubber{}}
+	if bundle != nil {
+		options.Scrubber.Learn(bundle.Values()...)
+		options.Authorities = append(options.Authorities, talosAuthority(bundle, wallClock{}))
+	}
+	machines, err := talos.New(options)
+	return &Sight{machines}, err
+}
+
+// Look returns what answers at each address.
+func (s *Sight) Look(ctx context.Context, addresses ...netip.Addr) []*facts.Machine {
+	defer s.machines.Close()
+	seen := make([]*facts.Machine, len(addresses))
+	each(len(addresses), func(i int) { seen[i] = s.machines.Look(ctx, addresses[i]) })
+	return seen
+}
+
+// Capacity returns what a machine has, or zero where it does not say.
+func (s *Sight) Capacity(ctx context.Context, address netip.Addr) facts.Capacity {
+	return s.machines.Capacity(ctx, address)
+}
+
+// Route is the little of a cluster that it takes to watch it.
+type Route struct {
+	// Through are the hosts that can forward calls to the Nodes.
+	Through []string
+	Nodes   []netip.Addr
+}
+
+// RouteOf returns a cluster's Route.
+func RouteOf(c *cluster.Cluster) (r Route) {
+	for _, n := range c.Nodes {
+		if r.Nodes = append(r.Nodes, n.Address); n.Role == cluster.ControlPlane {
+			r.Through = append(r.Through, n.Address.String())
+		}
+	}
+	if len(c.TalosEndpoints) > 0 {
+		r.Through = c.TalosEndpoints
+	}
+	return r
+}
+
+// Watch calls changed whenever a node's stage, readiness or config may have
+// changed, until ctx ends. It holds one connection for the whole cluster.
+func (s *Sight) Watch(ctx context.Context, r Route, changed func()) {
+	s.machines.Watch(ctx, r.Through, r.Nodes, changed)
+}

@@ -1,0 +1,159 @@
+package executor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/run"
+)
+
+const (
+	progressKey = "progress.json.gz"
+	// maxResults bounds the steps that are remembered. The oldest that are done go first.
+	maxResults = 2000
+)
+
+// Progress is what executors tell the manager, in a ConfigMap named after their run.
+type Progress struct {
+	Format int `json:"format"`
+	// Executor is nil until one has started.
+	Executor *v1alpha1.ExecutorStatus `json:"executor,omitempty"`
+	Steps    []v1alpha1.StepResult    `json:"steps,omitempty"`
+	Done     int32                    `json:"done,omitempty"`
+	// Outcome is nil until the run has ended.
+	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// Outcome is how a run ended. The phase Pending gives it back untouched.
+type Outcome struct {
+	Phase   v1alpha1.RunPhase `json:"phase"`
+	Reason  string            `json:"reason"`
+	Message string            `json:"message"`
+}
+
+// ReadProgress decodes a run's ConfigMap, within limits that hold for any executor.
+func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
+	if len(stored.BinaryData[progressKey]) == 0 {
+		return p, nil
+	}
+	text, err := unpack(stored.BinaryData[progressKey])
+	if err == nil {
+		err = json.Unmarshal(text, &p)
+	}
+	if err != nil {
+		return Progress{}, fmt.Errorf("read the executor's progress: %w", err)
+	}
+	p.Steps = p.Steps[max(len(p.Steps)-maxResults, 0):]
+	for i := range p.Steps {
+		p.Steps[i].Message = Clip(p.Steps[i].Message)
+	}
+	return p, nil
+}
+
+// reporter keeps a run's ConfigMap current, without ever holding up a step.
+type reporter struct {
+	configMaps corev1client.ConfigMapInterface
+	name       string
+
+	mu       sync.Mutex
+	progress Progress
+	dirty    bool
+}
+
+// load takes over what earlier executors of the run have reported.
+func (r *reporter) load(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	stored, err := r.configMaps.Get(ctx, r.name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("read the run's progress in %w: %w", errManagementAPI, err)
+	}
+	// What cannot be read is only a record, and is written anew.
+	r.progress, _ = ReadProgress(stored)
+	r.progress.Format, r.progress.Executor, r.dirty = Format, new(Declare()), true
+	return nil
+}
+
+func (r *reporter) note(e run.Event) {
+	if e.State == run.Queued || e.Step.ID == "" {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := &r.progress
+	result := v1alpha1.StepResult{ID: e.Step.ID, Action: string(e.Step.Action), Node: e.Step.Node, State: string(e.State), Message: Clip(e.Text)}
+	if i := slices.IndexFunc(p.Steps, func(s v1alpha1.StepResult) bool { return s.ID == result.ID }); i >= 0 {
+		p.Steps[i] = result
+	} else {
+		p.Steps = append(p.Steps, result)
+	}
+	if r.dirty = true; e.State == run.Done {
+		p.Done++
+	}
+	if i := slices.IndexFunc(p.Steps, func(s v1alpha1.StepResult) bool { return s.State == string(run.Done) }); i >= 0 && len(p.Steps) > maxResults {
+		p.Steps = slices.Delete(p.Steps, i, i+1)
+	}
+}
+
+func (r *reporter) end(o Outcome) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress.Outcome, r.dirty = &o, true
+	for i, s := range r.progress.Steps {
+		// A later plan has not held this step, so it was done in the meantime.
+		if s.State != string(run.Done) && o.Reason == v1alpha1.ReasonSucceeded {
+			r.progress.Steps[i].State, r.progress.Steps[i].Message = string(run.Done), "was seen done after an interruption"
+		}
+	}
+}
+
+// keepCurrent writes at most once a second, until ctx ends.
+func (r *reporter) keepCurrent(ctx context.Context) {
+	for {
+		// What fails stays dirty.
+		_ = r.flush(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (r *reporter) flush(ctx context.Context) error {
+	r.mu.Lock()
+	if !r.dirty {
+		r.mu.Unlock()
+		return nil
+	}
+	packed, err := pack(&r.progress)
+	r.dirty = false
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	stored, err := r.configMaps.Get(ctx, r.name, metav1.GetOptions{})
+	if err == nil {
+		stored.BinaryData = map[string][]byte{progressKey: packed}
+		_, err = r.configMaps.Update(ctx, stored, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dirty = true
+	return fmt.Errorf("write the run's progress in %w: %w", errManagementAPI, err)
+}

@@ -1,0 +1,82 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/plan"
+)
+
+// Limits that keep a RunnerConfig within what an API server stores.
+const (
+	maxDiffLines = 20
+	// listBudget is the bytes of text after which only guarded steps are listed.
+	listBudget = 400 << 10
+)
+
+// Describe returns a plan's steps for a RunnerConfig.
+func Describe(p *plan.Plan) (steps []v1alpha1.RunStep) {
+	left := listBudget
+	for _, s := range p.Steps {
+		step := describe(s)
+		if left > 0 {
+			step.Reason, step.Warnings = s.Reason, s.Warnings
+			for _, change := range s.Diff[:min(len(s.Diff), maxDiffLines)] {
+				step.Diff = append(step.Diff, Clip(change.Line()))
+			}
+			if more := len(s.Diff) - maxDiffLines; more > 0 {
+				step.Diff = append(step.Diff, fmt.Sprintf("and %d more", more))
+			}
+		}
+		if left > 0 || IsGuarded(step) {
+			steps = append(steps, step)
+			left -= len(fmt.Sprint(step)) + 100
+		}
+	}
+	return steps
+}
+
+func describe(s plan.Step) v1alpha1.RunStep {
+	step := v1alpha1.RunStep{ID: s.ID, Action: string(s.Action), Node: s.Node, Cost: string(s.Cost), UUID: s.Machine.UUID, MACs: s.Machine.MACs}
+	if s.Disk != nil {
+		step.Disk = s.Disk.String()
+	}
+	return step
+}
+
+// Destroys reports whether a step wipes data, or gives up on a machine.
+func Destroys(s v1alpha1.RunStep) bool {
+	return s.Cost == string(plan.CostDataLoss) || s.Action == string(plan.Remove)
+}
+
+// Forms reports whether a step belongs to the start of a new cluster.
+func Forms(s v1alpha1.RunStep) bool {
+	return s.Action == string(plan.Configure) || s.Action == string(plan.Bootstrap)
+}
+
+// IsGuarded reports whether a run may take a step only if its RunnerConfig lists
+// it. Any other step follows from the spec, and may turn up on the way.
+func IsGuarded(s v1alpha1.RunStep) bool { return Destroys(s) || Forms(s) }
+
+// Covers reports whether each guarded step of a plan is among those listed, for
+// the same machine and disk and at no higher cost.
+func Covers(listed []v1alpha1.RunStep, p *plan.Plan) bool {
+	return !slices.ContainsFunc(p.Steps, func(planned plan.Step) bool {
+		s := describe(planned)
+		return IsGuarded(s) && !slices.ContainsFunc(listed, func(agreed v1alpha1.RunStep) bool {
+			return s.ID == agreed.ID && !planned.Machine.Conflicts(facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
+				(s.Disk == "" || s.Disk == agreed.Disk) && (planned.Cost != plan.CostDataLoss || s.Cost == agreed.Cost)
+		})
+	})
+}
+
+// Clip shortens a message to what a status should hold.
+func Clip(text string) string {
+	const most = 500
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,109 @@
+// Package executor carries out one run of the operator, in a Job or in the manager.
+//
+// It is given the files of its work, and may use two ConfigMaps in the cluster's
+// tenant namespace: the journal's copy and its own progress. It can be killed
+// anywhere; the next executor of the run plans again and goes on.
+package executor
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/journal"
+)
+
+// Format is the version of Work, Credentials and Progress.
+const Format = 1
+
+// The files that an executor is given, and where a Job has them.
+const (
+	Dir             = "/var/run/lemnos"
+	WorkFile        = "work.json.gz"
+	CredentialsFile = "credentials.json"
+)
+
+// maxUnpacked bounds what a compressed document may unpack to.
+const maxUnpacked = 16 << 20
+
+// Work is all that a run needs to know. It holds secrets.
+type Work struct {
+	Format int `json:"format"`
+	// Cluster is the name of the TalosCluster. Its Spec lists the counted machines as nodes.
+	Cluster string                    `json:"cluster"`
+	Spec    v1alpha1.TalosClusterSpec `json:"spec"`
+	Inputs  cluster.Inputs            `json:"inputs"`
+	// Secrets is empty for an operation that has Credentials instead.
+	Secrets []byte          `json:"secrets,omitempty"`
+	Store   *StoreAccess    `json:"store,omitempty"`
+	Manager journal.Manager `json:"manager,omitzero"`
+
+	Operation v1alpha1.Operation    `json:"operation"`
+	Allow     []string              `json:"allow,omitempty"`
+	Needs     v1alpha1.Capabilities `json:"needs,omitzero"`
+	// Guarded are the only guarded steps that the run may take.
+	Guarded []v1alpha1.RunStep `json:"guarded,omitempty"`
+}
+
+// StoreAccess opens the store of the cluster's backups.
+type StoreAccess struct {
+	AccessKeyID     string `json:"accessKeyID"`
+	SecretAccessKey string `json:"secretAccessKey"`
+	CA              string `json:"ca,omitempty"`
+}
+
+// Encode returns the content of WorkFile.
+func (w *Work) Encode() ([]byte, error) { return pack(w) }
+
+// errLater means that a later manager has written the work.
+var errLater = errors.New("it cannot read all of the work, which a later manager wrote")
+
+// decodeWork refuses a field that it does not know: rendering without it would
+// take that setting off the machines.
+func decodeWork(packed []byte) (*Work, error) {
+	text, err := unpack(packed)
+	if err != nil {
+		return nil, fmt.Errorf("read the work: %w", err)
+	}
+	w, decoder := &Work{}, json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(w) != nil || w.Format != Format {
+		return nil, errLater
+	}
+	return w, nil
+}
+
+func pack[T *Work | *Progress](value T) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return compress(text)
+}
+
+func compress(text []byte) ([]byte, error) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write(text)
+	if err = errors.Join(err, w.Close()); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
+}
+
+func unpack(packed []byte) ([]byte, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(r, maxUnpacked+1))
+	if len(text) > maxUnpacked {
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
+	}
+	return text, err
+}

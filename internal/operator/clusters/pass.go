@@ -1,0 +1,135 @@
+package clusters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/desired"
+	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/hosts"
+	"lemnos.dev/lemnos/internal/secrets"
+)
+
+// pass is one reconciliation of one cluster. Each stage fills in its fields.
+type pass struct {
+	*reconciler
+
+	tc *v1alpha1.TalosCluster
+
+	// active is the run that applies the spec, and latest the last that did.
+	active, latest *v1alpha1.RunnerConfig
+	// idle is set if no run of any kind has yet to end.
+	idle bool
+	runs []v1alpha1.RunnerConfig
+
+	tenant  *corev1.Namespace
+	local   *executor.Journal
+	copy    journal.Copy
+	stored  *corev1.Secret
+	secrets *secrets.Bundle
+
+	// valid is set if the spec has passed every check so far.
+	valid    bool
+	declared *desired.Declared
+	hosts    hosts.Assignment
+	// shortage says why some slots are vacant.
+	shortage string
+	desired  *desired.Desired
+
+	// allow holds the consents of this pass beyond the standing ones.
+	allow  []string
+	review *run.Review
+	// again, if set, asks for the next pass that soon.
+	again time.Duration
+}
+
+// run returns the cluster's state. Its error is one too, if a stage stopped short.
+func (p *pass) run(ctx context.Context) (*condition.State, error) {
+	// The runs come before the look, so that a look never misses what a run that has ended did.
+	for _, stage := range []func(context.Context) error{
+		p.readRuns, p.ensureTenant, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.ensureChildren, p.settle,
+	} {
+		if err := stage(ctx); err != nil {
+			return nil, errors.Join(err, p.keepCredentials(ctx))
+		}
+	}
+	return p.decide(ctx)
+}
+
+func (p *pass) set(kind string, holds bool, reason, format string, args ...any) {
+	condition.Set(&p.tc.Status.Conditions, p.tc.Generation, kind, holds, reason, fmt.Sprintf(format, args...))
+}
+
+// ensureTenant makes the tenant namespace, and reads the journal's copy in it.
+func (p *pass) ensureTenant(ctx context.Context) (err error) {
+	name := v1alpha1.TenantNamespace(p.tc.Name)
+	if p.tenant, err = desired.Tenant(ctx, p.Client, p.tc); err != nil {
+		return err
+	}
+	if p.tenant == nil {
+		p.tenant = &corev1.Namespace{ObjectMeta: env.Meta(p.tc, "", name)}
+		if err := p.Client.Create(ctx, p.tenant); err != nil {
+			return fmt.Errorf("create the namespace %s: %w", name, err)
+		}
+	}
+
+	p.local = &executor.Journal{ConfigMaps: p.Core.ConfigMaps(name)}
+	if p.copy, err = p.local.Read(); apierrors.IsNotFound(err) {
+		err = p.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: env.Meta(p.tc, name, executor.JournalName)})
+	}
+	return err
+}
+
+func (p *pass) readSpec(ctx context.Context) (err error) {
+	if p.declared, err = desired.Read(ctx, p.Client, p.tc); err == nil {
+		p.hosts, err = hosts.Assigned(ctx, p.Cache, p.tc)
+	}
+	return p.checked(err)
+}
+
+// checked notes what reading the spec has shown.
+func (p *pass) checked(err error) error {
+	if fault, ok := errors.AsType[*condition.State](err); ok {
+		p.set(v1alpha1.ConditionTopologyValid, false, fault.Reason, "%s", fault.Message)
+	}
+	p.valid = err == nil
+	return err
+}
+
+// claimHosts finds a Host for each counted machine, and so completes the spec.
+func (p *pass) claimHosts(ctx context.Context) (err error) {
+	if len(p.hosts.Vacant) > 0 && !p.tc.Spec.Suspend {
+		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Journal: p.copy.Current, New: p.copy.Current.Cluster != "" || p.stored.Annotations[generatedAnnotation] != ""}
+		if p.hosts, p.shortage, err = p.inventory.Fill(ctx, need); err != nil {
+			return err
+		}
+	}
+	if len(p.hosts.Vacant) > 0 {
+		p.shortage = strings.TrimSpace(fmt.Sprintf("No Host is claimed for %s%s. %s", p.hosts.Vacant[0].Machine, andMore(len(p.hosts.Vacant)), p.shortage))
+		p.set(v1alpha1.ConditionMachinesCreated, false, v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
+	}
+	if p.tc.Spec.ControlPlane.Replicas != nil && len(p.hosts.Nodes[plan.ControlPlanePool]) == 0 {
+		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
+	}
+	p.desired, err = p.declared.Complete(p.secrets, p.hosts.Nodes)
+	return p.checked(err)
+}
+
+func andMore(total int) string {
+	if total < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d more", total-1)
+}

@@ -1,0 +1,127 @@
+// Package clusters keeps each TalosCluster true.
+//
+// A pass reads the spec, looks at the machines once, and reports. If the engine
+// finds steps, the pass writes them to a RunnerConfig; it never changes a machine
+// itself.
+package clusters
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/hosts"
+)
+
+// passTimeout bounds one pass. Every call in it has a far shorter deadline.
+const passTimeout = 5 * time.Minute
+
+type reconciler struct {
+	*env.Env
+
+	inventory *hosts.Inventory
+	watches   *watches
+}
+
+// Setup adds the reconciler of TalosClusters to a manager.
+func Setup(m manager.Manager, e *env.Env) error {
+	r := &reconciler{Env: e, inventory: &hosts.Inventory{Env: e}, watches: &watches{}}
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	deleted := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(event.UpdateEvent) bool { return false },
+	}
+	return builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
+		For(&v1alpha1.TalosCluster{}, builder.WithPredicates(edited)).
+		Owns(&v1alpha1.TalosMachine{}, builder.WithPredicates(deleted)).
+		Owns(&v1alpha1.NodePool{}, builder.WithPredicates(deleted)).
+		Owns(&v1alpha1.RunnerConfig{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
+		Watches(&v1alpha1.Host{}, handler.EnqueueRequestsFromMapFunc(r.interestedIn)).
+		WatchesRawSource(r.watches).
+		Complete(e.Metrics.Measure("taloscluster", r))
+}
+
+func runMoved(e event.UpdateEvent) bool {
+	was, _ := e.ObjectOld.(*v1alpha1.RunnerConfig)
+	is, _ := e.ObjectNew.(*v1alpha1.RunnerConfig)
+	return condition.Of(was.Status.Conditions).Reason != condition.Of(is.Status.Conditions).Reason || len(was.Finalizers) != len(is.Finalizers)
+}
+
+// interestedIn returns the cluster that has a Host, or else those that wait for one.
+func (r *reconciler) interestedIn(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	if host, _ := object.(*v1alpha1.Host); host.Status.Claim != nil {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: host.Status.Claim.Namespace, Name: host.Status.Claim.Cluster}}}
+	}
+	var all v1alpha1.TalosClusterList
+	// Those that wait look again by themselves, too.
+	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		if meta.IsStatusConditionFalse(all.Items[i].Status.Conditions, v1alpha1.ConditionMachinesCreated) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
+		}
+	}
+	return requests
+}
+
+// Reconcile makes one pass, and every way out of it goes through one write of the status.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	// The status remembers, so it is never read from a cache.
+	tc := &v1alpha1.TalosCluster{}
+	if err := r.Client.Get(ctx, request.NamespacedName, tc); err != nil {
+		r.watches.stop(request)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if tc.DeletionTimestamp != nil {
+		r.watches.stop(request)
+		return r.release(ctx, tc)
+	}
+	if err := r.Hold(ctx, tc, true); err != nil {
+		return reconcile.Result{}, err
+	}
+
+	before, p := tc.DeepCopy(), &pass{reconciler: r, tc: tc}
+	state, err := p.run(ctx)
+	if ended, ok := errors.AsType[*condition.State](err); ok {
+		state, err = ended, nil
+	} else if err != nil {
+		state = condition.Waiting(v1alpha1.ReasonError, "%v", err)
+	}
+	p.report(state)
+	if err := errors.Join(err, r.PatchStatus(ctx, before, tc)); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: p.next(state)}, nil
+}
+
+// next returns when the following pass is due, should nothing happen until then.
+func (p *pass) next(state *condition.State) time.Duration {
+	routine := min(p.Interval, p.CredentialTTL/6)
+	switch {
+	case p.again > 0:
+		return min(p.again, routine)
+	case state.IsReady() || state.Reason == v1alpha1.ReasonInvalidSpec:
+		return routine
+	case p.tc.Status.Run != "":
+		// The run and the machines tell when they move.
+		return min(30*time.Second, routine)
+	}
+	since := meta.FindStatusCondition(p.tc.Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime.Time
+	if p.latest != nil && p.latest.Status.FinishedAt != nil && p.latest.Status.FinishedAt.After(since) {
+		since = p.latest.Status.FinishedAt.Time
+	}
+	return min(p.Poll(since), routine)
+}

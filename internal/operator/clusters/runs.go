@@ -1,0 +1,185 @@
+package clusters
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/history"
+	"lemnos.dev/lemnos/internal/operator/runs"
+)
+
+// keptRuns is how many of a cluster's own runs stay when they have ended. The ClusterLog has the rest.
+const keptRuns = 5
+
+// readRuns asks the API server, since a run that a cache has missed would be made twice.
+func (p *pass) readRuns(ctx context.Context) error {
+	var list v1alpha1.RunnerConfigList
+	if err := p.Client.List(ctx, &list, env.Of(p.tc)...); err != nil {
+		return fmt.Errorf("list the RunnerConfigs: %w", err)
+	}
+	p.runs, p.idle = list.Items, true
+	slices.SortFunc(p.runs, func(a, b v1alpha1.RunnerConfig) int { return runs.Compare(&b, &a) })
+
+	ended := 0
+	for i := range p.runs {
+		run := &p.runs[i]
+		own := run.Spec.Operation == v1alpha1.OperationApply && metav1.IsControlledBy(run, p.tc)
+		var err error
+		switch {
+		case !run.Status.Phase.Ended():
+			if p.idle = false; own {
+				p.active, p.tc.Status.Run = run, run.Name
+			}
+			if p.tc.Spec.Suspend {
+				err = runs.Cancel(ctx, p.Client, run, "The cluster was suspended.")
+			}
+		case own && ended >= keptRuns:
+			err = client.IgnoreNotFound(p.Client.Delete(ctx, run))
+		case own:
+			p.latest, ended = cmp.Or(p.latest, run), ended+1
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if p.active == nil {
+		p.tc.Status.Run = ""
+	}
+	return nil
+}
+
+// spent reports whether a run of the current spec has ended by itself. That uses
+// up the consents which could do harm a second time.
+func (p *pass) spent() bool {
+	return slices.ContainsFunc(p.runs, func(run v1alpha1.RunnerConfig) bool {
+		return run.Spec.Digest == p.desired.Digest && (run.Status.Phase == v1alpha1.RunSucceeded || run.Status.Phase == v1alpha1.RunFailed)
+	})
+}
+
+// decide starts, stops or waits for a run, and returns the cluster's state.
+func (p *pass) decide(ctx context.Context) (*condition.State, error) {
+	steps := executor.Describe(p.review.Plan)
+	forms := slices.ContainsFunc(steps, executor.Forms)
+	switch {
+	case p.active != nil:
+		return p.follow(ctx)
+	case len(steps) == 0:
+		return p.standing(), nil
+	case p.tc.Spec.Suspend:
+		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", summary(p.review.Plan)), nil
+	case forms && p.tc.Spec.Mode == v1alpha1.ModeImport:
+		return condition.Stalled(v1alpha1.ReasonNothingToImport, "No control plane holds etcd data, and the mode import forms no cluster. Check the nodes' addresses, or set spec.mode to bootstrap."), nil
+	case forms && p.hosts.LacksControlPlanes():
+		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage), nil
+	case p.again > 0:
+		return condition.Waiting(v1alpha1.ReasonQueued, "The cluster's machines have changed, so it is planned again."), nil
+	}
+
+	run := p.newRun(steps)
+	if last := p.latest; last != nil && last.Spec.Digest == run.Spec.Digest && last.Status.StartedAt != nil && time.Since(last.Status.FinishedAt.Time) < 2*executor.MostBackoff {
+		run.Spec.Attempt = last.Spec.Attempt + 1
+		if p.again = time.Until(last.Status.FinishedAt.Add(executor.Backoff(int(run.Spec.Attempt)))); p.again > 0 {
+			return condition.Waiting(v1alpha1.ReasonRunFailed, "The run %s has left steps to do, which are tried again. %s", last.Name, condition.Of(last.Status.Conditions).Message), nil
+		}
+	}
+	if err := p.bind(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.Client.Create(ctx, run); err != nil {
+		return nil, fmt.Errorf("create a RunnerConfig: %w", err)
+	}
+	p.active, p.tc.Status.Run = run, run.Name
+	return p.follow(ctx)
+}
+
+func (p *pass) newRun(steps []v1alpha1.RunStep) *v1alpha1.RunnerConfig {
+	planned := p.review.Plan
+	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: v1alpha1.RunnerConfigSpec{
+		Cluster: p.tc.Name, Operation: v1alpha1.OperationApply, Summary: summary(planned), TalosVersion: p.desired.Cluster.Talos.String(),
+		Origin: history.OriginOf(p.tc), Digest: p.desired.Digest, Allow: p.allow, Approval: p.approval(steps),
+		Needs: executor.Needs(planned, p.review.Status.Machines), StepCount: int32(len(planned.Steps)), Steps: steps,
+	}}
+	run.GenerateName, run.Finalizers = p.tc.Name+"-", []string{v1alpha1.Finalizer}
+	return run
+}
+
+// approval says why some steps must not run unasked, if they must not.
+func (p *pass) approval(steps []v1alpha1.RunStep) string {
+	var destroyed []string
+	for _, s := range steps {
+		if executor.Destroys(s) && !p.scalesDown(s) {
+			destroyed = append(destroyed, s.Node)
+		}
+	}
+	switch {
+	case len(destroyed) > 0:
+		return fmt.Sprintf("It wipes or gives up on %s%s.", destroyed[0], andMore(len(destroyed)))
+	case slices.ContainsFunc(steps, executor.Forms) && slices.Contains(p.allow, string(plan.AllowNewCluster)):
+		return "It forms an empty cluster, in place of any that was there."
+	case p.tc.Spec.Mode == v1alpha1.ModeImport && !p.tc.Status.Adopted:
+		return "The running cluster differs from the spec, and an import changes nothing unasked."
+	}
+	return ""
+}
+
+// scalesDown reports whether a step removes a counted worker because its pool's
+// count was lowered, which is all the consent that takes.
+func (p *pass) scalesDown(s v1alpha1.RunStep) bool {
+	return s.Action == string(plan.Remove) && slices.ContainsFunc(p.hosts.Surplus, func(host *v1alpha1.Host) bool {
+		claim := host.Status.Claim
+		return claim.Machine == s.Node && host.DeletionTimestamp == nil &&
+			slices.ContainsFunc(p.tc.Spec.Workers, func(pool v1alpha1.Pool) bool { return pool.Name == claim.Pool && pool.Replicas != nil })
+	})
+}
+
+// follow stops the active run if it has been overtaken, and reports on it.
+func (p *pass) follow(ctx context.Context) (*condition.State, error) {
+	run, why := p.active, ""
+	switch waiting := run.Status.StartedAt == nil; {
+	case run.Spec.Digest != p.desired.Digest:
+		why = "The spec has changed."
+	case waiting && len(p.review.Plan.Steps) == 0 && !runs.IsApproved(run):
+		why = "Its steps are no longer planned."
+	case waiting && !executor.Covers(run.Spec.Steps, p.review.Plan):
+		why = "What the plan forms or destroys has changed."
+	}
+	if why != "" {
+		return condition.Waiting(v1alpha1.ReasonCancelled, "The run %s is stopping. %s", run.Name, why), runs.Cancel(ctx, p.Client, run, why)
+	}
+
+	switch state := condition.Of(run.Status.Conditions); {
+	case state.IsStalled():
+		return condition.Stalled(state.Reason, "The run %s waits. %s", run.Name, state.Message), nil
+	case run.Status.Phase == v1alpha1.RunRunning:
+		return condition.Waiting(v1alpha1.ReasonRunning, "The run %s is at work: %s.", run.Name, run.Spec.Summary), nil
+	}
+	return condition.Waiting(v1alpha1.ReasonQueued, "The run %s waits for its turn: %s.", run.Name, run.Spec.Summary), nil
+}
+
+// summary counts a plan's steps by their action, in order.
+func summary(p *plan.Plan) string {
+	var order []plan.Action
+	counts := map[plan.Action]int{}
+	for _, s := range p.Steps {
+		if counts[s.Action]++; counts[s.Action] == 1 {
+			order = append(order, s.Action)
+		}
+	}
+	parts := make([]string, len(order))
+	for i, action := range order {
+		parts[i] = strings.TrimSuffix(fmt.Sprintf("%s ×%d", action, counts[action]), " ×1")
+	}
+	return strings.Join(parts, ", ")
+}

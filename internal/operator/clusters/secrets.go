@@ -1,0 +1,184 @@
+package clusters
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/desired"
+	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/secrets"
+)
+
+const (
+	// generatedAnnotation is on the Secret of secrets that the operator has made.
+	generatedAnnotation = "lemnos.dev/generated"
+	// pinAnnotation holds the fingerprint of secrets that are never to be replaced.
+	// It is on their Secret and on the tenant namespace, so that it outlasts either.
+	pinAnnotation = "lemnos.dev/ca-fingerprint"
+)
+
+// ensureSecrets finds the secrets that Lemnos keeps, or else seeds or makes them.
+func (p *pass) ensureSecrets(ctx context.Context) (err error) {
+	if p.secrets, p.stored, err = desired.Owned(ctx, p.Client, p.tc); err != nil {
+		return err
+	}
+	seed, seedErr := desired.Seed(ctx, p.Client, p.tc)
+	fault, faulty := errors.AsType[*condition.State](seedErr)
+	switch {
+	case seedErr != nil && (p.secrets == nil || !faulty):
+		return seedErr
+	// Until a machine has met them, a seed that was wrong can be put right.
+	case seed != nil && (p.secrets == nil || p.pin() == "" && !seed.Equal(p.secrets)):
+		err = p.store(ctx, seed, false)
+	case p.secrets == nil:
+		err = p.generate(ctx)
+	default:
+		err = p.fits(p.secrets)
+	}
+	if err != nil {
+		return err
+	}
+
+	const export = "`lemnos secrets export` gets those in use into Git."
+	switch {
+	case faulty:
+		p.set(v1alpha1.ConditionSecretsInSync, false, fault.Reason, "%s %s", fault.Message, export)
+	case seed == nil:
+		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonNotExported, "The spec refers to no copy of the secrets. %s", export)
+	case !seed.Equal(p.secrets):
+		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret has other secrets than those in use, and is ignored. %s", export)
+	default:
+		p.set(v1alpha1.ConditionSecretsInSync, true, v1alpha1.ReasonSucceeded, "The referenced Secret has the secrets in use.")
+	}
+	return nil
+}
+
+// pin returns the fingerprint of the secrets that the cluster is bound to, if it is.
+func (p *pass) pin() string {
+	var onSecret string
+	if p.stored != nil {
+		onSecret = p.stored.Annotations[pinAnnotation]
+	}
+	return cmp.Or(onSecret, p.tenant.Annotations[pinAnnotation], p.tc.Status.CAFingerprint)
+}
+
+// fits refuses the secrets of another cluster. The spec's word settles it, which
+// is how secrets that were rotated elsewhere are brought in.
+func (p *pass) fits(bundle *secrets.Bundle) error {
+	switch has, declared, pinned := bundle.Fingerprint(), p.declared.Cluster.CAFingerprint, p.pin(); {
+	case declared != "" && declared != has && (pinned != has || p.stored == nil):
+		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and spec.caFingerprint is %s. Use this cluster's own secrets.", has, declared)
+	case declared == "" && pinned != "" && pinned != has:
+		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and this cluster's is %s. "+
+			"Use its own secrets or, if that CA was rotated, set spec.caFingerprint to the new one.", has, pinned)
+	}
+	return nil
+}
+
+func (p *pass) store(ctx context.Context, bundle *secrets.Bundle, generated bool) error {
+	text, err := bundle.Marshal()
+	if err = errors.Join(err, p.fits(bundle)); err != nil {
+		return err
+	}
+	next := &corev1.Secret{ObjectMeta: env.Meta(p.tc, p.tc.Namespace, v1alpha1.SecretsName(p.tc.Name)), Data: map[string][]byte{v1alpha1.SecretsKey: text}}
+	if generated {
+		next.Annotations = map[string]string{generatedAnnotation: "true"}
+	}
+	if p.stored == nil {
+		err = p.Client.Create(ctx, next)
+	} else {
+		next.ResourceVersion = p.stored.ResourceVersion
+		err = p.Client.Update(ctx, next)
+	}
+	if err != nil {
+		return fmt.Errorf("write the Secret %s: %w", next.Name, err)
+	}
+	if p.secrets, p.stored = bundle, next; generated {
+		return p.bind(ctx)
+	}
+	return nil
+}
+
+// generate makes the secrets of a new cluster, if nothing says that it has had any.
+func (p *pass) generate(ctx context.Context) error {
+	const never = "They are never made again, since new ones would lock you out. Name a copy in spec.secrets.secretRef."
+	c := p.declared.Cluster
+	switch {
+	case p.pin() != "" || c.CAFingerprint != "" || p.copy.Current.Cluster != "":
+		return condition.Stalled(v1alpha1.ReasonSecretsMissing, "The Secret %s with the cluster's secrets is missing. %s", v1alpha1.SecretsName(p.tc.Name), never)
+	case p.tc.Spec.Secrets == nil || !p.tc.Spec.Secrets.Generate || p.tc.Spec.Mode == v1alpha1.ModeImport:
+		return condition.Stalled(v1alpha1.ReasonSecretsMissing, "Set spec.secrets.secretRef or, for a new cluster, spec.secrets.generate.")
+	case p.tc.Spec.Suspend:
+		return condition.Idle(v1alpha1.ReasonSuspended, "No secrets are made while the cluster is suspended.")
+	}
+
+	if host, err := p.inventory.Doubt(ctx, p.tc); err != nil {
+		return err
+	} else if host != "" {
+		return condition.Waiting(v1alpha1.ReasonSecretsRefused, "No secrets are made while the Host %s is not seen to be blank, since it may be this cluster's. "+
+			"If the cluster exists, name its secrets in spec.secrets.secretRef. If not, take that Host out of the selector.", host)
+	}
+	if err := p.allBlank(ctx); err != nil {
+		return err
+	}
+	bundle, err := secrets.Generate(time.Now(), c.Contract)
+	if err != nil {
+		return err
+	}
+	p.Events.Eventf(p.tc, nil, corev1.EventTypeNormal, "SecretsGenerated", "Reconcile", "The cluster's secrets are made. Keep a copy with `lemnos secrets export %s`.", p.tc.Name)
+	return p.store(ctx, bundle, true)
+}
+
+// allBlank fails unless no named node has a config, and every control plane says so.
+func (p *pass) allBlank(ctx context.Context) error {
+	sight, err := engine.NewSight(nil)
+	if err != nil {
+		return err
+	}
+	nodes := p.declared.Cluster.Nodes
+	var addresses []netip.Addr
+	for _, n := range nodes {
+		addresses = append(addresses, n.Address, cmp.Or(n.InitialAddress, n.Address))
+	}
+	seen := sight.Look(ctx, addresses...)
+	var silent error
+	for i, n := range nodes {
+		switch home, initial := seen[2*i], seen[2*i+1]; {
+		case home.State == facts.Foreign || initial.State == facts.Foreign:
+			return condition.Stalled(v1alpha1.ReasonSecretsRefused, "No secrets are made, because %s belongs to a cluster already. Name that cluster's secrets in spec.secrets.secretRef.", n.Name)
+		case n.Role == cluster.ControlPlane && home.State != facts.Maintenance && initial.State != facts.Maintenance:
+			silent = condition.Waiting(string(plan.ReasonUnreachable), "No secrets are made until %s is seen in maintenance mode: %s.", n.Name, initial.Problem)
+		}
+	}
+	return silent
+}
+
+// bind marks the secrets as the cluster's for good.
+func (p *pass) bind(ctx context.Context) error {
+	fingerprint := p.secrets.Fingerprint()
+	for object, m := range map[client.Object]*metav1.ObjectMeta{p.stored: &p.stored.ObjectMeta, p.tenant: &p.tenant.ObjectMeta} {
+		if m.Annotations[pinAnnotation] == fingerprint {
+			continue
+		}
+		metav1.SetMetaDataAnnotation(m, pinAnnotation, fingerprint)
+		if err := p.Client.Update(ctx, object); err != nil {
+			return fmt.Errorf("note the CA's fingerprint on %s: %w", m.Name, err)
+		}
+	}
+	p.tc.Status.CAFingerprint = fingerprint
+	return nil
+}

@@ -1,0 +1,150 @@
+package clusters
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/version"
+)
+
+const maxBlockers = 20
+
+// passing are the blockers that time may lift.
+var passing = []plan.Reason{
+	plan.ReasonUnreachable, plan.ReasonKubernetesUnavailable, plan.ReasonEtcdNotReady, plan.ReasonNodeNotReady,
+	plan.ReasonQuorum, plan.ReasonGateShut, plan.ReasonLocked,
+}
+
+// standing returns the state of a cluster in which there is no step to take.
+func (p *pass) standing() *condition.State {
+	blockers, health := p.review.Plan.Blockers, p.review.Status
+	if i := slices.IndexFunc(blockers, func(b plan.Blocker) bool { return !slices.Contains(passing, b.Reason) }); i >= 0 {
+		return condition.Stalled(string(blockers[i].Reason), "%s", explain(blockers[i]))
+	}
+	switch {
+	case len(blockers) > 0:
+		return condition.Waiting(string(blockers[0].Reason), "%s", explain(blockers[0]))
+	case len(p.hosts.Vacant) > 0:
+		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
+	case health.Verdict == plan.AwaitingCNI:
+		return condition.Waiting(v1alpha1.ReasonCNIPending, "%s", health.Summary)
+	case health.Verdict != plan.Healthy:
+		return condition.Waiting(v1alpha1.ReasonUnhealthy, "%s", health.Summary)
+	case p.again > 0:
+		return condition.Waiting(v1alpha1.ReasonQueued, "The cluster's machines have changed, so it is planned again.")
+	}
+	return condition.Ready(v1alpha1.ReasonHealthy, "Every machine works, and matches the spec.")
+}
+
+func explain(b plan.Blocker) string {
+	text := b.Error() + " " + b.Fix
+	if b.Allow != "" {
+		text += fmt.Sprintf(" To allow it, add %q to spec.allow.", b.Allow)
+	}
+	return text
+}
+
+// report writes a pass into the status. What it did not get to measure is not ready.
+func (p *pass) report(state *condition.State) {
+	status := &p.tc.Status
+	status.ObservedGeneration, status.Blockers = p.tc.Generation, nil
+	status.ControlPlaneReady, status.WorkersReady, status.ReadyMachines = false, false, 0
+	if p.valid {
+		p.set(v1alpha1.ConditionTopologyValid, true, v1alpha1.ReasonSucceeded, "The spec gives every node a valid config.")
+	}
+	if p.review != nil {
+		p.measure()
+	}
+	for _, kind := range []string{v1alpha1.ConditionTopologyValid, v1alpha1.ConditionMachinesCreated, v1alpha1.ConditionCNIPending} {
+		if c := meta.FindStatusCondition(status.Conditions, kind); c == nil || c.ObservedGeneration != p.tc.Generation {
+			meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+				Type: kind, Status: metav1.ConditionUnknown, Reason: state.Reason, Message: "See the condition Ready.", ObservedGeneration: p.tc.Generation,
+			})
+		}
+	}
+	status.Phase = p.phase(state)
+	p.Report(p.tc, &status.Conditions, state)
+}
+
+func (p *pass) measure() {
+	status, health := &p.tc.Status, p.review.Status
+	var talos, kubernetes version.Version
+	status.ControlPlaneReady, status.WorkersReady = serves(health.Verdict) && !p.hosts.LacksControlPlanes(), true
+	for _, m := range health.Machines {
+		switch {
+		case m.Healthy:
+			status.ReadyMachines++
+		case m.Pool == plan.ControlPlanePool:
+			status.ControlPlaneReady = false
+		default:
+			status.WorkersReady = false
+		}
+		if m.State == facts.Configured {
+			talos, kubernetes = lowest(talos, m.Talos), lowest(kubernetes, m.Kubernetes)
+		}
+	}
+	if n := len(p.hosts.Vacant); !serves(health.Verdict) || n > 0 && p.hosts.Vacant[n-1].Pool != plan.ControlPlanePool {
+		status.WorkersReady = false
+	}
+	status.MachineCount, status.TalosVersion, status.KubernetesVersion = int32(len(health.Machines)), text(talos), text(kubernetes)
+
+	if slices.ContainsFunc(health.Machines, func(m plan.MachineStatus) bool { return m.Node == string(plan.AwaitingCNI) }) && p.desired.Cluster.CNI != v1alpha1.CNIFlannel || health.Verdict == plan.AwaitingCNI {
+		p.set(v1alpha1.ConditionCNIPending, true, v1alpha1.ReasonCNIPending, "The Nodes become Ready once a CNI is installed.")
+	} else {
+		p.set(v1alpha1.ConditionCNIPending, false, v1alpha1.ReasonSucceeded, "No Node waits for a CNI from elsewhere.")
+	}
+	// What a run is in the middle of looks like a blocker to anybody else.
+	if p.active != nil && p.active.Status.Phase == v1alpha1.RunRunning {
+		return
+	}
+	for _, b := range p.review.Plan.Blockers[:min(len(p.review.Plan.Blockers), maxBlockers)] {
+		status.Blockers = append(status.Blockers, v1alpha1.Blocker{Reason: string(b.Reason), Node: b.Node, Detail: executor.Clip(b.Detail), Fix: b.Fix, Allow: b.Allow})
+	}
+}
+
+func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
+	was := p.tc.Status.Phase
+	waitsForPerson := state.Reason == v1alpha1.ReasonAwaitingApproval || state.Reason == v1alpha1.ReasonExecutorTooOld
+	switch {
+	case state.IsStalled() && !waitsForPerson:
+		return v1alpha1.ClusterFailed
+	case p.review == nil && was != "" && was != v1alpha1.ClusterFailed:
+		return was
+	case p.review == nil:
+		return v1alpha1.ClusterPending
+	case p.active != nil && !state.IsStalled() && (was == v1alpha1.ClusterProvisioning || slices.ContainsFunc(p.active.Spec.Steps, executor.Forms)):
+		return v1alpha1.ClusterProvisioning
+	// With one control plane, a reboot is an outage.
+	case serves(p.review.Status.Verdict), p.active != nil && was == v1alpha1.ClusterRunning:
+		return v1alpha1.ClusterRunning
+	case p.review.Journal.Formed:
+		return v1alpha1.ClusterFailed
+	}
+	return v1alpha1.ClusterPending
+}
+
+func serves(v plan.Verdict) bool {
+	return v == plan.Healthy || v == plan.Degraded || v == plan.AwaitingCNI
+}
+
+func lowest(a, b version.Version) version.Version {
+	if a.IsZero() || !b.IsZero() && b.Compare(a) < 0 {
+		return b
+	}
+	return a
+}
+
+func text(v version.Version) string {
+	if v.IsZero() {
+		return ""
+	}
+	return v.String()
+}

@@ -1,0 +1,78 @@
+package clusters
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/secrets"
+)
+
+// gather is how long changes in a cluster's machines are collected for one pass.
+const gather = 2 * time.Second
+
+// watches is a source of requests for the clusters whose machines change.
+type watches struct {
+	mu sync.Mutex
+	// launch runs a watch for as long as the controller does.
+	launch  func(request reconcile.Request, watch func(context.Context, func())) context.CancelFunc
+	running map[reconcile.Request]watch
+}
+
+type watch struct {
+	// subject changes when the watch must be made anew.
+	subject string
+	stop    context.CancelFunc
+}
+
+// Start implements source.Source. It comes before any pass.
+func (w *watches) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.running = map[reconcile.Request]watch{}
+	w.launch = func(request reconcile.Request, watch func(context.Context, func())) context.CancelFunc {
+		ctx, stop := context.WithCancel(ctx)
+		go watch(ctx, func() { queue.AddAfter(request, gather) })
+		return stop
+	}
+	return nil
+}
+
+// String is what the controller's log calls the source.
+func (*watches) String() string { return "Talos watches" }
+
+func (w *watches) ensure(request reconcile.Request, c *cluster.Cluster, bundle *secrets.Bundle) error {
+	route := engine.RouteOf(c)
+	subject := fmt.Sprint(route, bundle.Fingerprint())
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	old, exists := w.running[request]
+	if old.subject == subject {
+		return nil
+	}
+	sight, err := engine.NewSight(bundle)
+	if err != nil {
+		return err
+	}
+	if exists {
+		old.stop()
+	}
+	w.running[request] = watch{subject, w.launch(request, func(ctx context.Context, changed func()) { sight.Watch(ctx, route, changed) })}
+	return nil
+}
+
+func (w *watches) stop(request reconcile.Request) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if old, exists := w.running[request]; exists {
+		old.stop()
+		delete(w.running, request)
+	}
+}

@@ -1,0 +1,161 @@
+package desired
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/diag"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/yamldoc"
+)
+
+// references reads the Secrets and ConfigMaps of one namespace, each once. After
+// a failure it keeps that error and reads no more.
+type references struct {
+	ctx       context.Context
+	client    client.Reader
+	namespace string
+
+	read map[reference]map[string]string
+	err  error
+}
+
+type reference struct{ kind, name string }
+
+func secret(name string) reference    { return reference{"Secret", name} }
+func configMap(name string) reference { return reference{"ConfigMap", name} }
+
+func (r *references) entries(field string, ref reference) map[string]string {
+	if known, ok := r.read[ref]; ok || r.err != nil {
+		return known
+	}
+	if len(validation.NameIsDNSSubdomain(ref.name, false)) > 0 {
+		r.err = invalid(diag.List{diag.Errorf(diag.Path(field), "%q is not the name of a %s in this namespace", ref.name, ref.kind)})
+		return nil
+	}
+
+	var (
+		s      corev1.Secret
+		m      corev1.ConfigMap
+		object client.Object = &s
+	)
+	if ref.kind != "Secret" {
+		object = &m
+	}
+	switch err := r.client.Get(r.ctx, client.ObjectKey{Namespace: r.namespace, Name: ref.name}, object); {
+	case apierrors.IsNotFound(err):
+		r.err = condition.Waiting(v1alpha1.ReasonReferenceMissing, "%s: there is no %s %s in the namespace %s.", field, ref.kind, ref.name, r.namespace)
+	case err != nil:
+		r.err = fmt.Errorf("read the %s %s: %w", ref.kind, ref.name, err)
+	}
+
+	entries := map[string]string{}
+	maps.Copy(entries, m.Data)
+	for key, value := range s.Data {
+		entries[key] = string(value)
+	}
+	if r.read == nil {
+		r.read = map[reference]map[string]string{}
+	}
+	r.read[ref] = entries
+	return entries
+}
+
+func (r *references) entry(field string, ref reference, key string) string {
+	text, ok := r.entries(field, ref)[key]
+	if !ok && r.err == nil {
+		r.err = condition.Waiting(v1alpha1.ReasonReferenceMissing, "%s: the %s %s has no entry %q.", field, ref.kind, ref.name, key)
+	}
+	return text
+}
+
+func (r *references) inputs(spec *v1alpha1.TalosClusterSpec) cluster.Inputs {
+	in := cluster.Inputs{Values: map[string]cluster.Value{}, Patches: map[diag.Path]cluster.Content{}}
+	for i, from := range spec.ValuesFrom {
+		switch field := fmt.Sprintf("spec.valuesFrom[%d]", i); {
+		case from.SecretRef == nil:
+			r.err = cmp.Or(r.err, invalid(diag.List{diag.Errorf(diag.Path(field), "the operator reads no file").WithFix("Set secretRef.")}))
+		case from.Key != "":
+			in.Values[from.Key] = cluster.Value{Text: r.entry(field, secret(from.SecretRef.Name), from.Key), Secret: true}
+		default:
+			for name, text := range r.entries(field, secret(from.SecretRef.Name)) {
+				in.Values[name] = cluster.Value{Text: text, Secret: true}
+			}
+		}
+	}
+	spec.EachPatch(func(field string, p *v1alpha1.Patch) {
+		read := func(ref reference, key string) string {
+			return string(yamldoc.Normalize([]byte(r.entry(field, ref, cmp.Or(key, v1alpha1.PatchKey)))))
+		}
+		switch {
+		case p.SecretRef != nil:
+			text := read(secret(p.SecretRef.Name), p.SecretRef.Key)
+			in.Patches[diag.Path(field)] = cluster.Content{Text: text, Hidden: scalars(text)}
+		case p.ConfigMapRef != nil:
+			in.Patches[diag.Path(field)] = cluster.Content{Text: read(configMap(p.ConfigMapRef.Name), p.ConfigMapRef.Key)}
+		}
+	})
+	return in
+}
+
+// scalars returns the values in a patch, but for those that say what it patches.
+func scalars(text string) (values []string) {
+	var collect func(*yaml.Node)
+	collect = func(n *yaml.Node) {
+		switch n.Kind {
+		case yaml.MappingNode:
+			for key, value := range yamldoc.Pairs(n) {
+				if key.Value != "apiVersion" && key.Value != "kind" && key.Value != "$patch" {
+					collect(value)
+				}
+			}
+		case yaml.SequenceNode:
+			for _, item := range n.Content {
+				collect(item)
+			}
+		case yaml.ScalarNode:
+			values = append(values, n.Value)
+		default:
+		}
+	}
+	roots, problems := yamldoc.Parse([]byte(text))
+	for _, root := range roots {
+		collect(root)
+	}
+	// A template need not be YAML until it is expanded.
+	if len(problems) > 0 {
+		for line := range strings.Lines(text) {
+			_, value, named := strings.Cut(line, ": ")
+			if !named {
+				value = strings.TrimPrefix(strings.TrimSpace(line), "- ")
+			}
+			if value = strings.Trim(value, " \n\"'"); value != "" && !strings.HasSuffix(value, ":") {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+func (r *references) store(b *v1alpha1.Backup) *executor.StoreAccess {
+	if b == nil || b.Store == "" || b.S3 == nil || b.S3.SecretRef == nil {
+		return nil
+	}
+	const field = "spec.backup.s3.secretRef"
+	ref := secret(b.S3.SecretRef.Name)
+	return &executor.StoreAccess{
+		AccessKeyID: r.entry(field, ref, "AWS_ACCESS_KEY_ID"), SecretAccessKey: r.entry(field, ref, "AWS_SECRET_ACCESS_KEY"), CA: r.entries(field, ref)["ca.crt"],
+	}
+}

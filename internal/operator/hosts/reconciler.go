@@ -1,0 +1,133 @@
+// Package hosts keeps the inventory of servers, and lends them to clusters.
+//
+// A claim is written to a Host's status under its resource version, so no Host is
+// claimed twice. Only a blank server is claimed for a new machine, and a claim
+// ends only when its machine has left the cluster.
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/env"
+)
+
+type reconciler struct{ *env.Env }
+
+// Setup adds the reconciler of Hosts to a manager.
+func Setup(m manager.Manager, e *env.Env) error {
+	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
+		Complete(e.Metrics.Measure("host", reconcile.AsReconciler(m.GetClient(), reconciler{e})))
+}
+
+// Reconcile looks at a server, unless a cluster has it and so does that itself.
+func (r reconciler) Reconcile(ctx context.Context, host *v1alpha1.Host) (reconcile.Result, error) {
+	lent, err := r.isLent(ctx, host)
+	if err == nil && (host.DeletionTimestamp == nil || !lent) {
+		err = r.Hold(ctx, host, host.DeletionTimestamp == nil)
+	}
+	if err != nil || host.DeletionTimestamp != nil && !lent {
+		return reconcile.Result{}, ignoreConflict(err)
+	}
+
+	before := host.DeepCopy()
+	state := claimed(host)
+	if !lent {
+		if state, err = r.discover(ctx, host); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	host.Status.ObservedGeneration = host.Generation
+	r.Report(host, &host.Status.Conditions, state)
+	// An update, and no patch, so that it cannot cross a claim.
+	if !equality.Semantic.DeepEqual(before.Status, host.Status) {
+		if err := r.Client.Status().Update(ctx, host); err != nil {
+			return reconcile.Result{}, ignoreConflict(err)
+		}
+	}
+	if state.IsReady() && (lent || host.Status.Claim == nil) && host.DeletionTimestamp == nil {
+		return reconcile.Result{RequeueAfter: r.Interval}, nil
+	}
+	return reconcile.Result{RequeueAfter: r.Poll(meta.FindStatusCondition(host.Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime.Time)}, nil
+}
+
+// ignoreConflict drops the error of a write that another has crossed, whose event is on its way.
+func ignoreConflict(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// isLent reports whether a Host is claimed by a TalosCluster that exists.
+func (r reconciler) isLent(ctx context.Context, host *v1alpha1.Host) (bool, error) {
+	claim := host.Status.Claim
+	if claim == nil {
+		return false, nil
+	}
+	err := r.Cache.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Cluster}, &v1alpha1.TalosCluster{})
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+func claimed(host *v1alpha1.Host) *condition.State {
+	c := host.Status.Claim
+	if c == nil {
+		return nil
+	}
+	host.Status.Phase = v1alpha1.HostClaimed
+	return condition.Ready(string(v1alpha1.HostClaimed), "It is the machine %s of the cluster %s/%s.", c.Machine, c.Namespace, c.Cluster)
+}
+
+func (r reconciler) discover(ctx context.Context, host *v1alpha1.Host) (*condition.State, error) {
+	sight, err := engine.NewSight(nil)
+	if err != nil {
+		return nil, err
+	}
+	m := sight.Look(ctx, addressOf(host))[0]
+	// A released cluster keeps its Hosts until they have been reset.
+	if host.Status.Claim != nil && !isBlank(m) {
+		return claimed(host), nil
+	}
+	if host.Status.Claim = nil; m.State == facts.Maintenance {
+		host.Status.Hardware = hardwareOf(m, sight.Capacity(ctx, m.Address))
+	}
+
+	var all v1alpha1.HostList
+	if err := r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list the Hosts: %w", err)
+	}
+	first := slices.IndexFunc(all.Items, func(other v1alpha1.Host) bool {
+		older := cmp.Or(other.CreationTimestamp.Compare(host.CreationTimestamp.Time), cmp.Compare(other.Name, host.Name)) < 0
+		return twins(host, &other) && (other.Status.Claim != nil || older)
+	})
+
+	phase := func(p v1alpha1.HostPhase) string {
+		host.Status.Phase = p
+		return string(p)
+	}
+	switch {
+	case first >= 0:
+		return condition.Stalled(phase(v1alpha1.HostDuplicate), "It is the same server as the Host %s. Delete one of the two.", all.Items[first].Name), nil
+	case m.State == facts.Unreachable:
+		return condition.Waiting(phase(v1alpha1.HostUnreachable), "It does not answer on the Talos API: %s.", m.Problem), nil
+	case m.State != facts.Maintenance:
+		return condition.Idle(phase(v1alpha1.HostInUse), "It has a config, so only the cluster that it belongs to can claim it."), nil
+	case !isBlank(m):
+		return condition.Idle(phase(v1alpha1.HostInUse), "It is in maintenance mode, and still has an EPHEMERAL partition. Wipe that to have it claimed."), nil
+	}
+	return condition.Ready(phase(v1alpha1.HostAvailable), "It is in maintenance mode."), nil
+}

@@ -1,0 +1,110 @@
+// Package operator is the engine's second front end: a manager that keeps every
+// TalosCluster of a management cluster true. Its reconcilers decide nothing about
+// machines. They read specs, ask the engine, and report.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/clusters"
+	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/hosts"
+	"lemnos.dev/lemnos/internal/operator/metrics"
+	"lemnos.dev/lemnos/internal/operator/runs"
+)
+
+const (
+	// name is that of the leader's Lease, and the source of events.
+	name = "lemnos-manager"
+	// requestTimeout bounds each request to the management cluster but a watch.
+	requestTimeout = 20 * time.Second
+	// shutdownTime lets an executor in the manager see its call through.
+	shutdownTime = 80 * time.Second
+)
+
+// Options configure a manager.
+type Options struct {
+	env.Options
+
+	// An address of "0" serves nothing.
+	MetricsAddress, ProbeAddress string
+	// LeaderElect takes a Lease in Namespace.
+	LeaderElect bool
+	Namespace   string
+}
+
+// Run manages clusters until ctx ends, or the leadership is lost. The process must
+// then end, so that no executor in it outlives the leadership.
+func Run(ctx context.Context, config *rest.Config, o Options) error {
+	m, err := newManager(config, o)
+	if err != nil {
+		return fmt.Errorf("set up the manager: %w", err)
+	}
+	e, err := newEnv(config, m, o.Options)
+	if err != nil {
+		return fmt.Errorf("set up the manager's clients: %w", err)
+	}
+	synced := func(r *http.Request) error {
+		if !m.GetCache().WaitForCacheSync(r.Context()) {
+			return errors.New("the cache has not synced")
+		}
+		return nil
+	}
+	if err := errors.Join(clusters.Setup(m, e), runs.Setup(m, e), hosts.Setup(m, e), m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced)); err != nil {
+		return fmt.Errorf("set up the reconcilers: %w", err)
+	}
+	return m.Start(ctx)
+}
+
+func newManager(config *rest.Config, o Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	ofRuns, err := labels.Parse(v1alpha1.RunLabel)
+	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return manager.New(config, manager.Options{
+		Scheme: scheme, Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
+		LeaderElection: o.LeaderElect, LeaderElectionID: name, LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout: new(shutdownTime),
+		Cache: cache.Options{
+			// Nothing is cached but what a reconciler watches, and so no Secret ever is.
+			ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&batchv1.Job{}: {Label: ofRuns}, &corev1.ConfigMap{}: {Label: ofRuns}, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps},
+			},
+		},
+	})
+}
+
+func newEnv(config *rest.Config, m manager.Manager, o env.Options) (e *env.Env, err error) {
+	bounded := rest.CopyConfig(config)
+	bounded.Timeout = requestTimeout
+	e = &env.Env{Options: o, Cache: m.GetCache(), Events: m.GetEventRecorder(name)}
+	if e.Client, err = client.New(bounded, client.Options{Scheme: m.GetScheme(), Mapper: m.GetRESTMapper()}); err != nil {
+		return nil, err
+	}
+	if e.Core, err = corev1client.NewForConfig(bounded); err != nil {
+		return nil, err
+	}
+	e.Metrics, err = metrics.New(registry.Registry, m.GetCache(), m.Elected())
+	return e, err
+}

@@ -1,0 +1,125 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
+)
+
+// startPatience is how long a Job gets to have an executor that reports. A pod
+// that cannot start would otherwise keep its place in the fleet for good.
+const startPatience = 10 * time.Minute
+
+// follow reports a run's progress, and sees to it that it has an executor.
+func (t *turn) follow(ctx context.Context) (*condition.State, error) {
+	// The executor comes first: one that has ended has reported before that.
+	job, err := t.readJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	working := job != nil || t.inline.has(client.ObjectKeyFromObject(t.run))
+	progress, err := t.readProgress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if job != nil && t.run.Status.Executor != nil {
+		t.run.Status.Executor.Image = job.Spec.Template.Spec.Containers[0].Image
+	}
+	t.again = min(whileWaiting, t.RunCredentialTTL/6)
+
+	switch o := progress.Outcome; {
+	case o != nil && o.Phase == v1alpha1.RunPending && t.run.Status.Executor != nil:
+		_, err := t.clear(ctx)
+		t.run.Status.Phase, t.run.Status.StartedAt = v1alpha1.RunPending, nil
+		return tooOld(t.run.Status.Executor, o.Message), err
+	case o != nil:
+		return t.end(o.Phase, o.Reason, o.Message), nil
+	case !working:
+		return t.start(ctx)
+	case job != nil && isFinished(job):
+		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, "Its Job has ended, and no executor has reported a result. Check the executor's image."), nil
+	case job != nil && progress.Executor == nil && time.Since(job.CreationTimestamp.Time) > startPatience:
+		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, fmt.Sprintf("No executor has started in %s. Check the image %s.", startPatience, t.image())), nil
+	case progress.Executor == nil:
+		return t.starting(), nil
+	}
+	return t.atWork(), t.renewCredentials(ctx, job)
+}
+
+func (t *turn) starting() *condition.State {
+	if t.Inline {
+		return condition.Waiting(v1alpha1.ReasonRunning, "Its executor is starting.")
+	}
+	return condition.Waiting(v1alpha1.ReasonRunning, "Its executor is starting, as the Job %s/%s.", t.tenant, t.run.Name)
+}
+
+func (t *turn) atWork() *condition.State {
+	steps := t.run.Status.Steps
+	if i := slices.IndexFunc(steps, func(s v1alpha1.StepResult) bool { return s.State == string(run.Running) }); i >= 0 {
+		return condition.Waiting(v1alpha1.ReasonRunning, "%s: %s", steps[i].ID, steps[i].Message)
+	}
+	return condition.Waiting(v1alpha1.ReasonRunning, "Its executor is planning, or waits for the cluster's lock.")
+}
+
+// start gives a run its first executor, or another in place of one that is gone.
+func (t *turn) start(ctx context.Context) (*condition.State, error) {
+	work, err := t.prepare(ctx)
+	if outdated, ok := errors.AsType[*condition.State](err); ok {
+		return t.end(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, outdated.Message), nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := t.create(ctx, &corev1.ConfigMap{ObjectMeta: t.meta()}); err != nil {
+		return nil, err
+	}
+	if t.Inline {
+		t.startInline(ctx, work)
+		return t.starting(), nil
+	}
+	return t.starting(), t.startJob(ctx, work)
+}
+
+var isReason = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`).MatchString
+
+// readProgress copies what the executors have reported into the status. It trusts
+// none of it further than that: a cluster chooses its executor's image.
+func (t *turn) readProgress(ctx context.Context) (progress executor.Progress, err error) {
+	if t.tenant == "" {
+		return progress, nil
+	}
+	stored := &corev1.ConfigMap{}
+	if err := t.Client.Get(ctx, t.key(), stored); err != nil {
+		return progress, client.IgnoreNotFound(err)
+	}
+	if progress, err = executor.ReadProgress(stored); err != nil {
+		progress.Outcome = &executor.Outcome{Message: err.Error()}
+	}
+	if o := progress.Outcome; o != nil && (!isReason(o.Reason) || !o.Phase.Ended() && (o.Phase != v1alpha1.RunPending || progress.Executor == nil)) {
+		o.Phase, o.Reason = v1alpha1.RunFailed, v1alpha1.ReasonRunFailed
+	}
+
+	status := &t.run.Status
+	if progress.Executor != nil && status.Executor != nil {
+		progress.Executor.Image = status.Executor.Image
+	}
+	status.Executor, status.Steps, status.Done = progress.Executor, progress.Steps, progress.Done
+	return progress, nil
+}
+
+func isFinished(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+}

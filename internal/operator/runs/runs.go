@@ -1,0 +1,71 @@
+// Package runs takes each RunnerConfig from its queue to its end.
+//
+// A run waits for its approval, for the cluster's earlier run and for a place in
+// the fleet. It then has an executor, which is replaced as often as it dies, until
+// that reports an outcome or the run is cancelled.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/journal"
+)
+
+// cancelAnnotation says why a run is to stop.
+const cancelAnnotation = "lemnos.dev/cancel"
+
+// Cancel asks a run to stop at a safe point.
+func Cancel(ctx context.Context, c client.Client, run *v1alpha1.RunnerConfig, why string) error {
+	if run.Annotations[cancelAnnotation] != "" || run.Status.Phase.Ended() {
+		return nil
+	}
+	before := run.DeepCopy()
+	metav1.SetMetaDataAnnotation(&run.ObjectMeta, cancelAnnotation, why)
+	if err := c.Patch(ctx, run, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("cancel the run %s: %w", run.Name, err)
+	}
+	return nil
+}
+
+// IsApproved reports whether somebody has approved a run.
+func IsApproved(run *v1alpha1.RunnerConfig) bool {
+	return run.Annotations[v1alpha1.ApprovedAnnotation] == "true"
+}
+
+// Compare orders runs by age, the oldest first.
+func Compare(a, b *v1alpha1.RunnerConfig) int {
+	return cmp.Or(
+		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		cmp.Compare(a.Spec.Origin.Generation, b.Spec.Origin.Generation), cmp.Compare(a.Spec.Attempt, b.Spec.Attempt), cmp.Compare(a.UID, b.UID),
+	)
+}
+
+// ManagerOf returns the mark of a TalosCluster in its cluster's journal. It
+// changes with each new value of the take-over annotation.
+func ManagerOf(tc *v1alpha1.TalosCluster) journal.Manager {
+	m := journal.Manager{Name: tc.Namespace + "/" + tc.Name, ID: string(tc.UID)}
+	if value := tc.Annotations[v1alpha1.TakeOverAnnotation]; value != "" {
+		sum := sha256.Sum256([]byte(value))
+		m.ID += fmt.Sprintf("/%x", sum[:4])
+	} else if strings.HasPrefix(tc.Status.Manager, m.ID) {
+		m.ID = tc.Status.Manager
+	}
+	return m
+}
+
+// WithoutSteps is a cache's transform. The steps are most of a run's size, and
+// whoever needs them asks the API server.
+func WithoutSteps(object any) (any, error) {
+	if run, ok := object.(*v1alpha1.RunnerConfig); ok {
+		run.Spec.Steps, run.Status.Steps, run.ManagedFields = nil, nil, nil
+	}
+	return object, nil
+}

@@ -1,0 +1,117 @@
+package talos
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"time"
+
+	cosiapi "github.com/cosi-project/runtime/api/v1alpha1"
+	"github.com/siderolabs/talos/pkg/machinery/resources/config"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	"google.golang.org/grpc/metadata"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+)
+
+const (
+	// A watch has no deadline, so a call that has one shows that its connection
+	// lives. apid closes a connection that sends keepalive pings this often.
+	checkEvery = 30 * time.Second
+	// The bounds of the pause before a watch or a connection is opened again.
+	leastPause, mostPause = time.Second, 30 * time.Second
+)
+
+// watched are the resources whose changes show most others.
+var watched = []struct{ namespace, kind, id string }{
+	{runtime.NamespaceName, runtime.MachineStatusType, runtime.MachineStatusID},
+	{config.NamespaceName, config.MachineConfigType, config.ActiveID},
+}
+
+// Watch calls changed, from several goroutines, whenever a node may have
+// changed, until ctx ends. One of the hosts at a time forwards all the watches.
+// A worker that falls silent without closing its connections goes unnoticed.
+func (c *Client) Watch(ctx context.Context, hosts []string, nodes []netip.Addr, changed func()) {
+	for i, wait := 0, leastPause; len(hosts) > 0; i++ {
+		s, err := c.connect(ctx, hosts[i%len(hosts)], netip.Addr{})
+		if err == nil {
+			if s.state == facts.Configured && s.ping(ctx) == nil {
+				s.watchAll(ctx, nodes, changed)
+				wait = leastPause
+			}
+			s.close()
+		}
+		if !pause(ctx, &wait) {
+			return
+		}
+	}
+}
+
+// watchAll returns when the connection has died.
+func (s *session) watchAll(ctx context.Context, nodes []netip.Addr, changed func()) {
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	broken := make(chan struct{}, 1)
+	for _, node := range nodes {
+		ctx := metadata.AppendToOutgoingContext(ctx, "node", node.String())
+		for _, w := range watched {
+			request := &cosiapi.WatchRequest{Namespace: w.namespace, Type: w.kind, Id: &w.id, Options: &cosiapi.WatchOptions{}, ApiVersion: 1}
+			watches.Go(func() {
+				for wait := leastPause; ; {
+					if s.watch(ctx, request, changed) && ctx.Err() == nil {
+						wait = leastPause
+						changed()
+						select {
+						case broken <- struct{}{}:
+						default:
+						}
+					}
+					if !pause(ctx, &wait) {
+						return
+					}
+				}
+			})
+		}
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-broken:
+		case <-time.After(checkEvery):
+		}
+		if s.ping(ctx) != nil && ctx.Err() == nil {
+			changed()
+			return
+		}
+	}
+}
+
+// watch follows one resource, and reports whether the node answered at all. Its
+// first state counts as a change, since nobody has watched until then.
+func (s *session) watch(ctx context.Context, request *cosiapi.WatchRequest, changed func()) (answered bool) {
+	stream, err := s.resources.Watch(ctx, request)
+	if err == nil {
+		// However it ends, it is opened again.
+		_ = each(stream, func(*cosiapi.WatchResponse) error {
+			answered = true
+			changed()
+			return nil
+		})
+	}
+	return answered
+}
+
+// pause waits, doubles the wait, and reports whether ctx lives.
+func pause(ctx context.Context, wait *time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(*wait):
+		*wait = min(*wait*2, mostPause)
+		return true
+	}
+}
