@@ -50,7 +50,7 @@ func upCommand(dir *string) *cobra.Command {
 		Long:  "Runs hosts on a loopback range of its own. DIR/sandbox.json lists them once they answer.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if !options.Light {
+			if options.Management || !options.Light {
 				if options.Programs, err = realkube.FindPrograms(tools); err != nil {
 					return err
 				}
@@ -66,6 +66,8 @@ func upCommand(dir *string) *cobra.Command {
 	flags.StringVar(&options.Talos, "talos", release.Default, "Talos version that the hosts boot")
 	flags.BoolVar(&options.Containers, "containers", false, "pose as Talos containers, with no disk, UUID or default route")
 	flags.BoolVar(&options.Light, "light", false, "model etcd and Kubernetes instead of running them, for up to 1000 hosts")
+	flags.BoolVar(&options.Management, "management", false, "also run a management cluster, whose kubeconfig sandbox.json names")
+	flags.StringVar(&options.Lemnosd, "lemnosd", "", "program that pods with the command /lemnosd run (default: beside this one, then PATH)")
 	flags.DurationVar(&options.RebootTime, "reboot-time", 2*time.Second, "how long a rebooting host is away")
 	flags.StringVar(&tools, "tools", "", "directory of the Kubernetes programs (default: a nearby .tools/bin, then PATH)")
 	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))
@@ -80,7 +82,7 @@ func faultCommand(dir *string) *cobra.Command {
 	}
 	return &cobra.Command{
 		Use:   "fault --dir DIR ADDRESS FAULT [ARGUMENT]",
-		Short: "Make something go wrong with a host",
+		Short: "Make something go wrong with a host or a pod",
 		Long:  help.String(),
 		Args:  cobra.RangeArgs(2, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -37,6 +37,8 @@ type Manifest struct {
 	Hosts  []Host       `json:"hosts"`
 	VIP    string       `json:"vip"`
 	Subnet netip.Prefix `json:"subnet"`
+	// Kubeconfig is the absolute path of the management cluster's, if there is one.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Control and Token lead the other commands to this sandbox and no other,
 	// even if the file outlives it and its range is taken again.
 	Control netip.AddrPort `json:"control"`
@@ -70,6 +72,9 @@ func Run(ctx context.Context, options Options, ready func(Manifest)) error {
 	}
 	defer s.Close()
 	manifest := Manifest{Hosts: s.Hosts, VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Socket().Addr().String()), Token: rand.Text()}
+	if s.Management != nil {
+		manifest.Kubeconfig = s.Management.Kubeconfig
+	}
 	server := &http.Server{Handler: s.controlHandler(manifest.Token), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(s.addresses.Socket()) }() // ends when Close frees the range
 

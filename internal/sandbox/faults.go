@@ -61,12 +61,14 @@ func Faults() []Fault {
 		{"leak-secrets", "METHOD", "fail the next call with an error that quotes the config", arm(node.LeakSecrets)},
 		{"lose-reply", "METHOD", "serve the next call, and never answer it", arm(node.LoseReply)},
 		{"vanish", "METHOD", "serve the next call, and blackhole the host before it answers", arm(node.Vanish)},
+		{killPod, "", "send SIGKILL to the process of the pod that ADDRESS names as NAMESPACE/POD", nil},
 		{"heal", "", "end every lasting or waiting fault, and power on", fallible((*node.Machine).Heal)},
 	}
 }
 
 // Fault injects the named fault into the host that has address now, a VIP
-// included, or else into the one that started with it.
+// included, or else into the one that started with it. For kill-pod, address
+// is a pod's "namespace/name".
 func (s *Sandbox) Fault(address, name string, args ...string) error {
 	faults := Faults()
 	i := slices.IndexFunc(faults, func(f Fault) bool { return f.Name == name })
@@ -81,6 +83,9 @@ func (s *Sandbox) Fault(address, name string, args ...string) error {
 	omitted := len(args) == 0 && strings.HasPrefix(fault.Argument, "[")
 	if len(args) != len(strings.Fields(fault.Argument)) && !omitted {
 		return fmt.Errorf("usage: %s", strings.TrimSpace(name+" "+fault.Argument))
+	}
+	if name == killPod {
+		return s.killPod(address)
 	}
 	machine, err := s.find(address)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"lemnos.dev/lemnos/internal/sandbox/lan"
+	"lemnos.dev/lemnos/internal/sandbox/management"
 	"lemnos.dev/lemnos/internal/sandbox/node"
 	"lemnos.dev/lemnos/internal/sandbox/realkube"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
@@ -44,7 +45,7 @@ const (
 
 // Options describe a sandbox.
 type Options struct {
-	// Dir gets the hosts' data and logs, in a subdirectory that Start empties.
+	// Dir gets the hosts' data and logs, in subdirectories that Start empties.
 	Dir   string
 	Hosts int
 	// Talos is the version that hosts boot. The default is [release.Default].
@@ -59,7 +60,13 @@ type Options struct {
 	Virtual bool
 	// Seed decides every identifier and latency. Zero draws one, unless Virtual is set.
 	Seed uint64
-	// Programs are the Kubernetes programs of the full tier, from [realkube.FindPrograms].
+	// Management adds a management cluster, which is real in either tier.
+	Management bool
+	// Lemnosd is the program of the containers whose command is /lemnosd. By default
+	// it is looked for beside the executable, and then on PATH.
+	Lemnosd string
+	// Programs are the Kubernetes programs of the full tier and of the management
+	// cluster, from [realkube.FindPrograms].
 	Programs realkube.Programs
 	Log      *slog.Logger
 }
@@ -78,6 +85,8 @@ type Sandbox struct {
 	Hosts []Host
 	// VIP is an address that no host has.
 	VIP string
+	// Management is nil unless the options ask for it.
+	Management *management.Cluster
 
 	options   Options
 	seed      seed.Seed
@@ -107,6 +116,9 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if options.Hosts < 1 || options.Hosts > limit {
 		return nil, fmt.Errorf("a sandbox has 1 to %d hosts, not %d", limit, options.Hosts)
 	}
+	if options.Management && options.Virtual {
+		return nil, errors.New("a management cluster cannot reach virtual hosts")
+	}
 	talos, err := release.Parse(cmp.Or(options.Talos, release.Default))
 	if err != nil {
 		return nil, err
@@ -134,6 +146,10 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s.VIP = s.addresses.Addr(0, vipHost).String()
+	if err := s.startPods(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
 
 	for i := range options.Hosts {
 		machine, host, err := s.addMachine(s.addresses.Addr(i/MaxHosts, byte(firstHost+i%MaxHosts)))
@@ -204,11 +220,17 @@ func (s *Sandbox) Close() {
 	for _, stop := range s.stops {
 		stop()
 	}
+	if s.Management != nil {
+		s.Management.Close()
+	}
 	var closing sync.WaitGroup
 	for _, machine := range s.machines {
 		closing.Go(machine.Close)
 	}
 	closing.Wait()
+	if s.site.Pods != nil {
+		s.site.Pods.Close()
+	}
 	s.tier.close()
 	s.site.Network.Close()
 	s.addresses.Close()

@@ -1,9 +1,9 @@
 // Package kubelet simulates a kubelet, and the part of Talos that edits its Node.
 //
 // It joins by TLS bootstrap and acts with a kubelet's own rights, so the API
-// server refuses what it would refuse a real one. No container runs: a pod is
-// reported as running as soon as it could be. The Node is Ready only once a
-// CNI pod has been on it, and until then only host-network pods start.
+// server refuses what it would refuse a real one. A pod is reported as running as
+// soon as it could be, unless it is one that [podrun] really runs. The Node is Ready
+// only once a CNI pod has been on it, and until then only host-network pods start.
 package kubelet
 
 import (
@@ -27,6 +27,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/podrun"
 )
 
 // Spec is what a kubelet starts with. A change to it takes a restart.
@@ -37,6 +38,8 @@ type Spec struct {
 	// Labels and Taints are set only when the Node is created.
 	Labels map[string]string
 	Taints []corev1.Taint
+	// Networked says that the machine needs no CNI pod.
+	Networked bool
 
 	BootstrapToken string
 	TrustedCAs     []byte
@@ -60,6 +63,8 @@ type Host interface {
 	Connect(identity *pki.Pair, token string) (backend.KubeClient, error)
 	// Listen opens a port on the machine's addresses.
 	Listen(port uint16) (net.Listener, error)
+	// Pods returns where pods really run, or nil if all are simulated.
+	Pods() *podrun.Node
 	// Refuses reports whether a fault makes the kubelet turn every caller away.
 	Refuses() bool
 	// Identity and SaveIdentity keep the client certificate across restarts.
@@ -80,6 +85,7 @@ type Host interface {
 type kubelet struct {
 	Spec
 	host Host
+	real *podrun.Node
 	log  *slog.Logger
 
 	api, talos kubernetes.Interface
@@ -87,8 +93,8 @@ type kubelet struct {
 	renewed time.Time
 	// registered is set once the Node has existed, and networked once it has had a CNI pod.
 	registered, networked bool
-	// known holds the namespace and name of each pod on the Node.
-	known      atomic.Pointer[[]string]
+	// known holds the pods on the Node, for the server to read.
+	known      atomic.Pointer[[]corev1.Pod]
 	staleSince map[string]time.Time // of mirror pods
 	// verified is the client certificate, once it has been checked.
 	verified *pki.Pair
@@ -99,7 +105,7 @@ type kubelet struct {
 // Run is the kubelet's process. It outlasts any failure of the API, and returns
 // when ctx ends.
 func Run(ctx context.Context, spec Spec, host Host, log *slog.Logger) {
-	k := &kubelet{Spec: spec, host: host, log: log, staleSince: map[string]time.Time{}}
+	k := &kubelet{Spec: spec, host: host, real: host.Pods(), log: log, networked: spec.Networked, staleSince: map[string]time.Time{}}
 	defer live.Go(ctx, k.serve)()
 	var last string
 	_ = live.Retry(ctx, pace.Retry, func() error { // a session never succeeds
@@ -191,6 +197,7 @@ func (k *kubelet) awaitWork(ctx context.Context, synced Desired, reconfigured, c
 				continue
 			}
 		case <-changed:
+		case <-k.realChanged():
 		case <-next:
 		case <-ctx.Done():
 		}
@@ -235,6 +242,9 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) (settled bool, err 
 		return false, err
 	}
 	k.remember(pods)
+	if k.real != nil {
+		k.real.Attach(podrun.Kubelet{API: k.api, Address: k.Address, Allocatable: node.Status.Allocatable}, pods)
+	}
 	// A CNI's config stays on disk when its pod goes.
 	k.networked = k.networked || hasCNI(pods)
 	// One object that is refused must not hold up the others.

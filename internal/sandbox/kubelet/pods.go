@@ -73,6 +73,8 @@ func (k *kubelet) syncPods(ctx context.Context, node *corev1.Node, pods []corev1
 	for i := range pods {
 		pod := &pods[i]
 		switch {
+		case k.runs(pod):
+			errs = append(errs, k.syncReal(ctx, node, pod))
 		case pod.DeletionTimestamp != nil:
 			errs = append(errs, k.finish(ctx, node, pod))
 		case isMirror(pod) || isFinished(pod):
@@ -93,9 +95,7 @@ func (k *kubelet) syncPods(ctx context.Context, node *corev1.Node, pods []corev1
 
 func (k *kubelet) finish(ctx context.Context, node *corev1.Node, pod *corev1.Pod) error {
 	if !isFinished(pod) {
-		if node.Spec.Unschedulable && isWorkload(pod) && !WasEvicted(pod) {
-			k.host.Deleted(ctx, pod)
-		}
+		k.noteDeletion(ctx, node, pod)
 		// Controllers release their finalizers only once a pod has ended.
 		k.setStatus(pod, pod.Status.PodIP, corev1.PodFailed, false)
 		if err := k.report(ctx, pod); err != nil {
@@ -103,6 +103,12 @@ func (k *kubelet) finish(ctx context.Context, node *corev1.Node, pod *corev1.Pod
 		}
 	}
 	return k.remove(ctx, pod)
+}
+
+func (k *kubelet) noteDeletion(ctx context.Context, node *corev1.Node, pod *corev1.Pod) {
+	if node.Spec.Unschedulable && isWorkload(pod) && !WasEvicted(pod) {
+		k.host.Deleted(ctx, pod)
+	}
 }
 
 func (k *kubelet) remove(ctx context.Context, pod *corev1.Pod) error {

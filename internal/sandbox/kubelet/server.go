@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -40,19 +41,26 @@ func (k *kubelet) serve(ctx context.Context) {
 	})
 }
 
+// remember copies pods, since a sync goes on to write to them.
 func (k *kubelet) remember(pods []corev1.Pod) {
-	names := make([]string, len(pods))
+	known := make([]corev1.Pod, len(pods))
 	for i := range pods {
-		names[i] = pods[i].Namespace + "/" + pods[i].Name
+		pods[i].DeepCopyInto(&known[i])
 	}
-	k.known.Store(&names)
+	k.known.Store(&known)
 }
 
-// serveLog gives every container a log of one line.
+// serveLog gives every simulated container a log of one line.
 func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
-	pod := r.PathValue("pod")
-	if known := k.known.Load(); known == nil || !slices.Contains(*known, r.PathValue("namespace")+"/"+pod) {
-		http.Error(w, fmt.Sprintf("pod %q does not exist", pod), http.StatusNotFound)
+	known := *cmp.Or(k.known.Load(), new([]corev1.Pod))
+	i := slices.IndexFunc(known, func(p corev1.Pod) bool {
+		return p.Namespace == r.PathValue("namespace") && p.Name == r.PathValue("pod")
+	})
+	if i < 0 {
+		http.Error(w, fmt.Sprintf("pod %q does not exist", r.PathValue("pod")), http.StatusNotFound)
+		return
+	}
+	if k.real != nil && k.real.ServeLog(w, r, &known[i], r.PathValue("container")) {
 		return
 	}
 	line := r.PathValue("container") + " is simulated\n"

@@ -15,6 +15,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/events"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
+	"lemnos.dev/lemnos/internal/sandbox/podrun"
 	"lemnos.dev/lemnos/internal/sandbox/resources"
 	"lemnos.dev/lemnos/internal/sandbox/settings"
 )
@@ -35,6 +36,8 @@ type boot struct {
 	log    *slog.Logger
 	store  *resources.Store
 	events events.Log
+	// pods is nil if no pod really runs.
+	pods *podrun.Node
 
 	ctx   context.Context
 	end   context.CancelCauseFunc
@@ -62,6 +65,7 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 	}
 	b := &boot{Machine: m, log: m.spec.Log, store: resources.New(image.Release), cancelRollback: func() {}}
 	b.ctx, b.end = context.WithCancelCause(ctx)
+	b.startPods()
 
 	m.update(func(s *state) {
 		s.memory = memory{boot: b, bootID: m.draw().UUID(), image: image, stage: runtime.MachineStageBooting, linkRenamed: s.renameLinks}

@@ -20,6 +20,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/podrun"
 	"lemnos.dev/lemnos/internal/sandbox/release"
 )
 
@@ -120,6 +121,8 @@ func (h kubeletHost) Connect(identity *pki.Pair, token string) (backend.KubeClie
 }
 
 func (h kubeletHost) Listen(port uint16) (net.Listener, error) { return h.spec.Link.Listen(port) }
+
+func (h kubeletHost) Pods() *podrun.Node { return h.pods }
 
 func (h kubeletHost) Refuses() bool { return h.state.Get().kubeletRefuses }
 

@@ -24,6 +24,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/backend"
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/live"
+	"lemnos.dev/lemnos/internal/sandbox/podrun"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 	"lemnos.dev/lemnos/internal/sandbox/release"
 	"lemnos.dev/lemnos/internal/sandbox/seed"
@@ -40,6 +41,8 @@ type Site struct {
 	// Containers makes every machine a container on a kernel with this boot ID.
 	Containers   bool
 	KernelBootID string
+	// Pods is nil if no pod really runs.
+	Pods *podrun.Runtime
 
 	directory    live.Value[directory]
 	factory      release.Factory

@@ -50,6 +50,7 @@ func (b *boot) stopPodsPhase(call string) phase {
 				return b.site.Referee.GoingDown(ctx, api, b.host(s), call, node.Name, s.kubelet.drained)
 			})
 		}
+		b.shutDownPods(ctx)
 		return nil
 	}}
 }

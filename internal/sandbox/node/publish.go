@@ -14,7 +14,6 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
 	"github.com/siderolabs/talos/pkg/machinery/resources/cluster"
 	"github.com/siderolabs/talos/pkg/machinery/resources/config"
-	"github.com/siderolabs/talos/pkg/machinery/resources/hardware"
 	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
@@ -111,9 +110,7 @@ func (b *boot) hostResources(s state) []resource.Resource {
 		out = append(out, with(runtime.NewExtensionStatus(runtime.NamespaceName, id), runtime.ExtensionStatusSpec{Image: id + ".sqsh", Metadata: layer}))
 	}
 	if !b.site.Containers {
-		out = append(out, with(hardware.NewSystemInformation(hardware.SystemInformationID), hardware.SystemInformationSpec{
-			Manufacturer: "Lemnos", ProductName: "Sandbox", UUID: s.uuid, SerialNumber: strings.ReplaceAll(b.spec.MAC.String(), ":", ""),
-		}))
+		out = append(out, b.hardwareResources(s)...)
 	}
 	return out
 }

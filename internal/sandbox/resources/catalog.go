@@ -37,6 +37,8 @@ var catalog = []struct {
 	{&config.MachineConfig{}, ""},
 	{&config.MachineType{}, "config.MachineTypeController"},
 	{&etcd.Member{}, "etcd.MemberController"},
+	{&hardware.MemoryModule{}, "hardware.SystemInfoController"},
+	{&hardware.Processor{}, "hardware.SystemInfoController"},
 	{&hardware.SystemInformation{}, "hardware.SystemInfoController"},
 	{&k8s.APIServerConfig{}, "k8s.ControlPlaneAPIServerController"},
 	{&k8s.ControllerManagerConfig{}, "k8s.ControlPlaneControllerManagerController"},

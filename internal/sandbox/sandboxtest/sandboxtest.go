@@ -42,6 +42,11 @@ type Options struct {
 	Virtual bool
 	// Seed decides every identifier and latency of a virtual sandbox.
 	Seed uint64
+	// Management adds a management cluster. It cannot go with Virtual.
+	Management bool
+	// Lemnosd is the path of the program that a container runs if its command is
+	// /lemnosd, in the management cluster and on hosts that are not light.
+	Lemnosd string
 }
 
 // Sandbox is a running sandbox.
@@ -54,6 +59,9 @@ type Sandbox struct {
 	Subnet netip.Prefix
 	// Dial connects to a host, in any tier.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Management is nil, and the path of its Kubeconfig empty, unless the options ask for it.
+	Management *Management
+	Kubeconfig string
 
 	running *sandbox.Sandbox
 }
@@ -62,18 +70,14 @@ type Sandbox struct {
 // and its log is shown if the test failed.
 func Start(t testing.TB, options Options) *Sandbox {
 	t.Helper()
-	log := &journal{}
+	log := newJournal(t, "the sandbox's log")
 	config := sandbox.Options{
 		Hosts: options.Hosts, Containers: options.Containers, Talos: options.Talos, RebootTime: cmp.Or(options.RebootTime, 500*time.Millisecond),
 		Light: options.Light, Virtual: options.Virtual, Seed: options.Seed, Log: slog.New(slog.NewTextHandler(log, nil)),
+		Management: options.Management, Lemnosd: options.Lemnosd,
 	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			showLog(t, "the sandbox's log", log.String(), 300)
-		}
-	})
-	if !options.Light && !options.Virtual {
-		config.Dir, config.Programs = prepareFullTier(t)
+	if options.Management || !options.Light && !options.Virtual {
+		config.Dir, config.Programs = preparePrograms(t)
 	}
 
 	running, err := sandbox.Start(t.Context(), config)
@@ -87,12 +91,16 @@ func Start(t testing.TB, options Options) *Sandbox {
 			time.Sleep(time.Minute)
 		}
 	})
-	return &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), Dial: running.Dial, running: running}
+	s := &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), Dial: running.Dial, running: running}
+	if m := running.Management; m != nil {
+		s.Management, s.Kubeconfig = &Management{Kubeconfig: m.Kubeconfig, running: m}, m.Kubeconfig
+	}
+	return s
 }
 
-// prepareFullTier finds the programs, and a directory whose logs are shown if the
+// preparePrograms finds the programs, and a directory whose logs are shown if the
 // test fails.
-func prepareFullTier(t testing.TB) (dir string, programs realkube.Programs) {
+func preparePrograms(t testing.TB) (dir string, programs realkube.Programs) {
 	t.Helper()
 	programs, err := realkube.FindPrograms(filepath.Dir(testtool.Path(t, "kube-apiserver")))
 	if err != nil {
@@ -100,9 +108,13 @@ func prepareFullTier(t testing.TB) (dir string, programs realkube.Programs) {
 	}
 	dir = t.TempDir()
 	t.Cleanup(func() {
+		if !t.Failed() {
+			return
+		}
+		showPodLogs(t, dir)
 		logs, _ := filepath.Glob(filepath.Join(dir, "*", "*", "*.log")) // the pattern is well formed
 		for _, path := range logs {
-			if text, err := os.ReadFile(path); err == nil && t.Failed() {
+			if text, err := os.ReadFile(path); err == nil && !strings.Contains(path, "/sandbox-pods/") {
 				showLog(t, path, string(text), 3)
 			}
 		}
@@ -135,6 +147,17 @@ func (s *Sandbox) Report(testing.TB) referee.Report { return s.running.Report() 
 type journal struct {
 	mu   sync.Mutex
 	text strings.Builder
+}
+
+// newJournal returns one that is shown if the test fails.
+func newJournal(t testing.TB, name string) *journal {
+	j := &journal{}
+	t.Cleanup(func() {
+		if t.Failed() {
+			showLog(t, name, j.String(), 300)
+		}
+	})
+	return j
 }
 
 func (j *journal) Write(line []byte) (int, error) {
