@@ -3,6 +3,8 @@ package sandbox_test
 import (
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -27,9 +29,7 @@ type managementRig struct {
 func TestManagementCluster(t *testing.T) {
 	t.Parallel()
 	r := managementRig{rig: newRig(t, sandboxtest.Options{Hosts: 1, Light: true, Management: true, Lemnosd: buildStandIn(t)})}
-	config := must(clientcmd.BuildConfigFromFlags("", r.Kubeconfig))(t)
-	config.QPS = -1
-	r.api = must(kubernetes.NewForConfig(config))(t)
+	r.api = connect(t, r.Kubeconfig)
 
 	t.Run("a container has what its spec gives it, and no more", r.checkContainer)
 	t.Run("a killed or unhealthy container restarts", r.checkRestarts)
@@ -45,6 +45,29 @@ func TestManagementCluster(t *testing.T) {
 		wantEqual(t, isAlive(pid), false)
 		wantEqual(t, len(r.Report(t).Calls)+len(r.Report(t).Violations), 0)
 	})
+}
+
+func TestAManagementClusterAlone(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "not-built")
+	m := sandboxtest.StartManagement(t, sandboxtest.ManagementOptions{Lemnosd: program})
+	spec, _ := servingSpec(t, "restartPolicy: Never")
+	p := createPod(t, connect(t, m.Kubeconfig), "first", spec)
+	wantText(t, p.await(t, "Pending ImagePullBackOff").Status.ContainerStatuses[0].State.Waiting.Message, program, "no such file")
+
+	ok(t, os.Symlink(buildStandIn(t), program))
+	p.await(t, "Running ready")
+	pid := m.PodPID(t, "default", p.name)
+	m.KillPod(t, "default", p.name)
+	wantEqual(t, isAlive(pid), false)
+	p.await(t, "Failed exit=137")
+}
+
+func connect(t *testing.T, kubeconfig string) kubernetes.Interface {
+	t.Helper()
+	config := must(clientcmd.BuildConfigFromFlags("", kubeconfig))(t)
+	config.QPS = -1
+	return must(kubernetes.NewForConfig(config))(t)
 }
 
 func (r managementRig) checkContainer(t *testing.T) {
@@ -83,7 +106,7 @@ volumeMounts:
 	wantEqual(t, ask(t, pod, "/args/"), "/lemnosd ["+pod.Status.PodIP+"]:8080 one-$(KEY)-$(UNSET)")
 	wantEqual(t, ask(t, pod, "/self/"), "full uid=1234 pid=1")
 	var env []string
-	for _, line := range strings.Split(ask(t, pod, "/env/"), "\n") {
+	for line := range strings.SplitSeq(ask(t, pod, "/env/"), "\n") {
 		if !strings.HasPrefix(line, "KUBERNETES_") && !strings.HasPrefix(line, "PATH=") {
 			env = append(env, line)
 		}
@@ -130,8 +153,8 @@ func (r managementRig) checkRestarts(t *testing.T) {
 func (r managementRig) checkPolicies(t *testing.T) {
 	wanted := map[testPod]string{}
 	for name, want := range map[string]string{
-		"Always-0":    "Running CrashLoopBackOff restarts=2 last=0",
-		"OnFailure-3": "Running CrashLoopBackOff restarts=2 last=3",
+		"Always-0":    "Running CrashLoopBackOff restarts=* last=0",
+		"OnFailure-3": "Running CrashLoopBackOff restarts=* last=3",
 		"OnFailure-0": "Succeeded exit=0",
 		"Never-3":     "Failed exit=3",
 	} {

@@ -62,6 +62,9 @@ func TestLifeOfAMetalHost(t *testing.T) {
 	t.Run("it starts from a boot medium with one blank disk", func(t *testing.T) {
 		wantEqual(t, versionOf(t, blank), "v1.12.2")
 		wantEqual(t, must(uuidOf(t, blank))(t), r.Hosts[0].UUID)
+		wantEqual(t, must(get[*hardware.Processor](t, blank, "CPU-0"))(t).TypedSpec().CoreCount, 4)
+		wantEqual(t, must(get[*hardware.MemoryModule](t, blank, "DIMM-0"))(t).TypedSpec().Size, 4096)
+		wantEqual(t, count[*hardware.MemoryModule](t, blank), 2)
 		wantEqual(t, count[*block.DiscoveredVolume](t, blank), 1)
 		wantAbsent[*block.SystemDisk](t, blank, block.SystemDiskID)
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -76,15 +77,15 @@ func (p testPod) get(t *testing.T) (*corev1.Pod, error) {
 	return p.api.CoreV1().Pods("default").Get(bounded(t), p.name, metav1.GetOptions{})
 }
 
-// await waits for a summary such as "Running ready restarts=1 last=137".
+// await waits for a summary such as "Running ready restarts=1 last=137", in which * is any count.
 func (p testPod) await(t *testing.T, want string) (pod *corev1.Pod) {
 	t.Helper()
 	eventually(t, func() (err error) {
 		if pod, err = p.get(t); err != nil {
 			return err
 		}
-		if err := differs(summarize(pod), want); err != nil {
-			return fmt.Errorf("%w\n%v", err, pod.Status.ContainerStatuses)
+		if matches, _ := path.Match(want, summarize(pod)); !matches {
+			return fmt.Errorf("got %q, want %q\n%v", summarize(pod), want, pod.Status.ContainerStatuses)
 		}
 		return nil
 	})

@@ -17,8 +17,13 @@ func changeRoot(spec Spec) error {
 	if err := syscall.Mount("tmpfs", spec.Root, "tmpfs", 0, "mode=0755"); err != nil {
 		return fmt.Errorf("mount the root: %w", err)
 	}
-	for _, dir := range []string{"/proc", "/tmp", spec.WorkingDir} {
+	for _, dir := range []string{"/dev", "/proc", "/tmp", spec.WorkingDir} {
 		if err := os.MkdirAll(inside(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	for descriptor, name := range []string{"/dev/stdin", "/dev/stdout", "/dev/stderr"} {
+		if err := os.Symlink(fmt.Sprint("/proc/self/fd/", descriptor), inside(name)); err != nil {
 			return err
 		}
 	}
