@@ -18,7 +18,7 @@ build: ## Build bin/lemnos and bin/lemnos-sandbox.
 	$(GO) build -o bin/ ./cmd/...
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
-	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client talosctl go-sops seaweedfs
+	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs
 
 # The sandbox's tests look at short windows of real time, so the two suites that
 # take all the CPU there is run after them, one at a time.

@@ -24,6 +24,8 @@ const (
 	talosAssets   = "/siderolabs/talos/releases/download/v1.12.6/"
 	sopsAssets    = "/getsops/sops/releases/download/v3.13.1/"
 	seaweedAsset  = "/seaweedfs/seaweedfs/releases/download/4.18/linux_amd64.tar.gz"
+	helmAsset     = "/helm-v4.2.0-linux-amd64.tar.gz"
+	kustomizeDir  = "/kubernetes-sigs/kustomize/releases/download/kustomize/v5.8.1/"
 	lintAssets    = "/golangci/golangci-lint/releases/download/v2.12.2/"
 )
 
@@ -41,6 +43,11 @@ func releases(t *testing.T) map[string]string {
 	}
 	site[seaweedAsset] = tarball(t, "weed", "weed")
 	site[seaweedAsset+".md5"] = fmt.Sprintf("%x\n", md5.Sum([]byte(site[seaweedAsset])))
+	site[helmAsset] = tarball(t, "linux-amd64/helm", "helm")
+	site[helmAsset+".sha256sum"] = sum(site[helmAsset]) + "  helm-v4.2.0-linux-amd64.tar.gz\n"
+	kustomize := tarball(t, "kustomize", "kustomize")
+	site[kustomizeDir+"kustomize_v5.8.1_linux_amd64.tar.gz"] = kustomize
+	site[kustomizeDir+"checksums.txt"] = sum(kustomize) + "  kustomize_v5.8.1_linux_amd64.tar.gz\n"
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
 		site[kubernetesBin+program], site[kubernetesBin+program+".sha256"] = program, sum(program)
 		site[olderBin+program], site[olderBin+program+".sha256"] = program+"-1.33", sum(program+"-1.33")

@@ -33,6 +33,8 @@ var pins = map[string]pin{
 
 	"kubernetes-client": {version: "1.34.3", programs: []string{"kubectl"}, release: kubernetesRelease},
 	"talosctl":          {version: "1.12.6", programs: []string{"talosctl"}, release: talosRelease},
+	"kubernetes-helm":   {version: "4.2.0", programs: []string{"helm"}, release: helmRelease},
+	"kustomize":         {version: "5.8.1", programs: []string{"kustomize"}, release: kustomizeRelease},
 	"go-sops":           {version: "3.13.1", programs: []string{"sops"}, release: sopsRelease},
 	"seaweedfs":         {version: "4.18", programs: []string{"weed"}, release: seaweedRelease},
 	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},
@@ -46,6 +48,16 @@ func kubernetesRelease(program, version, os, arch string) release {
 func talosRelease(program, version, os, arch string) release {
 	base := "https://github.com/siderolabs/talos/releases/download/v" + version
 	return release{url: fmt.Sprintf("%s/%s-%s-%s", base, program, os, arch), checksums: base + "/sha256sum.txt"}
+}
+
+func helmRelease(program, version, os, arch string) release {
+	url := fmt.Sprintf("https://get.helm.sh/%s-v%s-%s-%s.tar.gz", program, version, os, arch)
+	return release{url: url, checksums: url + ".sha256sum", member: fmt.Sprintf("%s-%s/%s", os, arch, program)}
+}
+
+func kustomizeRelease(program, version, os, arch string) release {
+	base := "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv" + version
+	return release{url: fmt.Sprintf("%s/%s_v%s_%s_%s.tar.gz", base, program, version, os, arch), checksums: base + "/checksums.txt", member: program}
 }
 
 func sopsRelease(program, version, os, arch string) release {
