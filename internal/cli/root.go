@@ -80,7 +80,7 @@ changes, and 3 when something blocks it.`,
 	completeWith(root, "output", string(outputText), string(outputJSON))
 
 	root.AddCommand(a.initCommand(), a.importCommand(), a.validateCommand(), a.renderCommand(), a.explainCommand(), a.diffCommand())
-	root.AddCommand(a.imageCommand(), a.schemaCommand())
+	root.AddCommand(a.imageCommand(), a.schemaCommand(), a.compileCommand())
 	root.AddCommand(a.liveCommands()...)
 	root.AddCommand(a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
 	return root

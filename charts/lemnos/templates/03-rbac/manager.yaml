@@ -1,0 +1,66 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "lemnos.managerMetadata" . | nindent 2 }}
+---
+# The admission policies narrow where the manager may use these rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-manager
+  labels:
+    {{- include "lemnos.managerLabels" . | nindent 4 }}
+rules:
+  - apiGroups: [lemnos.dev]
+    resources: [talosclusters, hosts]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [lemnos.dev]
+    resources: [nodepools, talosmachines, runnerconfigs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [lemnos.dev]
+    resources:
+      - talosclusters/status
+      - talosclusters/finalizers
+      - hosts/status
+      - nodepools/status
+      - talosmachines/status
+      - runnerconfigs/status
+    verbs: [update, patch]
+  - apiGroups: [lemnos.dev]
+    resources: [runnerconfigs/finalizers]
+    verbs: [update]
+  - apiGroups: [lemnos.dev]
+    resources: [clusterlogs]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, create, update]
+  # No list or watch: it reads a Secret only by its name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [create, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [create, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lemnos-manager
+  labels:
+    {{- include "lemnos.managerLabels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lemnos-manager}
+subjects:
+  - {kind: ServiceAccount, name: lemnos-manager, namespace: {{ quote .Release.Namespace }}}

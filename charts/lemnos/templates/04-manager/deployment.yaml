@@ -1,0 +1,74 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "lemnos.managerMetadata" . | nindent 2 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  {{- if not .Values.leaderElect }}
+  # Nothing else would keep an old and a new manager from acting at once.
+  strategy: {type: Recreate}
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "lemnos.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "lemnos.managerLabels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: lemnos-manager
+      # Time for an inline run to reach a safe point.
+      terminationGracePeriodSeconds: 90
+      # A Service named lemnos-* would add variables that look like the manager's flags.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: manager
+          image: {{ include "lemnos.image" . | quote }}
+          imagePullPolicy: {{ quote .Values.image.pullPolicy }}
+          command: [/lemnosd]
+          args: [manager]
+          env:
+            {{- include "lemnos.env" . | nindent 12 }}
+          ports:
+            - {name: metrics, containerPort: {{ int .Values.metrics.port }}}
+            - {name: probes, containerPort: {{ int .Values.probes.port }}}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          {{- with .Values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- with .Values.results.path }}
+          volumeMounts:
+            - {name: results, mountPath: {{ quote . }}}
+      volumes:
+        - name: results
+          {{- $.Values.results.volume | default (dict "emptyDir" dict) | toYaml | nindent 10 }}
+      {{- end }}
+      {{- include "lemnos.scheduling" . | nindent 6 }}

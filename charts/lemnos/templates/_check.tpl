@@ -1,0 +1,40 @@
+{{/* Refuses values with which the manager could not start, or would not be safe. */}}
+{{- define "lemnos.check" -}}
+{{- $v := .Values }}
+{{- if hasPrefix "lemnos-tenant-" .Release.Namespace }}
+  {{- fail "namespaces named lemnos-tenant-* belong to clusters: install into another, such as lemnos-system" }}
+{{- end }}
+{{- if not (has $v.executor (list "job" "inline")) }}
+  {{- fail (printf "executor must be job or inline, not %v" $v.executor) }}
+{{- end }}
+{{- if not (regexMatch "^[0-9]+$" (toString $v.replicas)) }}
+  {{- fail (printf "replicas must be a whole number, not %v" $v.replicas) }}
+{{- end }}
+{{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port }}
+  {{- if not (regexMatch "^[1-9][0-9]*$" (toString $n)) }}
+    {{- fail (printf "%s must be a whole number above 0, not %v" $name $n) }}
+  {{- end }}
+{{- end }}
+{{- range $name, $d := dict "reconcileInterval" $v.reconcileInterval "credentialTTL" $v.credentialTTL "runCredentialTTL" $v.runCredentialTTL }}
+  {{- if not (regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" (toString $d)) }}
+    {{- fail (printf "%s must be a duration such as 5m or 24h, not %v" $name $d) }}
+  {{- end }}
+{{- end }}
+{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled }}
+  {{- if not (kindIs "bool" $b) }}
+    {{- fail (printf "%s must be true or false, without quotes" $name) }}
+  {{- end }}
+{{- end }}
+{{- if and (gt (int $v.replicas) 1) (not $v.leaderElect) }}
+  {{- fail "more than one replica needs leaderElect" }}
+{{- end }}
+{{- if not (has (toString $v.metrics.serviceMonitor) (list "true" "false" "auto")) }}
+  {{- fail (printf "metrics.serviceMonitor must be true, false or auto, not %v" $v.metrics.serviceMonitor) }}
+{{- end }}
+{{- if and $v.results.path (not (hasPrefix "/" (toString $v.results.path))) }}
+  {{- fail "results.path must begin with /" }}
+{{- end }}
+{{- if and $v.admission.gitOpsAccounts (not (kindIs "slice" $v.admission.gitOpsAccounts)) }}
+  {{- fail "admission.gitOpsAccounts must be a list of user names" }}
+{{- end }}
+{{- end }}

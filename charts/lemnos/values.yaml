@@ -1,0 +1,78 @@
+image:
+  # No image is published. Push your own with `make push IMAGE_REGISTRY=...`.
+  repository: registry.lemnos.dev/lemnosd
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # If set, as sha256:..., it decides which image is pulled.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the manager's namespace. Executor Jobs run elsewhere, and do not get them.
+  pullSecrets: []
+
+# One replica leads, and the others wait to take over.
+replicas: 1
+leaderElect: true
+
+# Where a run is carried out: in a Job of its own (job), or in the manager (inline).
+executor: job
+# Defaults to the manager's image.
+executorImage: ""
+
+# How often each cluster is compared with its spec.
+reconcileInterval: 5m
+# How many clusters are reconciled at once.
+concurrency: 4
+# How many runs may go on at once, across all clusters.
+maxRuns: 10
+# The lifetime of the kubeconfig and talosconfig that are kept for each cluster.
+credentialTTL: 24h
+# The lifetime of a run's credentials, which are renewed while it lasts.
+runCredentialTTL: 1h
+logLevel: info
+
+results:
+  # If set, the manager keeps a manifest for each machine under this path.
+  path: ""
+  # What is mounted there, such as {persistentVolumeClaim: {claimName: results}}. Defaults to an emptyDir.
+  volume: {}
+
+admission:
+  # The users that apply what is in Git. They can approve no run, whatever their roles allow.
+  gitOpsAccounts:
+    - system:serviceaccount:flux-system:kustomize-controller
+    - system:serviceaccount:flux-system:helm-controller
+    - system:serviceaccount:argocd:argocd-application-controller
+    - system:serviceaccount:argocd:argocd-server
+
+namespace:
+  # Renders the Namespace, labelled for restricted Pod Security. `lemnos compile enable`
+  # turns this on. Helm needs the namespace before it installs anything, so it cannot.
+  create: false
+
+metrics:
+  port: 8080
+  # true, false, or auto: only if Helm finds the Prometheus Operator's API.
+  serviceMonitor: auto
+  serviceMonitorLabels: {}
+
+probes:
+  port: 8081
+
+networkPolicy:
+  enabled: true
+  # The peers that may read the metrics. Empty means anyone.
+  metricsFrom: []
+
+resources:
+  requests: {cpu: 10m, memory: 64Mi}
+  limits: {cpu: 500m, memory: 128Mi}
+# Keep it below the memory limit, so that Go collects garbage before the kernel kills the pod.
+goMemLimit: 100MiB
+
+extraEnv: []
+podAnnotations: {}
+nodeSelector: {}
+extraTolerations: []
+# Replaces the default, which prefers to keep replicas on different nodes.
+affinity: {}
+priorityClassName: ""
