@@ -19,7 +19,7 @@ spec:
   validations:
     - expression: >-
         [object, oldObject].all(secret, secret == null ||
-          secret.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'lemnos')
+        secret.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'lemnos')
       reason: Forbidden
       message: >-
         The Lemnos manager may write only Secrets labelled app.kubernetes.io/managed-by=lemnos.

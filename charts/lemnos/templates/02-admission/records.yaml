@@ -35,7 +35,7 @@ spec:
     - expression: >-
         oldObject != null && variables.contents[0] == variables.contents[1] &&
         variables.labels.all(labels, labels.all(key,
-          !key.startsWith('lemnos.dev/') || variables.labels[0][?key] == variables.labels[1][?key]))
+        !key.startsWith('lemnos.dev/') || variables.labels[0][?key] == variables.labels[1][?key]))
       reason: Forbidden
       messageExpression: >-
         'Only the Lemnos manager creates or changes a ' + request.kind.kind + '. Edit the TalosCluster instead.'

@@ -1,0 +1,38 @@
+# Every value differs from its default, and some hold text that could pass for more.
+image:
+  repository: registry.example.com:5000/ops/lemnosd
+  tag: "1.10"
+  digest: sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+  pullPolicy: Always
+  pullSecrets: ["no"]
+replicas: 2
+executor: inline
+executorImage: registry.example.com/executor:v2
+reconcileInterval: 1m30s
+concurrency: 8
+maxRuns: 20
+credentialTTL: 12h
+runCredentialTTL: 30m
+logLevel: debug
+results:
+  path: "/results/$(POD_IP) #1"
+  volume: {persistentVolumeClaim: {claimName: results}}
+admission:
+  gitOpsAccounts: ['it''s "git" \ <ops>']
+metrics:
+  port: 9090
+  serviceMonitor: true
+  serviceMonitorLabels: {release: prometheus}
+probes: {port: 9091}
+networkPolicy:
+  metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]
+resources:
+  limits: {cpu: null, ephemeral-storage: 1Gi}
+goMemLimit: 90MiB
+extraEnv: [{name: TZ, value: Europe/Oslo}]
+podAnnotations:
+  note: "{{ .Values }}\n---\nkind: Secret"
+nodeSelector: {rack: "on"}
+extraTolerations: [{key: dedicated, operator: Exists}]
+affinity: {nodeAffinity: {}}
+priorityClassName: system-cluster-critical
