@@ -38,7 +38,7 @@ type cluster struct {
 func connect(t *testing.T, sh shell) *cluster {
 	config, err := clientcmd.BuildConfigFromFlags("", sh.kubeconfig)
 	check(t, err)
-	config.QPS = -1
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	return &cluster{sh, config}
 }
 

@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,7 +12,11 @@ import (
 
 func TestBundlesInACluster(t *testing.T) {
 	t.Parallel()
-	sh := newShell(t, sandboxtest.StartManagement(t, sandboxtest.ManagementOptions{}).Kubeconfig)
+	standIn := filepath.Join(t.TempDir(), "lemnosd")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", standIn, "./testdata/standin").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	sh := newShell(t, sandboxtest.StartManagement(t, sandboxtest.ManagementOptions{Lemnosd: standIn}).Kubeconfig)
 	// Client-side apply keeps each object in an annotation, which has a size limit.
 	sh.run(t, compile(t, "launch"), "kubectl", "apply", "-f", "-")
 	sh.run(t, compile(t, "enable"), "kubectl", "apply", "-f", "-")
