@@ -8,14 +8,26 @@ WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run 
 # Build tags for tests, separated by commas.
 TEST_TAGS ?=
 
+# The image's Linux architectures, separated by commas, and its tag, which is the chart's default.
+IMAGE_ARCH ?= amd64
+IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' charts/lemnos/Chart.yaml)
+BUILD_IMAGE = $(GO) run ./hack/image -out dist/image -arch '$(IMAGE_ARCH)' -tag '$(IMAGE_TAG)'
+
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A shared cache replays findings with the paths of another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build tools test simulate soak bench lint generate check-generated demo clean help
+.PHONY: build image push tools test simulate soak bench lint generate check-generated demo clean help
 
 build: ## Build bin/lemnos and bin/lemnos-sandbox.
 	$(GO) build -o bin/ ./cmd/...
+
+image: ## Build the OCI image of lemnosd into dist/image.
+	$(BUILD_IMAGE)
+
+push: ## Build the image, and push it to IMAGE_REGISTRY/lemnosd.
+	$(if $(IMAGE_REGISTRY),,$(error Name a registry: make push IMAGE_REGISTRY=registry.example.com/ops))
+	$(BUILD_IMAGE) -push '$(IMAGE_REGISTRY)'
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs
@@ -65,7 +77,7 @@ demo: tools build ## Form a cluster in the sandbox. With DEMO_EXIT=1, stop it ag
 	@DEMO_EXIT='$(DEMO_EXIT)' hack/demo.sh
 
 clean: ## Remove what was built and installed.
-	rm -rf bin .tools
+	rm -rf bin dist .tools
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
