@@ -29,12 +29,12 @@ func (b *Bundle) layout(flux Flux) ([]File, error) {
 	var out []File
 	header := "# " + b.mark() + "\n"
 	for _, p := range b.Phases {
-		kustomization := header + "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
+		kustomization := []byte(header + "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n")
 		for _, f := range p.Files {
 			out = append(out, File{path.Join(p.Name, f.Path), append([]byte(header), f.Content...)})
-			kustomization += "  - " + f.Path + "\n"
+			kustomization = fmt.Appendf(kustomization, "  - %s\n", f.Path)
 		}
-		out = append(out, File{path.Join(p.Name, "kustomization.yaml"), []byte(kustomization)})
+		out = append(out, File{path.Join(p.Name, "kustomization.yaml"), kustomization})
 	}
 
 	gates, err := json.MarshalIndent(struct {
