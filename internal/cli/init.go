@@ -49,12 +49,16 @@ matching rule in .sops.yaml. With neither, they are written in plain text.`,
 
 // addWriteFlags gives cmd the flags --dir, --age and --no-encrypt.
 func addWriteFlags(cmd *cobra.Command, dir *string, e *scaffold.Encryption) {
-	f := cmd.Flags()
-	f.StringVar(dir, "dir", ".", "write the files to `DIR`")
-	f.StringSliceVar(&e.AgeRecipients, "age", nil, "encrypt the secrets for the age `RECIPIENT`; can be repeated")
-	f.BoolVar(&e.NoEncrypt, "no-encrypt", false, "write the secrets in plain text, whatever .sops.yaml says")
-	cmd.MarkFlagsMutuallyExclusive("age", "no-encrypt")
+	cmd.Flags().StringVar(dir, "dir", ".", "write the files to `DIR`")
 	must(cmd.MarkFlagDirname("dir"))
+	addEncryptionFlags(cmd, &e.AgeRecipients, &e.NoEncrypt)
+}
+
+// addEncryptionFlags gives cmd the flags --age and --no-encrypt.
+func addEncryptionFlags(cmd *cobra.Command, recipients *[]string, noEncrypt *bool) {
+	cmd.Flags().StringSliceVar(recipients, "age", nil, "encrypt the secrets for the age `RECIPIENT`; can be repeated")
+	cmd.Flags().BoolVar(noEncrypt, "no-encrypt", false, "write the secrets in plain text, whatever .sops.yaml says")
+	cmd.MarkFlagsMutuallyExclusive("age", "no-encrypt")
 }
 
 func (a *app) runInit(o scaffold.Options) error {

@@ -48,7 +48,7 @@ func Open(project *load.Project, o Options) (*Files, error) {
 	for _, existing := range []string{path, load.RotationFile(path)} {
 		data, _ := files.Read(existing, yamldoc.MaxSize) // The loader has reported any that cannot be read.
 		if policy, err := sops.PolicyOf(data); err == nil {
-			f.include(&policy)
+			f.policy.Merge(&policy)
 		}
 	}
 	if o.NoEncrypt && f.policy.HasRecipients() {
@@ -62,7 +62,7 @@ func Open(project *load.Project, o Options) (*Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.include(&rule)
+		f.policy.Merge(&rule)
 	}
 	for _, recipient := range o.AgeRecipients {
 		if err := f.policy.AddAge(recipient); err != nil {
@@ -74,14 +74,6 @@ func Open(project *load.Project, o Options) (*Files, error) {
 	}
 	_, err := f.sealBundle(project.Secrets)
 	return f, err
-}
-
-func (f *Files) include(other *sops.Policy) {
-	if f.policy.HasRecipients() {
-		f.policy.Include(other)
-	} else {
-		f.policy = *other
-	}
 }
 
 // Stage keeps a rotation's old and new keys beside the secrets.
@@ -120,8 +112,8 @@ func (f *Files) Promote(r *secrets.Rotation) error {
 
 func (f *Files) stored() (*secrets.Bundle, error) {
 	data, err := files.Read(f.project.SecretsFile, yamldoc.MaxSize)
-	if data = yamldoc.Normalize(data); err == nil && sops.IsEncrypted(data) {
-		data, err = sops.Decrypt(data)
+	if err == nil {
+		data, err = opened(data)
 	}
 	if err != nil {
 		return nil, err

@@ -36,6 +36,9 @@ type Options struct {
 	// NoBundle does without the secrets file alone. Values and patches are
 	// decrypted if a key is at hand, and are otherwise as with NoSecrets.
 	NoBundle bool
+	// MayGenerate does without secrets if the spec leaves them to the operator and
+	// there is no file of them.
+	MayGenerate bool
 	// Fallback, if set, stands in for a secrets file that does not exist, and
 	// FallbackRotation then for the file of a rotation.
 	Fallback         *secrets.Bundle
@@ -53,8 +56,10 @@ type Project struct {
 	File    string
 	Cluster *cluster.Cluster
 	Keys
-	Renderer *render.Renderer
-	Warnings diag.List
+	// Generated is set if Options.MayGenerate took effect.
+	Generated bool
+	Renderer  *render.Renderer
+	Warnings  diag.List
 	// Inputs are the paths of all the files that were read.
 	Inputs []string
 
@@ -76,7 +81,8 @@ func Load(o Options) (*Project, error) {
 	l.problems.Add(src.locate(problems)...)
 
 	var keys Keys
-	if !o.NoSecrets && !o.NoBundle {
+	generated := o.MayGenerate && l.leftToOperator(src)
+	if !o.NoSecrets && !o.NoBundle && !generated {
 		keys = l.secrets(src, o.SecretsFile, c.CAFingerprint)
 	}
 	renderer, problems := render.Check(c, keys.Secrets)
@@ -92,7 +98,10 @@ func Load(o Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Project{Dir: dir, File: src.file, Cluster: c, Keys: keys, Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs, source: src}, nil
+	return &Project{
+		Dir: dir, File: src.file, Cluster: c, Keys: keys, Generated: generated,
+		Renderer: renderer, Warnings: l.problems.Merged(), Inputs: l.inputs, source: src,
+	}, nil
 }
 
 // loader gathers problems while it reads a project's files.

@@ -13,8 +13,9 @@ import (
 
 // patchFile is a file that holds a patch.
 type patchFile struct {
-	path    string
-	content cluster.Content
+	path      string
+	content   cluster.Content
+	encrypted bool
 	// lines maps those of the decrypted text to the file's.
 	lines map[int]int
 }
@@ -52,7 +53,7 @@ func (l *loader) readPatch(s *source, field diag.Path, path string) *patchFile {
 	if !ok || !l.canOpen(path, format, false) {
 		return nil
 	}
-	f := &patchFile{path: path, content: cluster.Content{Text: string(data)}}
+	f := &patchFile{path: path, content: cluster.Content{Text: string(data)}, encrypted: format != sops.Plain}
 	if format == sops.Plain {
 		return f
 	}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"os"
 	"path/filepath"
 
 	"lemnos.dev/lemnos/internal/diag"
@@ -11,6 +12,22 @@ import (
 // Patterns that end in the name of the secrets file match it too.
 func RotationFile(secretsFile string) string {
 	return filepath.Join(filepath.Dir(secretsFile), "rotating."+filepath.Base(secretsFile))
+}
+
+// Rotating returns the file of a rotation that is under way, or "". It needs no key.
+func (p *Project) Rotating() string {
+	candidates := []string{p.source.resolve(EncryptedSecretsFile), p.source.resolve(PlainSecretsFile)}
+	if declared := p.source.cluster.Spec.Secrets; p.SecretsFile != "" {
+		candidates = []string{p.SecretsFile}
+	} else if declared != nil && declared.File != "" {
+		candidates = []string{p.source.resolve(declared.File)}
+	}
+	for _, path := range candidates {
+		if _, err := os.Lstat(RotationFile(path)); err == nil {
+			return RotationFile(path)
+		}
+	}
+	return ""
 }
 
 // rotation reads the rotation that is under way, if there is one.

@@ -36,6 +36,8 @@ type Keys struct {
 	// SecretsFile is their path, and SecretsNamed says that it is not a default.
 	SecretsFile  string
 	SecretsNamed bool
+	// SecretsPolicy says for whom that file is encrypted.
+	SecretsPolicy sops.Policy
 	// SecretsLost is set if there is no such file, and Secrets is Options.Fallback.
 	SecretsLost bool
 }
@@ -56,6 +58,7 @@ func (l *loader) secrets(s *source, override, fingerprint string) Keys {
 	switch data, err := l.read(path); {
 	case err == nil:
 		keys.Secrets = l.parseSecrets(path, data)
+		keys.SecretsPolicy, _ = sops.PolicyOf(data) // A plain file has none.
 	case errors.Is(err, fs.ErrNotExist) && l.Fallback != nil:
 		keys.Secrets, keys.SecretsLost, path = l.Fallback, true, "the backup"
 	case override != "":
@@ -107,6 +110,12 @@ func (l *loader) findSecrets(s *source) string {
 	}
 	l.problems.Add(s.locate(diag.List{d})...)
 	return ""
+}
+
+func (l *loader) leftToOperator(s *source) bool {
+	declared := s.cluster.Spec.Secrets
+	return declared != nil && declared.Generate && declared.File == "" && l.SecretsFile == "" &&
+		!l.exists(s.resolve(EncryptedSecretsFile)) && !l.exists(s.resolve(PlainSecretsFile))
 }
 
 func (l *loader) exists(path string) bool {

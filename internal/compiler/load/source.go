@@ -8,6 +8,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/diag"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
@@ -18,6 +19,8 @@ type source struct {
 	fields  map[diag.Path]position
 	// patchFiles maps a patch's field to the file that it was read from.
 	patchFiles map[diag.Path]*patchFile
+	// values holds what each entry of valuesFrom gave.
+	values []map[string]cluster.Value
 	// reported holds the fields whose values could not be read. Whatever else
 	// seems wrong with them follows from that.
 	reported map[diag.Path]bool

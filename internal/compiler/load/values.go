@@ -18,6 +18,7 @@ func (l *loader) values(s *source) map[string]cluster.Value {
 	for i, from := range s.cluster.Spec.ValuesFrom {
 		read, ok := l.readValues(s, diag.Path("spec.valuesFrom").Index(i).Child("file"), from)
 		l.valuesUnread = l.valuesUnread || !ok
+		s.values = append(s.values, read)
 		maps.Copy(values, read)
 	}
 	return values

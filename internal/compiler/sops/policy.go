@@ -76,6 +76,49 @@ func (p *Policy) Whole() Policy {
 	return Policy{Source: p.Source, rule: config.Config{KeyGroups: p.rule.KeyGroups, ShamirThreshold: p.rule.ShamirThreshold}}
 }
 
+// ForSecret returns the policy with the rule that Flux needs for a Kubernetes
+// Secret: its entries are encrypted, and the rest stays readable.
+func (p *Policy) ForSecret() Policy {
+	policy := p.Whole()
+	policy.rule.EncryptedRegex = "^(data|stringData)$"
+	return policy
+}
+
+// Recipients returns the public keys or key names, sorted.
+func (p *Policy) Recipients() []string { return names(slices.Concat(p.rule.KeyGroups...)) }
+
+// SameRecipients reports whether the same keys open a file under either policy.
+func (p *Policy) SameRecipients(other *Policy) bool {
+	return p.threshold() == other.threshold() &&
+		slices.EqualFunc(p.rule.KeyGroups, other.rule.KeyGroups, func(a, b sops.KeyGroup) bool { return slices.Equal(names(a), names(b)) })
+}
+
+// threshold is how many groups must come together. Unset, it means all of them.
+func (p *Policy) threshold() int {
+	if len(p.rule.KeyGroups) > 1 && p.rule.ShamirThreshold > 0 {
+		return p.rule.ShamirThreshold
+	}
+	return len(p.rule.KeyGroups)
+}
+
+func names(group sops.KeyGroup) []string {
+	out := make([]string, len(group))
+	for i, key := range group {
+		out[i] = key.ToString()
+	}
+	slices.Sort(out)
+	return slices.Compact(out)
+}
+
+// Merge is Include, except that a policy without recipients becomes the other.
+func (p *Policy) Merge(other *Policy) {
+	if p.HasRecipients() {
+		p.Include(other)
+	} else {
+		*p = *other
+	}
+}
+
 // Include adds the recipients of another policy. Where either splits its key
 // among groups it adds none, since that would change who must come together.
 func (p *Policy) Include(other *Policy) {
