@@ -24,6 +24,6 @@ or to a directory. It applies nothing, and contacts no cluster.`,
 			return usagef("cannot compile %q: the choices are %s", args[0], strings.Join(names, ", "))
 		},
 	}
-	cmd.AddCommand(a.compileLaunchCommand(), a.compileEnableCommand())
+	cmd.AddCommand(a.compileBootstrapCommand(), a.compileLaunchCommand(), a.compileEnableCommand())
 	return cmd
 }
