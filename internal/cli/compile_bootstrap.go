@@ -68,17 +68,12 @@ func (a *app) printBootstrap(compiled *bootstrap.Output) error {
 	if a.printWarnings(compiled.Warnings); err != nil {
 		return err
 	}
-	return a.printText(stream)
-}
-
-// printText writes a file that is a command's result.
-func (a *app) printText(text []byte) error {
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			Text string `json:"text"`
-		}{string(text)})
+			Manifests string `json:"manifests"`
+		}{string(stream)})
 	}
-	_, err := a.Out.Write(text)
+	_, err = a.Out.Write(stream)
 	return err
 }
 
@@ -98,9 +93,11 @@ func (a *app) writeBootstrap(compiled *bootstrap.Output, dir string, check bool)
 	switch {
 	case a.wantsJSON():
 		err = a.printJSON(struct {
-			Changed bool              `json:"changed"`
-			Files   bootstrap.Changes `json:"files"`
-		}{changes.Any(), changes})
+			Changed   bool     `json:"changed"`
+			Files     []string `json:"files"`
+			Removed   []string `json:"removed"`
+			Unchanged []string `json:"unchanged"`
+		}{changes.Any(), changes.Files(bootstrap.Write), changes.Files(bootstrap.Remove), changes.Files(bootstrap.Keep)})
 	case !changes.Any():
 		_, err = fmt.Fprintf(a.Out, "%s is up to date.\n", dir)
 	default:

@@ -84,8 +84,8 @@ const (
 
 // Change is what becomes of one file.
 type Change struct {
-	File   string `json:"file"`
-	Action Action `json:"action"`
+	File   string
+	Action Action
 
 	text []byte
 	mode fs.FileMode
@@ -97,6 +97,17 @@ type Changes []Change
 // Any reports whether a file is to be written or removed.
 func (cs Changes) Any() bool {
 	return slices.ContainsFunc(cs, func(c Change) bool { return c.Action != Keep })
+}
+
+// Files returns the paths that one action is for.
+func (cs Changes) Files(action Action) []string {
+	paths := []string{}
+	for _, c := range cs {
+		if c.Action == action {
+			paths = append(paths, c.File)
+		}
+	}
+	return paths
 }
 
 // Apply makes the changes. Each is atomic, and a second run finishes what a first has left.

@@ -112,7 +112,7 @@ func (o *Output) guardSecrets(d *directory) error {
 	if o.project.Generated {
 		var before v1alpha1.TalosCluster
 		if yaml.Unmarshal(d.ours[clusterFile], &before) == nil && before.Spec.Secrets != nil && before.Spec.Secrets.SecretRef != nil {
-			return fmt.Errorf("%s was compiled with a secrets file, and now there is none: restore it, or for a new cluster remove what was compiled", d.join(clusterFile))
+			return fmt.Errorf("%s was compiled with a secrets file, and now there is none: restore it, or with --no-secrets take generate out of the cluster file; for a new cluster, remove what was compiled", d.join(clusterFile))
 		}
 	}
 	if o.project.Secrets == nil {
@@ -124,8 +124,10 @@ func (o *Output) guardSecrets(d *directory) error {
 			continue
 		}
 		for _, entry := range m.Data {
-			if stored, err := secrets.Parse(entry); err == nil && stored.ClusterID() != o.project.Secrets.ClusterID() {
-				return fmt.Errorf("%s holds the secrets of another cluster than %s does: if that cluster is gone, remove the file", d.join(name), o.project.SecretsFile)
+			if stored, err := secrets.Parse(entry); err == nil {
+				if err := keyfile.CheckReplacement(stored, o.project.Secrets); err != nil {
+					return fmt.Errorf("%s cannot be replaced from %s: %w", d.join(name), o.project.SecretsFile, err)
+				}
 			}
 		}
 	}

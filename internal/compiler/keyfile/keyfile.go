@@ -1,7 +1,8 @@
-// Package keyfile rewrites a project's secrets, for a rotation or a restore.
+// Package keyfile rewrites a project's secrets, for a rotation or a restore, and
+// exports a management cluster's.
 //
-// Every write is atomic and durable, honours .sops.yaml, keeps all recipients,
-// and is made only once its result has been shown to open with a key at hand.
+// Every write is atomic, honours .sops.yaml and keeps all recipients. A project's
+// is durable too, and made only once it has been shown to open with a key at hand.
 package keyfile
 
 import (
@@ -186,7 +187,20 @@ func (f *Files) sealBundle(bundle *secrets.Bundle) ([]byte, error) {
 	return f.seal(f.policy, f.project.SecretsFile, data, bundle.Values())
 }
 
-func (f *Files) seal(policy sops.Policy, path string, data []byte, values []string) (_ []byte, err error) {
+func (f *Files) seal(policy sops.Policy, path string, data []byte, values []string) ([]byte, error) {
+	data, err := encrypt(policy, path, data, values, f.now())
+	if err != nil || !policy.HasRecipients() {
+		return data, err
+	}
+	if _, err := sops.Decrypt(data); err != nil {
+		return nil, fmt.Errorf("%s could not be read back: %w", path, err)
+	}
+	return data, nil
+}
+
+// encrypt returns the content of the file at path, in which none of values is readable
+// unless the policy has no recipients.
+func encrypt(policy sops.Policy, path string, data []byte, values []string, now time.Time) (_ []byte, err error) {
 	// The sops program takes the format from the name.
 	format := "secrets.yaml"
 	if filepath.Ext(path) == ".json" {
@@ -198,14 +212,11 @@ func (f *Files) seal(policy sops.Policy, path string, data []byte, values []stri
 	if !policy.HasRecipients() {
 		return data, nil
 	}
-	if data, err = policy.EncryptAs(format, data, f.now()); err != nil {
+	if data, err = policy.EncryptAs(format, data, now); err != nil {
 		return nil, fmt.Errorf("encrypt %s: %w", path, err)
 	}
 	if slices.ContainsFunc(values, func(v string) bool { return bytes.Contains(data, []byte(v)) }) {
 		return nil, fmt.Errorf("the SOPS rule for %s would leave secrets in plain text; give it one without encrypted_regex or the like", path)
-	}
-	if _, err := sops.Decrypt(data); err != nil {
-		return nil, fmt.Errorf("%s could not be read back: %w", path, err)
 	}
 	return data, nil
 }

@@ -1,0 +1,102 @@
+// Package fleet reads a management cluster with the user's own kubeconfig.
+//
+// It writes nothing, and every request has a deadline. Other people wrote what
+// it reads, so no text that it returns, errors included, has control characters.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+)
+
+const requestTimeout = 30 * time.Second
+
+// Options choose a cluster and a namespace as kubectl's flags of the same names do.
+type Options struct{ Kubeconfig, Context, Namespace string }
+
+// Client reads one management cluster.
+type Client struct {
+	// Namespace is the one that was asked for, or else the context's.
+	Namespace string
+
+	objects   dynamic.Interface
+	metadata  metadata.Interface
+	discovery *discovery.DiscoveryClient
+}
+
+// New reads the kubeconfig, and contacts nothing.
+func New(o Options) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
+	overrides.Context.Namespace = o.Namespace
+	loaded := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+
+	config, err := loaded.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no management cluster is configured: pass --kubeconfig FILE, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.Timeout, config.WarningHandlerWithContext = requestTimeout, rest.NoWarnings{}
+
+	c := &Client{}
+	if c.Namespace, _, err = loaded.Namespace(); err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	if c.objects, err = dynamic.NewForConfig(config); err == nil {
+		if c.metadata, err = metadata.NewForConfig(config); err == nil {
+			c.discovery, err = discovery.NewDiscoveryClientForConfig(config)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("use the kubeconfig: %w", err)
+	}
+	return c, nil
+}
+
+// resource is where the objects of one of Lemnos's kinds are.
+func resource(kind string) schema.GroupVersionResource {
+	return v1alpha1.GroupVersion.WithResource(strings.ToLower(kind) + "s")
+}
+
+func get[T any](ctx context.Context, c *Client, from schema.GroupVersionResource, namespace, name string) (*T, error) {
+	u, err := c.objects.Resource(from).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, serverError{err}
+	}
+	out := new(T)
+	cleanTree(u.Object)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, out) != nil {
+		// The converter's message can quote a value.
+		return nil, fmt.Errorf("%s/%s has a form that this version of lemnos cannot read", from.Resource, name)
+	}
+	return out, nil
+}
+
+// names lists the objects of one of Lemnos's kinds in the client's namespace.
+func (c *Client) names(ctx context.Context, kind string) ([]string, error) {
+	list, err := c.metadata.Resource(resource(kind)).Namespace(c.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("list %ss: %w", kind, serverError{err})
+	}
+	names := make([]string, len(list.Items))
+	for i := range list.Items {
+		names[i] = clean(list.Items[i].Name)
+	}
+	return names, nil
+}
