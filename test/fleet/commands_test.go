@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"filippo.io/age"
@@ -50,11 +51,11 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"each-example": func(ts *testscript.TestScript, _ bool, args []string) {
 		paths, err := filepath.Glob(filepath.Join(ts.Getenv("EXAMPLES"), "*", "cluster.yaml"))
 		ts.Check(err)
-		var stream string
+		var streams []string
 		for _, path := range paths {
 			ts.Check(ts.Exec("lemnos", append(args, "-f", path)...))
-			stream += "---\n" + ts.ReadFile("stdout")
+			streams = append(streams, ts.ReadFile("stdout"))
 		}
-		fmt.Fprint(ts.Stdout(), stream)
+		fmt.Fprint(ts.Stdout(), strings.Join(streams, "---\n"))
 	},
 }
