@@ -1,7 +1,8 @@
-// Package keyfile rewrites a project's secrets, for a rotation or a restore.
+// Package keyfile rewrites a project's secrets, for a rotation or a restore, and
+// exports a management cluster's.
 //
-// Every write is atomic and durable, honours .sops.yaml, keeps all recipients,
-// and is made only once its result has been shown to open with a key at hand.
+// Every write is atomic, honours .sops.yaml and keeps all recipients. A project's
+// is durable too, and made only once it has been shown to open with a key at hand.
 package keyfile
 
 import (
@@ -48,7 +49,7 @@ func Open(project *load.Project, o Options) (*Files, error) {
 	for _, existing := range []string{path, load.RotationFile(path)} {
 		data, _ := files.Read(existing, yamldoc.MaxSize) // The loader has reported any that cannot be read.
 		if policy, err := sops.PolicyOf(data); err == nil {
-			f.include(&policy)
+			f.policy.Merge(&policy)
 		}
 	}
 	if o.NoEncrypt && f.policy.HasRecipients() {
@@ -62,7 +63,7 @@ func Open(project *load.Project, o Options) (*Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.include(&rule)
+		f.policy.Merge(&rule)
 	}
 	for _, recipient := range o.AgeRecipients {
 		if err := f.policy.AddAge(recipient); err != nil {
@@ -74,14 +75,6 @@ func Open(project *load.Project, o Options) (*Files, error) {
 	}
 	_, err := f.sealBundle(project.Secrets)
 	return f, err
-}
-
-func (f *Files) include(other *sops.Policy) {
-	if f.policy.HasRecipients() {
-		f.policy.Include(other)
-	} else {
-		f.policy = *other
-	}
 }
 
 // Stage keeps a rotation's old and new keys beside the secrets.
@@ -120,8 +113,8 @@ func (f *Files) Promote(r *secrets.Rotation) error {
 
 func (f *Files) stored() (*secrets.Bundle, error) {
 	data, err := files.Read(f.project.SecretsFile, yamldoc.MaxSize)
-	if data = yamldoc.Normalize(data); err == nil && sops.IsEncrypted(data) {
-		data, err = sops.Decrypt(data)
+	if err == nil {
+		data, err = opened(data)
 	}
 	if err != nil {
 		return nil, err
@@ -194,7 +187,20 @@ func (f *Files) sealBundle(bundle *secrets.Bundle) ([]byte, error) {
 	return f.seal(f.policy, f.project.SecretsFile, data, bundle.Values())
 }
 
-func (f *Files) seal(policy sops.Policy, path string, data []byte, values []string) (_ []byte, err error) {
+func (f *Files) seal(policy sops.Policy, path string, data []byte, values []string) ([]byte, error) {
+	data, err := encrypt(policy, path, data, values, f.now())
+	if err != nil || !policy.HasRecipients() {
+		return data, err
+	}
+	if _, err := sops.Decrypt(data); err != nil {
+		return nil, fmt.Errorf("%s could not be read back: %w", path, err)
+	}
+	return data, nil
+}
+
+// encrypt returns the content of the file at path, in which none of values is readable
+// unless the policy has no recipients.
+func encrypt(policy sops.Policy, path string, data []byte, values []string, now time.Time) (_ []byte, err error) {
 	// The sops program takes the format from the name.
 	format := "secrets.yaml"
 	if filepath.Ext(path) == ".json" {
@@ -206,14 +212,11 @@ func (f *Files) seal(policy sops.Policy, path string, data []byte, values []stri
 	if !policy.HasRecipients() {
 		return data, nil
 	}
-	if data, err = policy.EncryptAs(format, data, f.now()); err != nil {
+	if data, err = policy.EncryptAs(format, data, now); err != nil {
 		return nil, fmt.Errorf("encrypt %s: %w", path, err)
 	}
 	if slices.ContainsFunc(values, func(v string) bool { return bytes.Contains(data, []byte(v)) }) {
 		return nil, fmt.Errorf("the SOPS rule for %s would leave secrets in plain text; give it one without encrypted_regex or the like", path)
-	}
-	if _, err := sops.Decrypt(data); err != nil {
-		return nil, fmt.Errorf("%s could not be read back: %w", path, err)
 	}
 	return data, nil
 }
