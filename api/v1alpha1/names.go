@@ -56,7 +56,7 @@ func KubeconfigName(cluster string) string { return cluster + "-kubeconfig" }
 // TalosconfigName names the Secret with a cluster's talosconfig.
 func TalosconfigName(cluster string) string { return cluster + "-talosconfig" }
 
-// ChildName names the TalosMachine of a node, or the NodePool of a pool.
+// ChildName names the TalosMachine of a node.
 func ChildName(cluster, name string) string {
 	if strings.HasPrefix(name, cluster+"-") {
 		return name

@@ -1,6 +1,8 @@
 package v1alpha1
 
 // Node is one machine.
+//
+// +kubebuilder:validation:XValidation:rule="isIP(self.address) || self.address.contains('{{')",fieldPath=".address",message="address must be an IP address"
 type Node struct {
 	// Name is the machine's hostname, and may have dots. Changing it on a node
 	// that has joined makes Kubernetes see a new Node.
@@ -12,7 +14,6 @@ type Node struct {
 	// find the machine; to assign it, use network.interfaces or DHCP.
 	// +required
 	// +kubebuilder:validation:MaxLength=45
-	// +kubebuilder:validation:XValidation:rule="isIP(self) || self.contains('{{')",message="address must be an IP address"
 	Address string `json:"address"`
 
 	// InitialAddress is the machine's IP address in maintenance mode, if that

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
@@ -18,7 +19,13 @@ import (
 // Describe returns a TalosMachine for each node of the TalosCluster namespace/name.
 func Describe(namespace, name string, c *cluster.Cluster, r *render.Renderer) ([]v1alpha1.TalosMachine, error) {
 	described := make([]v1alpha1.TalosMachine, 0, len(c.Nodes))
+	nodeOf := map[string]string{}
 	for _, n := range c.Nodes {
+		child := v1alpha1.ChildName(name, n.Name)
+		if other, taken := nodeOf[child]; taken {
+			return nil, diag.List{diag.Errorf(n.Field.Child("name"), "the nodes %s and %s would have the same TalosMachine, %s", other, n.Name, child).WithFix("Rename one.")}
+		}
+		nodeOf[child] = n.Name
 		rendered, err := r.Node(n.Name, render.Declared(c, n))
 		if err != nil {
 			return nil, err
@@ -40,7 +47,7 @@ func Describe(namespace, name string, c *cluster.Cluster, r *render.Renderer) ([
 		}
 		described = append(described, v1alpha1.TalosMachine{
 			TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.TalosMachineKind},
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: v1alpha1.ChildName(name, n.Name), Labels: map[string]string{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: child, Labels: map[string]string{
 				v1alpha1.ManagedByLabel: v1alpha1.ManagedBy, v1alpha1.ClusterLabel: name, v1alpha1.RoleLabel: spec.Role, v1alpha1.PoolLabel: pool,
 			}},
 			Spec: spec,

@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// binary is the path of the lemnos that was built for this run.
-var binary string
+// binary and daemon are the paths of the lemnos and lemnosd that were built for this run.
+var binary, daemon string
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -28,8 +28,8 @@ func buildAndRun(m *testing.M) int {
 	}
 	defer os.RemoveAll(dir)
 
-	binary = filepath.Join(dir, "lemnos")
-	if out, err := exec.Command("go", "build", "-o", binary, "lemnos.dev/lemnos/cmd/lemnos").CombinedOutput(); err != nil { //nolint:noctx // there is no test yet to give one
+	binary, daemon = filepath.Join(dir, "lemnos"), filepath.Join(dir, "lemnosd")
+	if out, err := exec.Command("go", "build", "-o", dir, "lemnos.dev/lemnos/cmd/lemnos", "lemnos.dev/lemnos/cmd/lemnosd").CombinedOutput(); err != nil { //nolint:noctx // there is no test yet to give one
 		fmt.Fprintf(os.Stderr, "build lemnos: %v\n%s", err, out)
 		return 1
 	}

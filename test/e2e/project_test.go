@@ -36,7 +36,13 @@ type project struct {
 
 func newProject(t testing.TB, options sandboxtest.Options, controlPlanes, workers int, flags ...string) *project {
 	t.Helper()
-	p := &project{sandbox: sandboxtest.Start(t, options), dir: t.TempDir()}
+	options.Lemnosd = daemon
+	return projectOn(t, sandboxtest.Start(t, options), controlPlanes, workers, flags...)
+}
+
+func projectOn(t testing.TB, sandbox *sandboxtest.Sandbox, controlPlanes, workers int, flags ...string) *project {
+	t.Helper()
+	p := &project{sandbox: sandbox, dir: t.TempDir()}
 
 	var addresses []string
 	for i := range controlPlanes + workers {

@@ -25,7 +25,7 @@ import (
 func (p *pass) ensureChildren(ctx context.Context) error {
 	described, err := machines.Describe(p.tc.Namespace, p.tc.Name, p.desired.Cluster, p.desired.Renderer)
 	if err != nil {
-		return err
+		return p.checked(condition.Stalled(v1alpha1.ReasonInvalidSpec, "%v", err))
 	}
 	for i := range described {
 		described[i].Spec.Host = p.hosts.Hosts[described[i].Spec.Node]
@@ -48,9 +48,6 @@ func (p *pass) ensureMachines(ctx context.Context, described []v1alpha1.TalosMac
 	}
 	wanted := map[string]bool{}
 	for _, want := range described {
-		if wanted[want.Name] {
-			return condition.Stalled(v1alpha1.ReasonNameTaken, "Two nodes would have the TalosMachine %s. Rename one.", want.Name)
-		}
 		wanted[want.Name] = true
 		tm, owned := &v1alpha1.TalosMachine{}, env.OwnedMeta(p.tc, want.Name)
 		owned.Labels = want.Labels

@@ -1,0 +1,241 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/testtool"
+)
+
+const (
+	system = "lemnos-system"
+	// team is the namespace of the tests' clusters.
+	team = "lemnos-e2e"
+)
+
+// management is a cluster with the operator on it, as its administrator sees it.
+type management struct {
+	client.Client
+
+	kubeconfig string
+	config     *rest.Config
+	// patience bounds each wait.
+	patience time.Duration
+}
+
+// install applies the compiled bundles, and returns once the manager runs.
+func install(t *testing.T, kubeconfig string, flags ...string) *management {
+	t.Helper()
+	log.SetLogger(logr.Discard())
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	check(t, err)
+	config.QPS, config.Timeout = -1, 10*time.Second
+	m := &management{kubeconfig: kubeconfig, config: config, patience: patience / 2}
+	m.Client = m.as(t, "")
+	t.Cleanup(func() {
+		if t.Failed() {
+			m.dump(t)
+		}
+	})
+
+	here := &project{dir: t.TempDir()}
+	m.apply(t, here.start(t, binary, "compile", "launch").wait(t, 0))
+	m.kubectl(t, 0, "wait", "--for=condition=Established", "crd/talosclusters.lemnos.dev")
+	m.apply(t, here.start(t, binary, append([]string{"compile", "enable"}, flags...)...).wait(t, 0))
+	m.apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+team+"}}")
+	m.kubectl(t, 0, "-n", system, "rollout", "status", "deployment/lemnos-manager", "--timeout", "3m")
+	return m
+}
+
+// as returns a client that acts as a user, or as the administrator.
+func (m *management) as(t *testing.T, user string) client.Client {
+	t.Helper()
+	kinds, config := runtime.NewScheme(), rest.CopyConfig(m.config)
+	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)))
+	config.Impersonate.UserName = user
+	c, err := client.New(config, client.Options{Scheme: kinds})
+	check(t, err)
+	return c
+}
+
+func (m *management) run(t *testing.T, input string, code int, program string, args ...string) string {
+	t.Helper()
+	r := (&project{dir: t.TempDir(), input: input}).startWith(t, append(os.Environ(), "KUBECONFIG="+m.kubeconfig), program, args...)
+	out := r.wait(t, code)
+	return r.progress() + out
+}
+
+func (m *management) kubectl(t *testing.T, code int, args ...string) string {
+	t.Helper()
+	return m.run(t, "", code, testtool.Path(t, "kubectl"), args...)
+}
+
+func (m *management) lemnos(t *testing.T, args ...string) string {
+	t.Helper()
+	return m.run(t, "", 0, binary, append(args, "-n", team)...)
+}
+
+func (m *management) apply(t *testing.T, manifests string) {
+	t.Helper()
+	m.run(t, manifests, 0, testtool.Path(t, "kubectl"), "apply", "-f", "-")
+}
+
+// submit compiles a project and applies it, as a user without Flux does.
+func (m *management) submit(t *testing.T, p *project, flags ...string) {
+	t.Helper()
+	m.apply(t, p.start(t, binary, append([]string{"compile", "bootstrap", "--no-encrypt", "--namespace", team}, flags...)...).wait(t, 0))
+}
+
+func (m *management) patch(t *testing.T, name, spec string) {
+	t.Helper()
+	m.kubectl(t, 0, "-n", team, "patch", "tc", name, "--type", "merge", "-p", `{"spec": `+spec+`}`)
+}
+
+// until waits for something, through any outage of the management cluster.
+func (m *management) until(t *testing.T, what string, holds func(context.Context) bool) {
+	t.Helper()
+	for deadline := time.Now().Add(m.patience); !holds(t.Context()); time.Sleep(250 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: team, Name: name} }
+
+// await returns a cluster once its current spec has come to a reason.
+func (m *management) await(t *testing.T, name, reason string) (tc *v1alpha1.TalosCluster) {
+	t.Helper()
+	m.until(t, name+" to be "+reason, func(ctx context.Context) bool {
+		tc = &v1alpha1.TalosCluster{}
+		return m.Get(ctx, key(name), tc) == nil && tc.Status.ObservedGeneration == tc.Generation && reasonOf(tc, v1alpha1.ConditionReady) == reason
+	})
+	ready, busy, stalled := holds(tc, v1alpha1.ConditionReady), holds(tc, v1alpha1.ConditionReconciling), holds(tc, v1alpha1.ConditionStalled)
+	if ready != (reason == v1alpha1.ReasonHealthy) || ready && (busy || stalled) || busy && stalled {
+		t.Errorf("the conditions contradict each other: %+v", tc.Status.Conditions)
+	}
+	return tc
+}
+
+func holds(tc *v1alpha1.TalosCluster, kind string) bool {
+	return meta.IsStatusConditionTrue(tc.Status.Conditions, kind)
+}
+
+func reasonOf(tc *v1alpha1.TalosCluster, kind string) string {
+	if c := meta.FindStatusCondition(tc.Status.Conditions, kind); c != nil {
+		return c.Reason
+	}
+	return ""
+}
+
+func messageOf(tc *v1alpha1.TalosCluster) string {
+	return meta.FindStatusCondition(tc.Status.Conditions, v1alpha1.ConditionReady).Message
+}
+
+func (m *management) runs(t *testing.T, cluster string) []v1alpha1.RunnerConfig {
+	t.Helper()
+	var list v1alpha1.RunnerConfigList
+	check(t, m.List(t.Context(), &list, client.InNamespace(team), client.MatchingLabels{v1alpha1.ClusterLabel: cluster}))
+	return list.Items
+}
+
+// awaitRun returns a run once it passes a test.
+func (m *management) awaitRun(t *testing.T, name, what string, test func(*v1alpha1.RunnerConfig) bool) (run *v1alpha1.RunnerConfig) {
+	t.Helper()
+	m.until(t, "the run "+name+" "+what, func(ctx context.Context) bool {
+		run = &v1alpha1.RunnerConfig{}
+		return m.Get(ctx, key(name), run) == nil && test(run)
+	})
+	return run
+}
+
+// awaitStep returns once the nth step of a run has begun.
+func (m *management) awaitStep(t *testing.T, name string, n int) {
+	t.Helper()
+	run := m.awaitRun(t, name, fmt.Sprint("to begin its step ", n), func(run *v1alpha1.RunnerConfig) bool { return len(run.Status.Steps) >= n })
+	if run.Status.Phase != v1alpha1.RunRunning {
+		t.Fatalf("the run is %s already", run.Status.Phase)
+	}
+}
+
+// leader returns the pod that holds the manager's Lease.
+func (m *management) leader(t *testing.T) (pod string) {
+	t.Helper()
+	m.until(t, "a leader", func(ctx context.Context) bool {
+		var lease coordinationv1.Lease
+		if m.Get(ctx, client.ObjectKey{Namespace: system, Name: "lemnos-manager"}, &lease) == nil && lease.Spec.HolderIdentity != nil {
+			pod, _, _ = strings.Cut(*lease.Spec.HolderIdentity, "_")
+		}
+		return pod != ""
+	})
+	return pod
+}
+
+// executor returns the running pod of a run.
+func (m *management) executor(t *testing.T, cluster, run string) (pod corev1.Pod) {
+	t.Helper()
+	m.until(t, "the pod of "+run, func(ctx context.Context) bool {
+		var pods corev1.PodList
+		_ = m.List(ctx, &pods, client.InNamespace(v1alpha1.TenantNamespace(cluster)), client.MatchingLabels{v1alpha1.RunLabel: run})
+		i := slices.IndexFunc(pods.Items, func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning && p.DeletionTimestamp == nil })
+		if i >= 0 {
+			pod = pods.Items[i]
+		}
+		return i >= 0
+	})
+	return pod
+}
+
+func (m *management) secret(t *testing.T, name, entry string) string {
+	t.Helper()
+	var s corev1.Secret
+	check(t, m.Get(t.Context(), key(name), &s))
+	return string(s.Data[entry])
+}
+
+// awaitNoRunObjects waits until the tenant namespace holds nothing of any run.
+func (m *management) awaitNoRunObjects(t *testing.T, cluster string) {
+	t.Helper()
+	m.until(t, "the runs' credentials to be deleted", func(context.Context) bool {
+		return m.kubectl(t, 0, "-n", v1alpha1.TenantNamespace(cluster), "get", "jobs,pods,secrets,serviceaccounts,roles,rolebindings,configmaps", "-l", v1alpha1.RunLabel, "-o", "name") == ""
+	})
+}
+
+func (m *management) dump(t *testing.T) {
+	var (
+		clusters v1alpha1.TalosClusterList
+		runs     v1alpha1.RunnerConfigList
+		hosts    v1alpha1.HostList
+	)
+	// The test's own context has ended.
+	for _, list := range []client.ObjectList{&clusters, &runs, &hosts} {
+		_ = m.List(context.WithoutCancel(t.Context()), list)
+	}
+	for _, tc := range clusters.Items {
+		t.Logf("cluster %s: %+v", tc.Name, tc.Status)
+	}
+	for _, run := range runs.Items {
+		t.Logf("run %s (%s): %s %+v %+v", run.Name, run.Spec.Summary, run.Status.Phase, run.Status.Conditions, run.Status.Steps)
+	}
+	for _, host := range hosts.Items {
+		t.Logf("host %s: %s %+v", host.Name, host.Status.Phase, host.Status.Claim)
+	}
+}

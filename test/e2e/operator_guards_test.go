@@ -1,0 +1,315 @@
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
+	"lemnos.dev/lemnos/internal/store/storetest"
+)
+
+// guarded is a small cluster that is asked for all that it must refuse.
+type guarded struct {
+	*project
+
+	m *management
+}
+
+func TestTheOperatorsGuards(t *testing.T) {
+	t.Parallel()
+	g := &guarded{project: newProject(t, sandboxtest.Options{Hosts: 2, Light: true, Management: true}, 1, 1)}
+	g.m = install(t, g.sandbox.Kubeconfig, "--set", "runCredentialTTL=12s")
+	for _, stage := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"a bad spec is refused when it is applied", g.refusesBadSpecs},
+		{"nothing begins before all is there", g.waitsToBegin},
+		{"a name serves one namespace", g.keepsItsNamespace},
+		{"a secret patch is applied and never shown", g.hidesPatches},
+		{"drift is reported and left", g.reportsDrift},
+		{"a run that needs more of its executor waits", g.waitsForAnExecutor},
+		{"a snapshot and a defragmentation get lesser roles", g.givesLesserRoles},
+		{"a named node is wiped only when that is approved", g.asksBeforeWiping},
+		{"a cluster that has lost its data is not formed anew", g.formsNoEmptyCluster},
+	} {
+		if !t.Run(stage.name, stage.run) {
+			return
+		}
+	}
+	g.expectFairPlay(t)
+}
+
+func (g *guarded) object(t *testing.T, namespace string) *v1alpha1.TalosCluster {
+	t.Helper()
+	tc := &v1alpha1.TalosCluster{}
+	check(t, yaml.Unmarshal([]byte(g.read(t, "cluster.yaml")), tc))
+	tc.Namespace, tc.Spec.Secrets = namespace, &v1alpha1.SecretsSource{SecretRef: &v1alpha1.KeyRef{Name: "test-secrets"}}
+	return tc
+}
+
+func (g *guarded) refusesBadSpecs(t *testing.T) {
+	type spec = v1alpha1.TalosClusterSpec
+	check(t, g.m.Create(t.Context(), g.object(t, team), client.DryRunAll))
+	for want, spoil := range map[string]func(*spec){
+		"talosVersion is required":                    func(s *spec) { s.TalosVersion = "" },
+		"talosVersion must be a full version":         func(s *spec) { s.TalosVersion = "1.12" },
+		"spec.kubernetesVersion":                      func(s *spec) { s.KubernetesVersion = "latest" },
+		"spec.configContract":                         func(s *spec) { s.ConfigContract = "new" },
+		"spec.clusterEndpoint":                        func(s *spec) { s.ClusterEndpoint = "http://192.0.2.1" },
+		"spec.podSubnets":                             func(s *spec) { s.PodSubnets = []string{"10.0.0.0"} },
+		"spec.serviceSubnets":                         func(s *spec) { s.ServiceSubnets = []string{"ten"} },
+		"set secrets.secretRef":                       func(s *spec) { s.Secrets = nil },
+		"set secretRef or generate, not both":         func(s *spec) { s.Secrets.Generate = true },
+		"mode import takes":                           func(s *spec) { s.Mode, s.Secrets = v1alpha1.ModeImport, &v1alpha1.SecretsSource{Generate: true} },
+		"spec.secrets.file":                           func(s *spec) { s.Secrets.File = "secrets.yaml" },
+		"spec.patches[0].file":                        func(s *spec) { s.Patches = []v1alpha1.Patch{{File: "patch.yaml"}} },
+		"spec.workers[0].nodes[0].patches[0].file":    func(s *spec) { s.Workers[0].Nodes[0].Patches = []v1alpha1.Patch{{File: "patch.yaml"}} },
+		"set file, inline, secretRef or configMapRef": func(s *spec) { s.Patches = []v1alpha1.Patch{{Late: true}} },
+		"spec.valuesFrom[0].file":                     func(s *spec) { s.ValuesFrom = []v1alpha1.ValuesSource{{File: "values.yaml"}} },
+		"the operator writes to no directory":         func(s *spec) { s.Backup = &v1alpha1.Backup{Store: "backups"} },
+		"spec.backup.s3.caFile":                       func(s *spec) { s.Backup = &v1alpha1.Backup{S3: &v1alpha1.S3{CAFile: "ca.crt"}} },
+		"spec.workers[0].nodes[0].address":            func(s *spec) { s.Workers[0].Nodes[0].Address = "worker" },
+		"spec.workers[0].name":                        func(s *spec) { s.Workers[0].Name = "controlplane" },
+		"set nodes or replicas":                       func(s *spec) { s.ControlPlane.Replicas = new(int32(3)) },
+		"replicas and machineTemplate go together":    func(s *spec) { s.Workers[0] = v1alpha1.Pool{Name: "a", Replicas: new(int32(1))} },
+		"vip must be an IP address":                   func(s *spec) { s.ControlPlane.VIP = "vip" },
+		"vip must not be the address of a node":       func(s *spec) { s.ControlPlane.VIP = g.host(0) },
+		"spec.allow[0]":                               func(s *spec) { s.Allow = []string{"everything"} },
+		"two of the nodes have the same address": func(s *spec) {
+			s.ControlPlane.Nodes = append(s.ControlPlane.Nodes, v1alpha1.Node{Name: "again", Address: g.host(0)})
+		},
+	} {
+		tc := g.object(t, team)
+		spoil(&tc.Spec)
+		contains(t, fmt.Sprint(g.m.Create(t.Context(), tc, client.DryRunAll)), want)
+	}
+	dotted := g.object(t, team)
+	dotted.Name = "a.b"
+	contains(t, fmt.Sprint(g.m.Create(t.Context(), dotted, client.DryRunAll)), "metadata.name")
+}
+
+func (g *guarded) waitsToBegin(t *testing.T) {
+	g.withoutWrites(t, func() {
+		// The Secret is there, but in another namespace.
+		g.m.kubectl(t, 0, "-n", "default", "create", "secret", "generic", "test-secrets", "--from-file", g.dir+"/secrets.yaml")
+		tc := g.object(t, team)
+		tc.Spec.Mode, tc.Spec.Patches = v1alpha1.ModeImport, []v1alpha1.Patch{{Inline: "machine: {sysctl: {}}"}}
+		check(t, g.m.Create(t.Context(), tc))
+		tc = g.m.await(t, "test", v1alpha1.ReasonInvalidSpec)
+		if contains(t, messageOf(tc), "spec.patches[0]", "sysctl"); holds(tc, v1alpha1.ConditionTopologyValid) || tc.Status.Phase != v1alpha1.ClusterFailed {
+			t.Errorf("status: %+v", tc.Status)
+		}
+		g.m.patch(t, "test", `{"patches": null}`)
+		if tc = g.m.await(t, "test", v1alpha1.ReasonReferenceMissing); tc.Status.Phase != v1alpha1.ClusterPending {
+			t.Errorf("status: %+v", tc.Status)
+		}
+		g.m.patch(t, "test", `{"secrets": {"secretRef": {"name": "../../default/secrets/test-secrets"}}}`)
+		g.m.await(t, "test", v1alpha1.ReasonInvalidSpec)
+
+		g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "test-secrets", "--from-file", g.dir+"/secrets.yaml")
+		g.m.patch(t, "test", `{"secrets": {"secretRef": {"name": "test-secrets"}}}`)
+		g.m.await(t, "test", v1alpha1.ReasonNothingToImport)
+		g.m.patch(t, "test", `{"mode": "bootstrap", "suspend": true}`)
+		g.m.await(t, "test", v1alpha1.ReasonSuspended)
+
+		// A run whose image does not exist is overtaken by the edit that puts it right.
+		g.m.patch(t, "test", `{"suspend": false, "executor": {"image": "registry.lemnos.dev/missing"}}`)
+		g.m.await(t, "test", v1alpha1.ReasonRunning)
+	})
+	g.m.patch(t, "test", `{"executor": {"image": "registry.lemnos.dev/own"}}`)
+	g.m.await(t, "test", v1alpha1.ReasonHealthy)
+	var ends []string
+	for _, run := range g.m.runs(t, "test") {
+		ends = append(ends, fmt.Sprint(run.Status.Phase, " ", cmp.Or(run.Status.Executor, &v1alpha1.ExecutorStatus{}).Image))
+	}
+	if slices.Sort(ends); !slices.Equal(ends, []string{"Cancelled ", "Succeeded registry.lemnos.dev/own"}) {
+		t.Errorf("the runs: %q", ends)
+	}
+}
+
+func (g *guarded) keepsItsNamespace(t *testing.T) {
+	namesake := g.object(t, "default")
+	check(t, g.m.Create(t.Context(), namesake))
+	g.m.until(t, "the namesake to be refused", func(ctx context.Context) bool {
+		return g.m.Get(ctx, client.ObjectKeyFromObject(namesake), namesake) == nil && reasonOf(namesake, v1alpha1.ConditionStalled) == v1alpha1.ReasonNameTaken
+	})
+	g.m.kubectl(t, 0, "-n", "default", "delete", "tc", "test")
+	contains(t, g.lemnos(t, 3, "apply", "--yes"), team+"/test")
+
+	// Under another name it gets no secrets for machines that have some, and with theirs no say.
+	g.withoutWrites(t, func() {
+		other := g.object(t, team)
+		other.Name, other.Spec.ClusterName, other.Spec.CAFingerprint, other.Spec.Secrets = "other", "test", "", &v1alpha1.SecretsSource{Generate: true}
+		other.Spec.Labels = map[string]string{"mine": "now"}
+		check(t, g.m.Create(t.Context(), other))
+		g.m.await(t, "other", v1alpha1.ReasonSecretsRefused)
+		g.m.patch(t, "other", `{"secrets": {"generate": null, "secretRef": {"name": "test-secrets"}}}`)
+		g.m.await(t, "other", string(plan.ReasonManagedElsewhere))
+		g.m.kubectl(t, 0, "-n", team, "delete", "tc", "other")
+	})
+	g.lemnos(t, 3, "apply", "--yes")
+}
+
+const hidden = "a-value-that-no-object-may-show"
+
+func (g *guarded) hidesPatches(t *testing.T) {
+	g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "private", "--from-literal", "patch.yaml=machine: {nodeAnnotations: {first: "+hidden+"}}", "--from-literal", "second="+hidden+"-2")
+	g.m.kubectl(t, 0, "-n", team, "create", "configmap", "public", "--from-literal", `labels=machine: {nodeAnnotations: {second: "{{ .Values.second }}"}}`)
+	g.m.patch(t, "test", `{"valuesFrom": [{"secretRef": {"name": "private"}, "key": "second"}],
+		"patches": [{"secretRef": {"name": "private"}}, {"configMapRef": {"name": "public", "key": "labels"}, "template": true}]}`)
+	g.m.await(t, "test", v1alpha1.ReasonHealthy)
+	contains(t, g.talosctl(t, g.host(1), "get", "mc", "-o", "yaml"), "first: "+hidden, "second: "+hidden+"-2")
+	shown := g.m.kubectl(t, 0, "-n", team, "get", "lemnos,events", "-o", "yaml")
+	if contains(t, shown, "+ machine.nodeAnnotations.first"); strings.Contains(shown, hidden) {
+		t.Error("a secret value is shown")
+	}
+}
+
+func (g *guarded) reportsDrift(t *testing.T) {
+	g.talosctl(t, g.host(1), "patch", "mc", "--patch", "machine: {sysctls: {vm.swappiness: '1'}}")
+	g.withoutWrites(t, func() {
+		tc := g.m.await(t, "test", string(plan.ReasonDrift))
+		if contains(t, messageOf(tc), "spec.allow"); len(tc.Status.Blockers) != 1 || tc.Status.Blockers[0].Allow != "overwrite-drift=test-general-0" {
+			t.Errorf("blockers: %+v", tc.Status.Blockers)
+		}
+	})
+	g.m.patch(t, "test", `{"allow": ["overwrite-drift=test-general-0"]}`)
+	g.m.await(t, "test", v1alpha1.ReasonHealthy)
+	if strings.Contains(g.talosctl(t, g.host(1), "get", "mc", "v1alpha1", "-o", "yaml"), "swappiness") {
+		t.Error("the drift is still there")
+	}
+}
+
+// request writes a run as only the manager may.
+func (g *guarded) request(t *testing.T, name string, spec v1alpha1.RunnerConfigSpec) {
+	t.Helper()
+	spec.Cluster = "test"
+	run := &v1alpha1.RunnerConfig{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: name, Labels: map[string]string{v1alpha1.ClusterLabel: "test"}}, Spec: spec}
+	if err := g.m.Create(t.Context(), run.DeepCopy()); err == nil {
+		t.Fatal("an administrator has written a run")
+	}
+	check(t, g.m.as(t, "system:serviceaccount:lemnos-system:lemnos-manager").Create(t.Context(), run))
+}
+
+func (g *guarded) waitsForAnExecutor(t *testing.T) {
+	g.withoutWrites(t, func() {
+		g.request(t, "future", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment, Needs: v1alpha1.Capabilities{Actions: []string{"teleport"}, TalosMinors: []string{"v1.99"}}})
+		run := g.m.awaitRun(t, "future", "to wait", func(run *v1alpha1.RunnerConfig) bool {
+			return len(run.Status.Conditions) > 0 && run.Status.Conditions[0].Reason == v1alpha1.ReasonExecutorTooOld
+		})
+		contains(t, run.Status.Conditions[0].Message, "teleport", "Talos v1.99", "registry.lemnos.dev/own")
+		if run.Status.Phase != v1alpha1.RunPending || !slices.Contains(run.Status.Executor.TalosMinors, "v1.12") {
+			t.Errorf("status: %+v", run.Status)
+		}
+		g.m.awaitNoRunObjects(t, "test")
+		g.m.kubectl(t, 0, "-n", team, "delete", "run", "future")
+	})
+}
+
+// role returns the Talos certificate that a run's Job has now, and expects it to have no other secret of the cluster.
+func (g *guarded) role(t *testing.T, run string) *x509.Certificate {
+	t.Helper()
+	var given corev1.Secret
+	g.m.until(t, "the run's Secret", func(ctx context.Context) bool {
+		return g.m.Get(ctx, client.ObjectKey{Namespace: v1alpha1.TenantNamespace("test"), Name: run}, &given) == nil
+	})
+	packed, err := gzip.NewReader(bytes.NewReader(given.Data[executor.WorkFile]))
+	check(t, err)
+	work, err := io.ReadAll(packed)
+	if check(t, err); bytes.Contains(work, []byte(`"secrets":"`)) || bytes.Contains(work, []byte(hidden)) {
+		t.Error("the Job has the cluster's secrets")
+	}
+	var credentials struct{ Talos struct{ Cert []byte } }
+	check(t, json.Unmarshal(given.Data[executor.CredentialsFile], &credentials))
+	block, _ := pem.Decode(credentials.Talos.Cert)
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	check(t, err)
+	return certificate
+}
+
+func (g *guarded) givesLesserRoles(t *testing.T) {
+	succeeded := func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunSucceeded }
+	s3 := storetest.StartSeaweed(t)
+	g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "store", "--from-file", "ca.crt="+s3.CAFile,
+		"--from-literal", "AWS_ACCESS_KEY_ID="+storetest.AccessKeyID, "--from-literal", "AWS_SECRET_ACCESS_KEY="+storetest.SecretAccessKey)
+	g.m.patch(t, "test", fmt.Sprintf(`{"backup": {"store": %q, "ageRecipients": [%q], "s3": {"endpoint": %q, "secretRef": {"name": "store"}}}}`, backupStore, g.ageKey(t), s3.TLSEndpoint))
+	g.m.await(t, "test", v1alpha1.ReasonHealthy)
+
+	// The first call hangs for longer than a certificate lives.
+	g.sandbox.Fault(t, g.host(0), "hang", "EtcdSnapshot")
+	g.request(t, "snapshot", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationSnapshot})
+	first := g.role(t, "snapshot")
+	account := "--as=system:serviceaccount:lemnos-tenant-test:snapshot"
+	g.m.executor(t, "test", "snapshot")
+	g.m.kubectl(t, 0, account, "-n", "lemnos-tenant-test", "auth", "can-i", "get", "configmap/journal")
+	g.m.kubectl(t, 1, account, "-n", "lemnos-tenant-test", "auth", "can-i", "update", "configmap/journal")
+	g.m.kubectl(t, 1, account, "-n", team, "auth", "can-i", "get", "secret/test-lemnos-secrets")
+
+	// A snapshot holds up nothing.
+	g.request(t, "defragment", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment})
+	second := g.role(t, "defragment")
+	if roles := slices.Concat(first.Subject.Organization, second.Subject.Organization); !slices.Equal(roles, []string{"os:etcd:backup", "os:operator"}) {
+		t.Errorf("the roles are %v", roles)
+	}
+	g.m.awaitRun(t, "defragment", "to succeed", succeeded)
+	if done := g.m.awaitRun(t, "snapshot", "to succeed", succeeded); done.Status.FinishedAt.Time.Before(first.NotAfter) || len(g.callsOf(t, "EtcdDefragment")) != 1 {
+		t.Errorf("it ended at %s on a certificate that lasted until %s", done.Status.FinishedAt, first.NotAfter)
+	}
+	g.environment = append(g.environment, s3.Env()...)
+	contains(t, g.lemnos(t, 0, "backup", "verify", "--store", backupStore), "is good")
+	g.m.awaitNoRunObjects(t, "test")
+}
+
+func (g *guarded) asksBeforeWiping(t *testing.T) {
+	var run string
+	g.withoutWrites(t, func() {
+		g.m.patch(t, "test", `{"workers": null, "allow": ["wipe"]}`)
+		first := g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval).Status.Run
+		// Another edit makes another plan, which is asked for anew.
+		g.m.patch(t, "test", `{"allow": null}`)
+		if run = g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval).Status.Run; run == first {
+			t.Errorf("%s has outlived its spec", run)
+		}
+		g.m.kubectl(t, 0, "-n", team, "annotate", "run", first, v1alpha1.ApprovedAnnotation+"=true")
+		contains(t, g.m.kubectl(t, 0, "-n", team, "get", "run", run, "-o", "yaml"), "data-loss", g.sandbox.Hosts[1].UUID)
+	})
+	user := g.m.kubectl(t, 0, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	g.m.kubectl(t, 0, "-n", team, "annotate", "run", run, v1alpha1.ApprovedAnnotation+"=true", v1alpha1.ApprovedByAnnotation+"="+user)
+	if tc := g.m.await(t, "test", v1alpha1.ReasonHealthy); tc.Status.MachineCount != 1 || !slices.Equal(g.callsOf(t, "Reset"), []string{g.host(1)}) {
+		t.Errorf("Reset went to %v, and the status is %+v", g.callsOf(t, "Reset"), tc.Status)
+	}
+	g.m.until(t, "the log to name the approver", func(context.Context) bool { return strings.Contains(g.m.lemnos(t, "log", "test"), user) })
+	if left := g.m.kubectl(t, 0, "-n", team, "get", "tm,np", "-o", "name"); left != "talosmachine.lemnos.dev/test-cp-0\n" {
+		t.Errorf("left: %s", left)
+	}
+}
+
+func (g *guarded) formsNoEmptyCluster(t *testing.T) {
+	g.withoutWrites(t, func() {
+		g.sandbox.Fault(t, g.host(0), "lose-disk")
+		if tc := g.m.await(t, "test", string(plan.ReasonClusterExisted)); tc.Status.Phase != v1alpha1.ClusterFailed || tc.Status.ControlPlaneReady {
+			t.Errorf("status: %+v", tc.Status)
+		}
+		g.m.patch(t, "test", `{"allow": ["new-cluster"]}`)
+		contains(t, messageOf(g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval)), "forms an empty cluster")
+	})
+}
