@@ -648,9 +648,6 @@ spec:
                         find the machine; to assign it, use network.interfaces or DHCP.
                       maxLength: 45
                       type: string
-                      x-kubernetes-validations:
-                      - message: address must be an IP address
-                        rule: isIP(self) || self.contains('{{')
                     annotations:
                       additionalProperties:
                         type: string
@@ -1367,6 +1364,10 @@ spec:
                   - address
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .address
+                    message: address must be an IP address
+                    rule: isIP(self.address) || self.address.contains('{{')
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

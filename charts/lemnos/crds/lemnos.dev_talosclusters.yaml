@@ -837,9 +837,6 @@ spec:
                             find the machine; to assign it, use network.interfaces or DHCP.
                           maxLength: 45
                           type: string
-                          x-kubernetes-validations:
-                          - message: address must be an IP address
-                            rule: isIP(self) || self.contains('{{')
                         annotations:
                           additionalProperties:
                             type: string
@@ -1562,6 +1559,10 @@ spec:
                       - address
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .address
+                        message: address must be an IP address
+                        rule: isIP(self.address) || self.address.contains('{{')
                     maxItems: 15
                     minItems: 1
                     type: array
@@ -3924,9 +3925,6 @@ spec:
                               find the machine; to assign it, use network.interfaces or DHCP.
                             maxLength: 45
                             type: string
-                            x-kubernetes-validations:
-                            - message: address must be an IP address
-                              rule: isIP(self) || self.contains('{{')
                           annotations:
                             additionalProperties:
                               type: string
@@ -4656,6 +4654,10 @@ spec:
                         - address
                         - name
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .address
+                          message: address must be an IP address
+                          rule: isIP(self.address) || self.address.contains('{{')
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
