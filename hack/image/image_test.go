@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -79,7 +80,21 @@ func unpack(t *testing.T, image v1.Image) map[string][]byte {
 	}
 }
 
+// watchSources makes a change to lemnosd run the test again: the test cache sees
+// only the files that this process touches.
+func watchSources(t *testing.T) {
+	for _, root := range []string{"go.mod", "api", "cmd/lemnosd", "internal"} {
+		check(t, filepath.WalkDir(filepath.Join("../..", root), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Stat(path)
+			}
+			return err
+		}))
+	}
+}
+
 func TestPushedImageRuns(t *testing.T) {
+	watchSources(t)
 	address, dir := startRegistry(t), t.TempDir()
 	// With paths trimmed, nothing in the build cache would serve.
 	args := []string{"-out", dir, "-tag", "v1", "-arch", runtime.GOARCH, "-trimpath=false"}
