@@ -17,9 +17,9 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A shared cache replays findings with the paths of another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build image push tools test simulate soak bench lint generate check-generated demo clean help
+.PHONY: build image push tools test e2e simulate soak bench lint generate check-generated demo clean help
 
-build: ## Build bin/lemnos and bin/lemnos-sandbox.
+build: ## Build the three programs into bin.
 	$(GO) build -o bin/ ./cmd/...
 
 image: ## Build the OCI image of lemnosd into dist/image.
@@ -38,6 +38,11 @@ test: tools ## Run all tests.
 	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
 	$(GO) test -parallel 6 -timeout 30m ./test/e2e
 	$(GO) test -timeout 30m ./test/sim
+
+e2e: tools ## Run the operator's suite on the cluster of MGMT_KUBECONFIG. It erases the machines in INVENTORY.
+	$(if $(and $(MGMT_KUBECONFIG),$(INVENTORY)),,$(error Name both: make e2e MGMT_KUBECONFIG=FILE INVENTORY=FILE))
+	$(GO) test -count 1 -v -timeout 0 ./test/e2e -run '^TestTheOperatorKeepsAClusterTrue$$' \
+		-mgmt-kubeconfig '$(abspath $(MGMT_KUBECONFIG))' -inventory '$(abspath $(INVENTORY))'
 
 simulate: ## Run 500 seeds of the simulation.
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
@@ -73,7 +78,7 @@ check-generated: ## Fail if a generated file is out of date.
 	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }
 
-demo: tools build ## Form a cluster in the sandbox. With DEMO_EXIT=1, stop it again.
+demo: tools build ## Form a cluster in the sandbox, and hand it to the operator. With DEMO_EXIT=1, stop it again.
 	@DEMO_EXIT='$(DEMO_EXIT)' hack/demo.sh
 
 clean: ## Remove what was built and installed.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Forms examples/demo on simulated Talos hosts, and keeps it up until Ctrl-C.
+# Forms examples/demo on simulated Talos hosts, hands it to the operator, and keeps
+# it up until Ctrl-C.
 # With DEMO_EXIT=1 it stops once the cluster has been checked. Run by `make demo`.
 set -euo pipefail
 
@@ -13,8 +14,8 @@ cd "$dir"
 say() { printf '\n== %s\n' "$*"; }
 show() { say "$*" && "$@"; }
 
-say "Starting five simulated Talos hosts"
-lemnos-sandbox up --dir sandbox --hosts 5 >sandbox.log 2>&1 &
+say "Starting five simulated Talos hosts and a management cluster"
+lemnos-sandbox up --dir sandbox --hosts 5 --management >sandbox.log 2>&1 &
 sandbox=$!
 stop() {
   kill "$sandbox" 2>/dev/null || true
@@ -46,18 +47,43 @@ show talosctl --nodes "${hosts[0]}" etcd members
 show kubectl get nodes
 show lemnos status
 
+management=$(field kubeconfig)
+fleet() { kubectl --kubeconfig "$management" --namespace lemnos-system "$@"; }
+settle() {
+  fleet wait tc/demo --timeout 5m --for "jsonpath={.status.observedGeneration}=$1" >/dev/null
+  fleet wait tc/demo --timeout 5m --for condition=Ready
+}
+
+say "Installing the operator"
+lemnos compile launch | kubectl --kubeconfig "$management" apply -f - >/dev/null
+lemnos compile enable | kubectl --kubeconfig "$management" apply -f - >/dev/null
+fleet rollout status deployment/lemnos-manager --timeout 3m
+
+say "Handing the same file to it"
+lemnos compile bootstrap --no-encrypt --mode import | fleet apply -f -
+settle 1
+
+say "Labelling every node, by an edit of the resource"
+fleet patch tc/demo --type merge --patch '{"spec": {"labels": {"example.com/by": "operator"}}}'
+settle 2
+fleet get talosclusters,talosmachines
+show kubectl get nodes --label-columns example.com/by
+show lemnos log demo --kubeconfig "$management" --namespace lemnos-system
+
 cat <<EOF
 
 The cluster is up. To use it, paste this into another terminal:
 
   cd $(printf %q "$dir")
   export PATH=$(printf %q "$root/bin:$root/.tools/bin"):\$PATH KUBECONFIG=\$PWD/kubeconfig TALOSCONFIG=\$PWD/talosconfig
+  alias fleet='kubectl --kubeconfig $(printf %q "$management") --namespace lemnos-system'
 
 Then try:
 
   kubectl get pods --all-namespaces
   talosctl --nodes ${hosts[0]} health
-  lemnos plan       # after you edit cluster.yaml
+  lemnos plan       # the operator has added a label that cluster.yaml lacks
+  fleet patch tc/demo --type merge --patch '{"spec": {"talosVersion": "v1.12.7"}}' && fleet get runnerconfigs --watch
   lemnos-sandbox fault --dir sandbox ${hosts[2]} power-off && lemnos status
 
 Press Ctrl-C here to stop the cluster and delete its files.

@@ -58,7 +58,6 @@ func install(t *testing.T, kubeconfig string, flags ...string) *management {
 
 	here := &project{dir: t.TempDir()}
 	m.apply(t, here.start(t, binary, "compile", "launch").wait(t, 0))
-	m.kubectl(t, 0, "wait", "--for=condition=Established", "crd/talosclusters.lemnos.dev")
 	m.apply(t, here.start(t, binary, append([]string{"compile", "enable"}, flags...)...).wait(t, 0))
 	m.apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+team+"}}")
 	m.kubectl(t, 0, "-n", system, "rollout", "status", "deployment/lemnos-manager", "--timeout", "3m")

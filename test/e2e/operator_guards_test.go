@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -69,6 +70,9 @@ func (g *guarded) object(t *testing.T, namespace string) *v1alpha1.TalosCluster 
 func (g *guarded) refusesBadSpecs(t *testing.T) {
 	type spec = v1alpha1.TalosClusterSpec
 	check(t, g.m.Create(t.Context(), g.object(t, team), client.DryRunAll))
+	examples, err := filepath.Abs("../../examples/operator")
+	check(t, err)
+	g.m.kubectl(t, 0, "apply", "--dry-run=server", "-f", examples)
 	for want, spoil := range map[string]func(*spec){
 		"talosVersion is required":                    func(s *spec) { s.TalosVersion = "" },
 		"talosVersion must be a full version":         func(s *spec) { s.TalosVersion = "1.12" },

@@ -67,7 +67,7 @@ var rules = []struct {
 	{name: "the product links no sandbox", in: ours, except: sandbox, deny: sandbox, transitive: true},
 	{
 		name: "the engine knows no files or flags", in: patterns{"internal/engine/..."},
-		deny: patterns{"internal/compiler/...", "internal/cli/...", "github.com/spf13/cobra/..."}, transitive: true,
+		deny: patterns{"internal/compiler/...", "internal/cli/...", "internal/operator/...", "github.com/spf13/cobra/..."}, transitive: true,
 	},
 	{
 		name: "the compiler changes no cluster", in: patterns{"internal/compiler/..."},
@@ -81,6 +81,12 @@ var rules = []struct {
 	{name: "the engine knows no particular store", in: patterns{"internal/engine/...", "internal/backup/..."}, deny: patterns{"internal/store/s3"}, transitive: true},
 	{name: "backups reach no machine", in: patterns{"internal/backup/...", "internal/store/..."}, deny: adapters, transitive: true},
 	{name: "the product links no etcd server", in: ours, except: sandbox, deny: patterns{"go.etcd.io/etcd/server/...", "go.etcd.io/etcd/etcdutl/..."}, transitive: true},
+	{name: "reconcilers reach clusters only through the engine", in: patterns{"internal/operator/...", "internal/executor", "cmd/lemnosd"}, deny: adapters},
+	{
+		name: "lemnosd links no loader, Helm, Kustomize or SOPS", in: patterns{"cmd/lemnosd"}, transitive: true,
+		deny: patterns{"internal/compiler/load", "internal/cli", "github.com/getsops/...", "helm.sh/...", "sigs.k8s.io/kustomize/..."},
+	},
+	{name: "the command line links no controller", in: patterns{"cmd/lemnos"}, deny: patterns{"internal/operator/...", "sigs.k8s.io/controller-runtime/..."}, transitive: true},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
 	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest"}, transitive: true},
 }

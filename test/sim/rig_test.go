@@ -84,6 +84,9 @@ type laptop struct {
 
 	// holder is the last run that was made from it.
 	holder string
+	// operator and ownPod are set if it stands for the operator.
+	operator *plan.Operator
+	ownPod   string
 }
 
 type memory struct{ copy journal.Copy }
@@ -220,6 +223,8 @@ func (r *rig) options(flags []string) (o plan.Options) {
 			skip, err := plan.ParseSkip(value)
 			r.check(err)
 			o.Skip = append(o.Skip, skip)
+		case "take-over":
+			o.TakeOver = true
 		case "node":
 			o.Nodes = append(o.Nodes, value)
 		case "pool":
@@ -247,6 +252,7 @@ func (r *rig) engine(ctx context.Context, flags []string, holder string) *engine
 	config := engine.Config{
 		Cluster: r.cluster(), Secrets: r.secrets, Options: r.options(flags), Dial: r.sandbox.Dial,
 		Journal: r.laptop.Local, Holder: holder, DeadHolder: r.laptop.holder, Configs: &parsed,
+		Operator: r.laptop.operator, OwnPod: r.laptop.ownPod,
 	}
 	r.equip(ctx, &config)
 	e, err := engine.New(ctx, config)

@@ -74,14 +74,14 @@ func Assign(tc *v1alpha1.TalosCluster, slots []Slot, hosts []v1alpha1.Host) Assi
 	}
 
 	a := Assignment{Nodes: map[string][]v1alpha1.Node{}, Hosts: map[string]string{}}
-	// Control planes leave one at a time, and the only one never does.
-	mayLeave := len(slots) > 1 && slots[1].Pool == controlPlane
+	// Control planes leave one at a time, each after the last is replaced, and the only one never does.
+	mayLeave := len(slots) > 1 && slots[1].Pool == controlPlane &&
+		!slices.ContainsFunc(slots, func(s Slot) bool { return s.Pool == controlPlane && claimed[s.claim(tc)] == nil })
 	for _, slot := range slots {
 		claim := slot.claim(tc)
 		switch host := claimed[claim]; {
 		case host == nil:
 			a.Vacant = append(a.Vacant, slot)
-			mayLeave = mayLeave && slot.Pool != controlPlane
 		case host.DeletionTimestamp != nil && (slot.Pool != controlPlane || mayLeave):
 			mayLeave = mayLeave && slot.Pool != controlPlane
 		default:

@@ -1,0 +1,81 @@
+package executor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
+	"lemnos.dev/lemnos/internal/engine/plan"
+)
+
+func TestARunTakesOnlyTheGuardedStepsThatItLists(t *testing.T) {
+	machine, disk := facts.Identity{UUID: "one"}, &machineconfig.Disk{Path: "/dev/sda", Serial: "A"}
+	listed := Describe(&plan.Plan{Steps: []plan.Step{
+		{ID: "remove/dead", Action: plan.Remove, Cost: plan.CostNone},
+		{ID: "remove/w", Action: plan.Remove, Cost: plan.CostDataLoss, Machine: machine},
+		{ID: "join/used", Action: plan.Join, Cost: plan.CostDataLoss, Machine: machine, Disk: disk},
+		{ID: "join/blank", Action: plan.Join, Cost: plan.CostReboot, Machine: machine, Disk: disk},
+	}})
+	for name, c := range map[string]struct {
+		step plan.Step
+		want bool
+	}{
+		"a listed wipe":                {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostDataLoss, Machine: machine}, true},
+		"its rest, once it is blank":   {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostNone}, true},
+		"a reboot that has turned up":  {plan.Step{ID: "upgrade-talos/x", Action: plan.UpgradeTalos, Cost: plan.CostReboot}, true},
+		"another node's wipe":          {plan.Step{ID: "remove/x", Action: plan.Remove, Cost: plan.CostDataLoss}, false},
+		"giving up on another":         {plan.Step{ID: "remove/x", Action: plan.Remove, Cost: plan.CostNone}, false},
+		"another machine in its place": {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostDataLoss, Machine: facts.Identity{UUID: "two"}}, false},
+		"a dead machine that is back":  {plan.Step{ID: "remove/dead", Action: plan.Remove, Cost: plan.CostDataLoss, Machine: machine}, false},
+		"another disk":                 {plan.Step{ID: "join/used", Action: plan.Join, Cost: plan.CostDataLoss, Disk: &machineconfig.Disk{Path: "/dev/sda", Serial: "B"}}, false},
+		"a disk that has got data":     {plan.Step{ID: "join/blank", Action: plan.Join, Cost: plan.CostDataLoss, Disk: disk}, false},
+		"a new cluster":                {plan.Step{ID: "bootstrap/cp", Action: plan.Bootstrap}, false},
+	} {
+		if got := Covers(listed, &plan.Plan{Steps: []plan.Step{c.step}}); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestAVastPlanFitsAnObjectAndHidesNoWipe(t *testing.T) {
+	change := machineconfig.Change{Op: machineconfig.Add, Path: "machine.files", New: strings.Repeat("x", 5000)}
+	var p plan.Plan
+	for i := range 10_000 {
+		p.Steps = append(p.Steps, plan.Step{ID: fmt.Sprint("update-config/", i), Action: plan.UpdateConfig, Diff: slices.Repeat([]machineconfig.Change{change}, 30)})
+	}
+	p.Steps = append(p.Steps, plan.Step{ID: "remove/last", Action: plan.Remove, Cost: plan.CostDataLoss})
+	steps := Describe(&p)
+	if text, err := json.Marshal(steps); err != nil || len(text) > 500<<10 || steps[len(steps)-1].ID != "remove/last" {
+		t.Errorf("%d bytes, ending in %s: %v", len(text), steps[len(steps)-1].ID, err)
+	}
+}
+
+func TestWorkWithAnUnknownFieldIsGivenBack(t *testing.T) {
+	for text, later := range map[string]bool{
+		`{"format": 1, "spec": {"talosVersion": "v1.12.6"}}`:                  false,
+		`{"format": 1, "spec": {"talosVersion": "v1.12.6", "novelty": true}}`: true,
+		`{"format": 2}`: true,
+	} {
+		packed, err := compress([]byte(text))
+		if err == nil {
+			_, err = decodeWork(packed)
+		}
+		if errors.Is(err, errLater) != later || err != nil && !later {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestBackoffGoesFromASecondToFiveMinutes(t *testing.T) {
+	for failures, want := range map[int]time.Duration{1: time.Second, 2: 2 * time.Second, 9: 256 * time.Second, 10: 5 * time.Minute, 1000: 5 * time.Minute} {
+		if got := Backoff(failures); got != want {
+			t.Errorf("after %d: got %s, want %s", failures, got, want)
+		}
+	}
+}
