@@ -13,6 +13,8 @@ IMAGE_ARCH ?= amd64
 IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' charts/lemnos/Chart.yaml)
 BUILD_IMAGE = $(GO) run ./hack/image -out dist/image -arch '$(IMAGE_ARCH)' -tag '$(IMAGE_TAG)'
 
+# The image is static, and a second setting would compile half of everything twice.
+export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A shared cache replays findings with the paths of another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache

@@ -86,6 +86,10 @@ type LogEntry struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// Repeats counts the runs just before this one that failed in the same way.
+	// +optional
+	Repeats int32 `json:"repeats,omitempty"`
+
 	// Nodes are the nodes that it touched, by name.
 	// +optional
 	Nodes []NodeResult `json:"nodes,omitempty"`

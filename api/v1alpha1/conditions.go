@@ -44,5 +44,6 @@ const (
 	ReasonExecutorTooOld   = "ExecutorTooOld"
 	ReasonRunning          = "Running"
 	ReasonRunFailed        = "RunFailed"
+	ReasonConfigRefused    = "ConfigRefused"
 	ReasonCancelled        = "Cancelled"
 )

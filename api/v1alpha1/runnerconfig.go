@@ -80,6 +80,11 @@ type RunnerConfigSpec struct {
 	// +optional
 	Approval string `json:"approval,omitempty"`
 
+	// Exact keeps the run to the steps that are listed. Any run keeps to them
+	// where it forms a cluster or destroys data.
+	// +optional
+	Exact bool `json:"exact,omitempty"`
+
 	// Needs is what its executor must be able to do.
 	// +optional
 	Needs Capabilities `json:"needs,omitzero"`

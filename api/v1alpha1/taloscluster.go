@@ -175,7 +175,7 @@ type TalosClusterSpec struct {
 	Workers []Pool `json:"workers,omitzero"`
 
 	// Allow lists standing consents, each as for --allow: WHAT or WHAT=NODE.
-	// Under the operator, what destroys data waits for approval all the same.
+	// Under the operator, no entry stands in for the approval of a run.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=300

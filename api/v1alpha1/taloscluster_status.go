@@ -48,6 +48,10 @@ type TalosClusterStatus struct {
 	// +optional
 	Manager string `json:"manager,omitempty"`
 
+	// Spent lists the entries of spec.allow that hold for one run, and have had it.
+	// +optional
+	Spent []string `json:"spent,omitempty"`
+
 	// Run names the RunnerConfig that has not ended, if there is one.
 	// +optional
 	Run string `json:"run,omitempty"`

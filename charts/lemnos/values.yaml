@@ -6,7 +6,7 @@ image:
   # If set, as sha256:..., it decides which image is pulled.
   digest: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets in the manager's namespace. Executor Jobs run elsewhere, and do not get them.
+  # Names of Secrets in the manager's namespace. Each executor Job is lent a copy.
   pullSecrets: []
 
 # One replica leads, and the others wait to take over.

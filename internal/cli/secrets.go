@@ -46,6 +46,7 @@ that cannot be read, or holds another cluster's secrets, is never replaced.`,
 	where := addManagementFlags(cmd)
 	out := cmd.Flags().String("out", "", "create or refresh `FILE`, instead of writing to standard output")
 	manifest := cmd.Flags().Bool("manifest", false, "write a Kubernetes Secret, encrypted as Flux reads it")
+	cmd.Flags().BoolVar(&export.Overwrite, "overwrite", false, "replace keys in FILE that differ from the operator's")
 	addEncryptionFlags(cmd, &export.AgeRecipients, &export.NoEncrypt)
 	must(cmd.MarkFlagFilename("out", "yaml", "yml"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -1,9 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"time"
 
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -39,6 +43,23 @@ func (s *Sight) Look(ctx context.Context, addresses ...netip.Addr) []*facts.Mach
 // Capacity returns what a machine has, or zero where it does not say.
 func (s *Sight) Capacity(ctx context.Context, address netip.Addr) facts.Capacity {
 	return s.machines.Capacity(ctx, address)
+}
+
+// Serves reports whether some server answers at a Kubernetes endpoint. A load
+// balancer with nothing behind it takes a connection, but shows no certificate.
+func Serves(ctx context.Context, endpoint *url.URL) (shown bool) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	dialer := tls.Dialer{Config: &tls.Config{
+		InsecureSkipVerify: true, //nolint:gosec // nothing is sent
+		VerifyConnection: func(tls.ConnectionState) error {
+			shown = true
+			return errors.ErrUnsupported
+		},
+	}}
+	// The handshake never succeeds.
+	_, _ = dialer.DialContext(ctx, "tcp", net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "443")))
+	return shown
 }
 
 // Route is the little of a cluster that it takes to watch it.

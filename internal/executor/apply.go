@@ -58,7 +58,7 @@ func (x *Executor) configure(w *Work) (config engine.Config, err error) {
 		return config, err
 	}
 	config = engine.Config{
-		Cluster: c, Options: plan.Options{Request: plan.Request{Action: action}}, Operator: &plan.Operator{Manager: w.Manager}, OwnPod: x.PodUID,
+		Cluster: c, Options: plan.Options{Request: plan.Request{Action: action}}, Operator: &plan.Operator{Manager: w.Manager, Awaited: w.Awaited}, OwnPod: x.PodUID,
 		Journal: &Journal{ConfigMaps: x.ConfigMaps, ReadOnly: !NeedsSecrets(w.Operation)},
 	}
 	for _, entry := range w.Allow {

@@ -107,7 +107,7 @@ func (x *Executor) attempt(ctx context.Context, r *reporter) (Outcome, error) {
 
 	result, err := x.apply(ctx, w, fmt.Sprintf("the operator's run %s, executor %s", x.Run, rand.Text()[:8]), run.Options{
 		LockWait: lockWait,
-		Approve:  func(p *plan.Plan) (bool, error) { return Covers(w.Guarded, p), nil },
+		Approve:  func(p *plan.Plan) (bool, error) { return w.Listed.Covers(p), nil },
 		Progress: func(e run.Event) {
 			// A step that is interrupted has not failed.
 			if e.State != run.Queued && (e.State != run.Failed || ctx.Err() == nil) {
@@ -129,7 +129,9 @@ func judge(operation v1alpha1.Operation, result run.Result, err error) Outcome {
 	blockers, failure := run.Split(err)
 	switch {
 	case errors.Is(failure, run.ErrDeclined):
-		return Outcome{v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "Planning again turned up a step that forms or destroys, which this run does not list."}
+		return Outcome{v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "Planning again turned up a step that this run does not list, and may not take unlisted."}
+	case errors.Is(failure, run.ErrBadConfig):
+		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonConfigRefused, Clip(failure.Error())}
 	case failure != nil:
 		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, Clip(failure.Error())}
 	case len(blockers) == 0 && len(result.Plan.Blockers) == 0:

@@ -19,6 +19,8 @@ const JournalName = "journal"
 
 const (
 	journalKey = "journal.json.gz"
+	// maxObjects is more than a journal of maxJournal has, with real records in it.
+	maxObjects = 30_000
 	// apiTimeout is short, since a call follows its journal entry on facts from before it.
 	apiTimeout = 5 * time.Second
 )
@@ -47,7 +49,11 @@ func (j *Journal) Read() (journal.Copy, error) {
 	if j.stored = stored; len(stored.BinaryData[journalKey]) == 0 {
 		return journal.Copy{}, nil
 	}
-	text, err := unpack(stored.BinaryData[journalKey])
+	text, err := unpack(stored.BinaryData[journalKey], maxJournal)
+	// An empty record is far smaller in JSON than in memory.
+	if bytes.Count(text, []byte("{")) > maxObjects {
+		err = errors.New("it has too many entries")
+	}
 	if err != nil {
 		return journal.Copy{}, fmt.Errorf("ConfigMap %s/%s: %w: %w", stored.Namespace, JournalName, journal.ErrUnreadable, err)
 	}

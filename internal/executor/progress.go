@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,8 +19,8 @@ import (
 
 const (
 	progressKey = "progress.json.gz"
-	// maxResults bounds the steps that are remembered. The oldest that are done go first.
-	maxResults = 2000
+	// heartbeat is how often an executor reports although nothing has changed.
+	heartbeat = time.Minute
 )
 
 // Progress is what executors tell the manager, in a ConfigMap named after their run.
@@ -29,6 +30,8 @@ type Progress struct {
 	Executor *v1alpha1.ExecutorStatus `json:"executor,omitempty"`
 	Steps    []v1alpha1.StepResult    `json:"steps,omitempty"`
 	Done     int32                    `json:"done,omitempty"`
+	// Alive counts the heartbeats.
+	Alive int64 `json:"alive,omitempty"`
 	// Outcome is nil until the run has ended.
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
@@ -45,18 +48,42 @@ func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
 	if len(stored.BinaryData[progressKey]) == 0 {
 		return p, nil
 	}
-	text, err := unpack(stored.BinaryData[progressKey])
+	text, err := unpack(stored.BinaryData[progressKey], maxProgress)
 	if err == nil {
 		err = json.Unmarshal(text, &p)
+	}
+	// It goes into a status, where it may take more room than it did here.
+	if err == nil {
+		_, err = p.encode()
 	}
 	if err != nil {
 		return Progress{}, fmt.Errorf("read the executor's progress: %w", err)
 	}
-	p.Steps = p.Steps[max(len(p.Steps)-maxResults, 0):]
-	for i := range p.Steps {
-		p.Steps[i].Message = Clip(p.Steps[i].Message)
-	}
 	return p, nil
+}
+
+// encode forgets the oldest steps until the rest fits, those that are done first.
+func (p *Progress) encode() ([]byte, error) {
+	for {
+		text, err := json.Marshal(p)
+		switch {
+		case err != nil || len(text) <= maxProgress:
+			return text, err
+		case len(p.Steps) == 0:
+			return nil, errors.New("it is too large")
+		}
+		excess, count := len(p.Steps)/4+1, len(p.Steps)
+		p.Steps = slices.DeleteFunc(p.Steps, func(s v1alpha1.StepResult) bool {
+			drop := excess > 0 && s.State == string(run.Done)
+			if drop {
+				excess--
+			}
+			return drop
+		})
+		if len(p.Steps) == count {
+			p.Steps = p.Steps[excess:]
+		}
+	}
 }
 
 // reporter keeps a run's ConfigMap current, without ever holding up a step.
@@ -99,9 +126,6 @@ func (r *reporter) note(e run.Event) {
 	if r.dirty = true; e.State == run.Done {
 		p.Done++
 	}
-	if i := slices.IndexFunc(p.Steps, func(s v1alpha1.StepResult) bool { return s.State == string(run.Done) }); i >= 0 && len(p.Steps) > maxResults {
-		p.Steps = slices.Delete(p.Steps, i, i+1)
-	}
 }
 
 func (r *reporter) end(o Outcome) {
@@ -118,12 +142,18 @@ func (r *reporter) end(o Outcome) {
 
 // keepCurrent writes at most once a second, until ctx ends.
 func (r *reporter) keepCurrent(ctx context.Context) {
+	beat := time.NewTicker(heartbeat)
+	defer beat.Stop()
 	for {
 		// What fails stays dirty.
 		_ = r.flush(ctx)
 		select {
 		case <-ctx.Done():
 			return
+		case <-beat.C:
+			r.mu.Lock()
+			r.progress.Alive, r.dirty = r.progress.Alive+1, true
+			r.mu.Unlock()
 		case <-time.After(time.Second):
 		}
 	}
@@ -135,9 +165,12 @@ func (r *reporter) flush(ctx context.Context) error {
 		r.mu.Unlock()
 		return nil
 	}
-	packed, err := pack(&r.progress)
+	packed, err := r.progress.encode()
 	r.dirty = false
 	r.mu.Unlock()
+	if err == nil {
+		packed, err = compress(packed)
+	}
 	if err != nil {
 		return err
 	}

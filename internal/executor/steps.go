@@ -60,14 +60,21 @@ func Forms(s v1alpha1.RunStep) bool {
 // it. Any other step follows from the spec, and may turn up on the way.
 func IsGuarded(s v1alpha1.RunStep) bool { return Destroys(s) || Forms(s) }
 
-// Covers reports whether each guarded step of a plan is among those listed, for
-// the same machine and disk and at no higher cost.
-func Covers(listed []v1alpha1.RunStep, p *plan.Plan) bool {
+// Listed is the steps that a RunnerConfig shows.
+type Listed struct {
+	Steps []v1alpha1.RunStep `json:"steps,omitempty"`
+	// Exact guards every step, but one that sees out what was begun.
+	Exact bool `json:"exact,omitempty"`
+}
+
+// Covers reports whether each guarded step of a plan is listed, for the same
+// machine and disk and at no higher cost.
+func (l Listed) Covers(p *plan.Plan) bool {
 	return !slices.ContainsFunc(p.Steps, func(planned plan.Step) bool {
 		s := describe(planned)
-		return IsGuarded(s) && !slices.ContainsFunc(listed, func(agreed v1alpha1.RunStep) bool {
+		return (IsGuarded(s) || l.Exact && planned.Action != plan.Finish) && !slices.ContainsFunc(l.Steps, func(agreed v1alpha1.RunStep) bool {
 			return s.ID == agreed.ID && !planned.Machine.Conflicts(facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
-				(s.Disk == "" || s.Disk == agreed.Disk) && (planned.Cost != plan.CostDataLoss || s.Cost == agreed.Cost)
+				(s.Disk == "" || s.Disk == agreed.Disk) && !planned.Cost.Exceeds(plan.Cost(agreed.Cost))
 		})
 	})
 }

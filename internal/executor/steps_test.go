@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
@@ -37,8 +40,14 @@ func TestARunTakesOnlyTheGuardedStepsThatItLists(t *testing.T) {
 		"a disk that has got data":     {plan.Step{ID: "join/blank", Action: plan.Join, Cost: plan.CostDataLoss, Disk: disk}, false},
 		"a new cluster":                {plan.Step{ID: "bootstrap/cp", Action: plan.Bootstrap}, false},
 	} {
-		if got := Covers(listed, &plan.Plan{Steps: []plan.Step{c.step}}); got != c.want {
+		if got := (Listed{Steps: listed}).Covers(&plan.Plan{Steps: []plan.Step{c.step}}); got != c.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+	exact := Listed{Steps: listed, Exact: true}
+	for action, want := range map[plan.Action]bool{plan.UpgradeTalos: false, plan.Finish: true} {
+		if got := exact.Covers(&plan.Plan{Steps: []plan.Step{{ID: string(action) + "/x", Action: action}}}); got != want {
+			t.Errorf("%s in an exact run: got %t", action, got)
 		}
 	}
 }
@@ -77,5 +86,30 @@ func TestBackoffGoesFromASecondToFiveMinutes(t *testing.T) {
 		if got := Backoff(failures); got != want {
 			t.Errorf("after %d: got %s, want %s", failures, got, want)
 		}
+	}
+}
+
+func TestProgressFitsAStatusWhoeverWroteIt(t *testing.T) {
+	read := func(text string) (Progress, error) {
+		packed, err := compress([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return ReadProgress(&corev1.ConfigMap{BinaryData: map[string][]byte{progressKey: packed}})
+	}
+	if _, err := read(`{"steps": [` + strings.Repeat("{},", 1<<20) + "{}]}"); err == nil {
+		t.Error("a million steps were read")
+	}
+	if _, err := read(`{"executor": {"version": "` + strings.Repeat("<", 200<<10) + `"}}`); err == nil {
+		t.Error("what grows sixfold when it is written was read")
+	}
+
+	long := Progress{Steps: []v1alpha1.StepResult{{ID: "first", State: "failed"}}}
+	for i := range 10_000 {
+		long.Steps = append(long.Steps, v1alpha1.StepResult{ID: fmt.Sprint(i), State: "done", Message: strings.Repeat("x", 100)})
+	}
+	text, _ := long.encode()
+	if got, err := read(string(text)); err != nil || got.Steps[0].ID != "first" || got.Steps[len(got.Steps)-1].ID != "9999" {
+		t.Errorf("a long run has lost its failure or its latest step: %v", err)
 	}
 }

@@ -28,8 +28,13 @@ const (
 	CredentialsFile = "credentials.json"
 )
 
-// maxUnpacked bounds what a compressed document may unpack to.
-const maxUnpacked = 16 << 20
+// What each compressed document may unpack to. The manager reads the last two, and
+// an image that a cluster has chosen may have written them.
+const (
+	maxWork     = 16 << 20
+	maxJournal  = 2<<20 + 1<<10
+	maxProgress = 512 << 10
+)
 
 // Work is all that a run needs to know. It holds secrets.
 type Work struct {
@@ -42,12 +47,13 @@ type Work struct {
 	Secrets []byte          `json:"secrets,omitempty"`
 	Store   *StoreAccess    `json:"store,omitempty"`
 	Manager journal.Manager `json:"manager,omitzero"`
+	// Awaited names the counted machines that Spec lacks.
+	Awaited []string `json:"awaited,omitempty"`
 
 	Operation v1alpha1.Operation    `json:"operation"`
 	Allow     []string              `json:"allow,omitempty"`
 	Needs     v1alpha1.Capabilities `json:"needs,omitzero"`
-	// Guarded are the only guarded steps that the run may take.
-	Guarded []v1alpha1.RunStep `json:"guarded,omitempty"`
+	Listed    Listed                `json:"listed,omitzero"`
 }
 
 // StoreAccess opens the store of the cluster's backups.
@@ -58,7 +64,13 @@ type StoreAccess struct {
 }
 
 // Encode returns the content of WorkFile.
-func (w *Work) Encode() ([]byte, error) { return pack(w) }
+func (w *Work) Encode() ([]byte, error) {
+	text, err := json.Marshal(w)
+	if err != nil {
+		return nil, err
+	}
+	return compress(text)
+}
 
 // errLater means that a later manager has written the work.
 var errLater = errors.New("it cannot read all of the work, which a later manager wrote")
@@ -66,7 +78,7 @@ var errLater = errors.New("it cannot read all of the work, which a later manager
 // decodeWork refuses a field that it does not know: rendering without it would
 // take that setting off the machines.
 func decodeWork(packed []byte) (*Work, error) {
-	text, err := unpack(packed)
+	text, err := unpack(packed, maxWork)
 	if err != nil {
 		return nil, fmt.Errorf("read the work: %w", err)
 	}
@@ -76,14 +88,6 @@ func decodeWork(packed []byte) (*Work, error) {
 		return nil, errLater
 	}
 	return w, nil
-}
-
-func pack[T *Work | *Progress](value T) ([]byte, error) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return compress(text)
 }
 
 func compress(text []byte) ([]byte, error) {
@@ -96,14 +100,14 @@ func compress(text []byte) ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
-func unpack(packed []byte) ([]byte, error) {
+func unpack(packed []byte, limit int) ([]byte, error) {
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(r, maxUnpacked+1))
-	if len(text) > maxUnpacked {
-		return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
+	text, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(text) > limit {
+		return nil, fmt.Errorf("it unpacks to more than %d KiB", limit>>10)
 	}
 	return text, err
 }

@@ -47,9 +47,8 @@ type Options struct {
 
 	// An address of "0" serves nothing.
 	MetricsAddress, ProbeAddress string
-	// LeaderElect takes a Lease in Namespace.
+	// LeaderElect takes a Lease in the manager's namespace.
 	LeaderElect bool
-	Namespace   string
 }
 
 // Run manages clusters until ctx ends, or the leadership is lost. The process must
@@ -81,6 +80,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
+	ours := cache.ByObject{Label: ofRuns, Transform: runs.OnlyLabels}
 	return manager.New(config, manager.Options{
 		Scheme: scheme, Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
 		LeaderElection: o.LeaderElect, LeaderElectionID: name, LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
@@ -89,7 +89,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 			// Nothing is cached but what a reconciler watches, and so no Secret ever is.
 			ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&batchv1.Job{}: {Label: ofRuns}, &corev1.ConfigMap{}: {Label: ofRuns}, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps},
+				&batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps},
 			},
 		},
 	})

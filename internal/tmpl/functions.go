@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -39,11 +40,30 @@ var functions = template.FuncMap{
 
 	"print":    func(args ...any) (string, error) { return bounded(fmt.Sprint(args...)) },
 	"println":  func(args ...any) (string, error) { return bounded(fmt.Sprintln(args...)) },
-	"printf":   func(format string, args ...any) (string, error) { return bounded(fmt.Sprintf(format, args...)) },
+	"printf":   printf,
 	"urlquery": func(s string) (string, error) { return bounded(template.URLQueryEscaper(s)) },
 	"html":     func(s string) (string, error) { return bounded(template.HTMLEscapeString(s)) },
 	"js":       func(s string) (string, error) { return bounded(template.JSEscapeString(s)) },
 }
+
+// printf refuses what could be too large before it is made: a short format can
+// repeat an argument, each time with a width of a million.
+func printf(format string, args ...any) (string, error) {
+	longest := 0
+	for _, arg := range args {
+		longest = max(longest, len(fmt.Sprint(arg)))
+	}
+	if wide.MatchString(format) {
+		longest += 1_000_000
+	}
+	if strings.Count(format, "%")*longest > yamldoc.MaxSize {
+		return "", errTooLarge
+	}
+	return bounded(fmt.Sprintf(format, args...))
+}
+
+// wide finds a verb whose width or precision may be more than 99.
+var wide = regexp.MustCompile(`%[^a-zA-Z%]*(\d{3}|\*)`)
 
 func bounded(s string) (string, error) {
 	if len(s) > yamldoc.MaxSize {

@@ -37,7 +37,9 @@ type guarded struct {
 func TestTheOperatorsGuards(t *testing.T) {
 	t.Parallel()
 	g := &guarded{project: newProject(t, sandboxtest.Options{Hosts: 2, Light: true, Management: true}, 1, 1)}
-	g.m = install(t, g.sandbox.Kubeconfig, "--set", "runCredentialTTL=12s")
+	g.write(t, "values.yaml", "{runCredentialTTL: 12s, image: {pullSecrets: [registry]}}")
+	g.m = install(t, g.sandbox.Kubeconfig, "--values", g.dir+"/values.yaml")
+	g.m.kubectl(t, 0, "-n", system, "create", "secret", "docker-registry", "registry", "--docker-username", "a", "--docker-password", "b")
 	for _, stage := range []struct {
 		name string
 		run  func(*testing.T)
@@ -132,7 +134,12 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 		g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "test-secrets", "--from-file", g.dir+"/secrets.yaml")
 		g.m.patch(t, "test", `{"secrets": {"secretRef": {"name": "test-secrets"}}}`)
 		g.m.await(t, "test", v1alpha1.ReasonNothingToImport)
-		g.m.patch(t, "test", `{"mode": "bootstrap", "suspend": true}`)
+		g.m.apply(t, fmt.Sprintf("{apiVersion: lemnos.dev/v1alpha1, kind: Host, metadata: {name: reserved}, spec: {address: %s, namespaces: [default]}}", g.host(1)))
+		g.m.kubectl(t, 0, "wait", "host/reserved", "--for", "condition=Ready")
+		g.m.patch(t, "test", `{"mode": "bootstrap"}`)
+		contains(t, messageOf(g.m.await(t, "test", v1alpha1.ReasonNameTaken)), "spec.workers[0].nodes[0]", "reserved")
+		g.m.patch(t, "test", `{"suspend": true}`)
+		g.m.kubectl(t, 0, "delete", "host", "reserved")
 		g.m.await(t, "test", v1alpha1.ReasonSuspended)
 
 		// A run whose image does not exist is overtaken by the edit that puts it right.
@@ -140,12 +147,21 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 		g.m.await(t, "test", v1alpha1.ReasonRunning)
 	})
 	g.m.patch(t, "test", `{"executor": {"image": "registry.lemnos.dev/own"}}`)
+	run := g.m.await(t, "test", v1alpha1.ReasonRunning).Status.Run
+	// A suspension stops it half way, and the run after it goes on from there.
+	g.m.awaitStep(t, run, 1)
+	pod := g.m.executor(t, "test", run)
+	g.m.kubectl(t, 0, "-n", pod.Namespace, "get", "secret", pod.Spec.ImagePullSecrets[0].Name)
+	g.m.patch(t, "test", `{"suspend": true}`)
+	g.m.awaitRun(t, run, "to stop", func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunCancelled })
+	g.withoutWrites(t, func() { g.m.await(t, "test", v1alpha1.ReasonSuspended) })
+	g.m.patch(t, "test", `{"suspend": false}`)
 	g.m.await(t, "test", v1alpha1.ReasonHealthy)
 	var ends []string
 	for _, run := range g.m.runs(t, "test") {
 		ends = append(ends, fmt.Sprint(run.Status.Phase, " ", cmp.Or(run.Status.Executor, &v1alpha1.ExecutorStatus{}).Image))
 	}
-	if slices.Sort(ends); !slices.Equal(ends, []string{"Cancelled ", "Succeeded registry.lemnos.dev/own"}) {
+	if slices.Sort(ends); !slices.Equal(ends, []string{"Cancelled ", "Cancelled registry.lemnos.dev/own", "Succeeded registry.lemnos.dev/own"}) {
 		t.Errorf("the runs: %q", ends)
 	}
 }
@@ -315,5 +331,13 @@ func (g *guarded) formsNoEmptyCluster(t *testing.T) {
 		}
 		g.m.patch(t, "test", `{"allow": ["new-cluster"]}`)
 		contains(t, messageOf(g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval)), "forms an empty cluster")
+
+		// The consent is for one run, and turning that down does not give it back.
+		g.m.kubectl(t, 0, "-n", team, "delete", "run", g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval).Status.Run)
+		contains(t, messageOf(g.m.await(t, "test", string(plan.ReasonClusterExisted))), "has had its run")
+		g.m.patch(t, "test", `{"allow": null}`)
+		g.m.await(t, "test", string(plan.ReasonClusterExisted))
+		g.m.patch(t, "test", `{"allow": ["new-cluster"]}`)
+		g.m.await(t, "test", v1alpha1.ReasonAwaitingApproval)
 	})
 }

@@ -193,14 +193,20 @@ func (r *racks) areFoundAgain(t *testing.T) {
 	r.sandbox.Management.Stop()
 	r.withoutWrites(t, func() {
 		r.m = install(t, sandboxtest.StartManagement(t, sandboxtest.ManagementOptions{Lemnosd: daemon}).Kubeconfig)
+		// The cluster is applied before its Hosts, and then a spare comes first.
+		r.m.apply(t, r.cluster("red", 0, 1, "{generate: true}"))
+		contains(t, messageOf(r.m.await(t, "red", v1alpha1.ReasonSecretsRefused)), "no blank Host for each control plane")
+		r.m.apply(t, fmt.Sprintf("{apiVersion: lemnos.dev/v1alpha1, kind: Host, metadata: {name: spare, labels: {rack: red}}, spec: {address: %s}}", r.host(3)))
+		r.m.until(t, "it to find its endpoint served", func(context.Context) bool {
+			return strings.Contains(messageOf(r.m.await(t, "red", v1alpha1.ReasonSecretsRefused)), "serves its endpoint")
+		})
+		r.m.kubectl(t, 0, "delete", "host", "spare")
+
 		// A blank Host is there, and that of its worker is not yet.
 		r.addHost(t, "host-0", 0)
 		r.addHost(t, "host-3", 3)
 		r.awaitHost(t, "host-0", v1alpha1.HostInUse)
 		r.awaitHost(t, "host-3", v1alpha1.HostAvailable)
-		r.m.apply(t, r.cluster("red", 0, 1, "{generate: true}"))
-		r.m.await(t, "red", v1alpha1.ReasonSecretsRefused)
-
 		r.m.apply(t, r.exported+r.cluster("red", 0, 1, "{secretRef: {name: from-git}}"))
 		r.m.until(t, "it to miss its worker", func(context.Context) bool {
 			return strings.Contains(messageOf(r.m.await(t, "red", v1alpha1.ReasonWaitingForHosts)), "red-general-0 is at "+r.host(2))

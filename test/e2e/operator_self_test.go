@@ -46,11 +46,12 @@ func TestTheOperatorManagesTheClusterThatItRunsOn(t *testing.T) {
 	submit(func(spec *v1alpha1.TalosClusterSpec) { spec.TalosVersion = "v1.12.7" })
 	expect("v1.12.7", 0)
 
-	// With two, each is drained under them.
+	// With two, each is drained, and now the manager is its own executor.
 	submit(func(spec *v1alpha1.TalosClusterSpec) {
 		spec.TalosVersion, spec.Workers = "v1.12.7", []v1alpha1.Pool{{Name: "general", Nodes: []v1alpha1.Node{{Name: "test-general-0", Address: p.host(1)}}}}
 	})
 	expect("v1.12.7", 0)
+	m = install(t, m.kubeconfig, "--executor", "inline")
 	submit(func(spec *v1alpha1.TalosClusterSpec) { spec.TalosVersion = "v1.12.8" })
 	expect("v1.12.8", 0, 0, 1)
 	p.expectFairPlay(t)

@@ -170,6 +170,7 @@ func (l *life) upgrades(t *testing.T) {
 	pod := l.m.executor(t, "test", run)
 	l.kill(t, pod.Namespace, pod.Name)
 	l.m.awaitStep(t, run, 3)
+	contains(t, l.lemnos(t, 3, "apply", "--yes", "--take-over", "--lock-wait", "1s"), string(plan.ReasonLocked), run)
 	first := l.m.leader(t)
 	l.kill(t, system, first)
 	// Its successor could as well be itself, started again.
@@ -228,10 +229,16 @@ func (l *life) hasOneManager(t *testing.T) {
 	})
 	eventually(t, "the laptop's label", labelled)
 
+	// What is rotated meanwhile comes to the operator through Git.
+	l.lemnos(t, 0, "rotate", "talos-ca", "--yes", "--no-encrypt")
 	undo()
+	l.edit(t, func(spec *v1alpha1.TalosClusterSpec) { spec.CAFingerprint = "" })
+	l.m.submit(t, l.project)
 	l.m.kubectl(t, 0, "-n", team, "annotate", "tc", "test", v1alpha1.TakeOverAnnotation+"=1")
 	l.m.await(t, "test", v1alpha1.ReasonHealthy)
 	eventually(t, "the label to go", func() bool { return !labelled() })
+	l.write(t, "theirs.talosconfig", l.m.secret(t, "test-talosconfig", "talosconfig"))
+	l.start(t, testtool.Path(t, "talosctl"), "--talosconfig", "theirs.talosconfig", "version").wait(t, 0)
 	l.lemnos(t, 3, "apply", "--yes")
 }
 

@@ -31,8 +31,7 @@ func TestTwoManagersNeverTakeTurns(t *testing.T) {
 			}
 			r.spec.Labels = map[string]string{"not": "yet"}
 			for _, other := range []*laptop{person, old, rebuilt, rival} {
-				// One that has never had the cluster succeeds its namesake, and the command line.
-				if o := other.operator; other != l && (o == nil || !o.Fresh || l.operator != nil && o.Name != l.operator.Name) {
+				if other != l {
 					r.laptop = other
 					r.blocked(plan.ReasonManagedElsewhere, "manage")
 				}
@@ -41,6 +40,8 @@ func TestTwoManagersNeverTakeTurns(t *testing.T) {
 		}
 		manages(old)
 		manages(rebuilt)
+		r.laptop = rival
+		r.blocked(plan.ReasonManagedElsewhere, "a/prod")
 		rival.operator.Insists = true
 		manages(rival)
 		manages(person, "take-over")
@@ -114,5 +115,22 @@ func TestAStandingConsentHoldsButNeverFormsAnEmptyCluster(t *testing.T) {
 		r.expectCalls("Reset", "w-0")
 		r.loseControlPlanes()
 		r.blocked(plan.ReasonClusterExisted, "bootstrapped before")
+	})
+}
+
+func TestAnOperatorDoesNotBringBackWhatAResetWipes(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {
+		person, operator := r.laptop, newOperator("a/prod", "1")
+		r.laptop = operator
+		r.converge()
+		operator.operator.Fresh = false
+
+		r.laptop = person
+		r.killAt("after reset", "reset", "allow wipe")
+		r.settle()
+		r.laptop = operator
+		r.blocked(plan.ReasonManagedElsewhere, "the command line")
+		r.expectBlank("w-0")
 	})
 }

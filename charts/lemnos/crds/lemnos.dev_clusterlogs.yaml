@@ -128,6 +128,11 @@ spec:
                             description: Name is its name, in the same namespace.
                             type: string
                         type: object
+                      repeats:
+                        description: Repeats counts the runs just before this one
+                          that failed in the same way.
+                        format: int32
+                        type: integer
                       result:
                         description: Result is Succeeded, Failed or Cancelled.
                         enum:

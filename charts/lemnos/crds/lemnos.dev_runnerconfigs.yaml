@@ -93,6 +93,11 @@ spec:
                   The run is cancelled when they change. It is empty for a run that takes them as they are.
                 maxLength: 71
                 type: string
+              exact:
+                description: |-
+                  Exact keeps the run to the steps that are listed. Any run keeps to them
+                  where it forms a cluster or destroys data.
+                type: boolean
               needs:
                 description: Needs is what its executor must be able to do.
                 properties:

@@ -70,7 +70,7 @@ spec:
               allow:
                 description: |-
                   Allow lists standing consents, each as for --allow: WHAT or WHAT=NODE.
-                  Under the operator, what destroys data waits for approval all the same.
+                  Under the operator, no entry stands in for the approval of a run.
                 items:
                   maxLength: 300
                   pattern: ^(new-cluster|(wipe|downgrade|drop-extension|rename|overwrite-drift|retry)(=.+)?)$
@@ -5093,6 +5093,12 @@ spec:
                 description: Run names the RunnerConfig that has not ended, if there
                   is one.
                 type: string
+              spent:
+                description: Spent lists the entries of spec.allow that hold for one
+                  run, and have had it.
+                items:
+                  type: string
+                type: array
               talosVersion:
                 description: TalosVersion is the lowest that a machine runs.
                 type: string

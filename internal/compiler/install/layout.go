@@ -130,7 +130,12 @@ timeout=${TIMEOUT:-5m}
 		fmt.Fprintf(&out, "\nkubectl \"$@\" apply --kustomize \"$dir/%s\"\n", p.Name)
 		for _, g := range p.Gates {
 			// The only word here that a user chooses is the namespace, which is a DNS label.
-			fmt.Fprintf(&out, "kubectl \"$@\" %s --timeout=\"$timeout\"\n", strings.Join(g.Kubectl, " "))
+			wait := fmt.Sprintf(`kubectl "$@" %s --timeout="$timeout"`, strings.Join(g.Kubectl, " "))
+			// kubectl fails on a definition so new that it has no conditions.
+			if g.Until == Established {
+				wait = fmt.Sprintf("%s || { sleep 2; %[1]s; }", wait)
+			}
+			fmt.Fprintln(&out, wait)
 		}
 	}
 	return out.Bytes()

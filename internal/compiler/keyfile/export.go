@@ -27,6 +27,8 @@ type Export struct {
 	Secrets *secrets.Bundle
 	// Entry, if set, makes the file the manifest of a Secret.
 	Entry *Entry
+	// Overwrite lets a file lose keys that differ from Secrets.
+	Overwrite bool
 }
 
 // Entry is a place in a Secret.
@@ -60,7 +62,7 @@ func (e *Export) Write(path string) (changed bool, err error) {
 	if len(old) > 0 {
 		var stored *secrets.Bundle
 		if stored, manifest, err = e.decode(old); err == nil {
-			err = CheckReplacement(stored, e.Secrets)
+			err = e.mayReplace(stored)
 		}
 		if err != nil {
 			return false, fmt.Errorf("%s was left alone: %w", path, err)
@@ -169,6 +171,16 @@ func (e *Export) encode(path string, policy sops.Policy, m *Manifest) ([]byte, e
 	}
 	policy = policy.ForSecret()
 	return policy.Encrypt(text, e.Now())
+}
+
+// mayReplace asks for consent where keys differ, since a token or a signing key
+// does not show which of two is the newer.
+func (e *Export) mayReplace(stored *secrets.Bundle) error {
+	err := CheckReplacement(stored, e.Secrets)
+	if keys := stored.Differences(e.Secrets); err == nil && len(keys) > 0 && !e.Overwrite {
+		return fmt.Errorf("its %s is not the operator's; if the cluster does not use it, pass --overwrite", keys[0])
+	}
+	return err
 }
 
 // CheckReplacement returns an error if writing next over stored could lose keys

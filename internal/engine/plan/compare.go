@@ -34,7 +34,7 @@ type NodeChange struct {
 }
 
 func (c *NodeChange) costs(cost Cost, format string, args ...any) {
-	if c.Reasons = append(c.Reasons, fmt.Sprintf(format, args...)); cost.exceeds(c.Cost) {
+	if c.Reasons = append(c.Reasons, fmt.Sprintf(format, args...)); cost.Exceeds(c.Cost) {
 		c.Cost = cost
 	}
 }

@@ -21,7 +21,7 @@ const etcdPatience = 5 * time.Minute
 func (s Step) disturbs() bool { return s.Cost != CostNone || s.Try }
 
 // downs reports whether a step can take its machine's etcd member down.
-func (s Step) downs() bool { return s.Cost.exceeds(CostRestart) || s.Try }
+func (s Step) downs() bool { return s.Cost.Exceeds(CostRestart) || s.Try }
 
 // gatesBefore holds a step until it may begin. The user's gates are not asked
 // again later: the step's own drain may be what shuts them.
@@ -197,7 +197,7 @@ func (v *view) brief(s Step, n *node) Step {
 		}
 	}
 
-	if s.Cost.exceeds(CostRestart) || s.Rename || s.Action == Drain {
+	if s.Cost.Exceeds(CostRestart) || s.Rename || s.Action == Drain {
 		switch {
 		case s.skips(cluster.CheckDrain):
 			s.warn("It is not drained, as asked: its pods stop, whatever their disruption budgets say.")

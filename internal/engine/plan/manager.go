@@ -1,7 +1,8 @@
 package plan
 
 import (
-	"lemnos.dev/lemnos/internal/engine/facts"
+	"slices"
+
 	"lemnos.dev/lemnos/internal/engine/journal"
 )
 
@@ -12,8 +13,11 @@ type Operator struct {
 	// Fresh is set until the cluster's journal has been seen with this ID. Only
 	// then may it succeed another manager, so two can never take turns.
 	Fresh bool
-	// Insists lets it succeed an operator's object of another name too.
+	// Insists lets it succeed any manager, with any spec. Otherwise it succeeds only
+	// its namesake or the command line, and only with a spec that changes nothing.
 	Insists bool
+	// Awaited names the counted machines that have no place in the spec yet. They have not left it.
+	Awaited []string
 }
 
 // takenOver is the manager after `--take-over`.
@@ -22,12 +26,13 @@ var takenOver = journal.Manager{ID: "command line"}
 // Claim returns the record of who manages the cluster, which may be nil, or why
 // this front end must change nothing. Reading, repairs that were asked for, and
 // recovery are open to all.
-func (p *Planner) Claim(f *facts.Facts, j journal.Journal) (func(*journal.Journal), *Blocker) {
-	if action := p.options.Request.Action; p.requested || action != "" && action != Rotate {
+func (p *Planner) Claim(planned *Plan, j journal.Journal) (func(*journal.Journal), *Blocker) {
+	if p.requested || !slices.Contains([]Action{"", Rotate, Reset}, p.options.Request.Action) {
 		return nil, nil
 	}
-	want, b := p.successor(j.Manager)
-	if b != nil || want == j.Manager || len(p.view(f, j, p.names(j, false)).standstill()) > 0 {
+	want, b := p.successor(planned, j.Manager)
+	elsewhere := slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason == ReasonOtherSecrets })
+	if b != nil || want == j.Manager || elsewhere || p.options.Request.Action == Reset && len(planned.Steps) == 0 {
 		return nil, b
 	}
 	return func(latest *journal.Journal) {
@@ -37,17 +42,19 @@ func (p *Planner) Claim(f *facts.Facts, j journal.Journal) (func(*journal.Journa
 	}, nil
 }
 
-func (p *Planner) successor(current journal.Manager) (journal.Manager, *Blocker) {
+func (p *Planner) successor(planned *Plan, current journal.Manager) (journal.Manager, *Blocker) {
 	o := p.operator
+	matches := len(planned.Steps) == 0 && !slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason != ReasonUnreachable })
 	switch {
 	case o == nil && current.Name == "":
 		return current, nil
-	case o == nil && p.options.TakeOver:
+	// The operator would otherwise bring back each machine that a reset has wiped.
+	case o == nil && (p.options.TakeOver || p.options.Request.Action == Reset):
 		return takenOver, nil
 	case o == nil:
 		return current, block(ReasonManagedElsewhere, "", "The operator manages this cluster, as the TalosCluster %s.", current.Name).
 			fix("Edit that object. To work from here instead, pass --take-over; the operator then stands back.")
-	case current.ID == "" || current.ID == o.ID, o.Fresh && (o.Insists || current.Name == o.Name || current.Name == ""):
+	case current.ID == "" || current.ID == o.ID, o.Fresh && (o.Insists || matches && (current.Name == o.Name || current.Name == "")):
 		return o.Manager, nil
 	}
 	who := "the command line"

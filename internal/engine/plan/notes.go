@@ -46,7 +46,7 @@ func (v *view) notes() []Note {
 		}
 	}
 	for _, node := range v.unmanagedNodes() {
-		if !v.counted(v.journal.Machines[node.Name]) {
+		if !v.counted(node.Name, v.journal.Machines[node.Name]) {
 			note(node.Name, "This Node is not in the spec and Lemnos does not own it, so it is left alone as unmanaged.")
 		}
 	}

@@ -105,7 +105,7 @@ func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
 		}
 	}
 	for name, record := range j.Machines {
-		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) && !p.counted(record) {
+		if _, declared := p.declared[name]; !declared && (record.ControlPlane || !controlPlanesOnly) && !p.counted(name, record) {
 			gone = append(gone, name)
 		}
 	}
@@ -113,9 +113,12 @@ func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
 	return append(names, gone...)
 }
 
-// counted reports whether a machine is the operator's to keep or remove. Only a
-// reset takes those along.
-func (p *Planner) counted(record journal.Machine) bool {
+// counted reports whether a machine that the spec does not name is one that it
+// counts, and so has not left. Only a reset takes those along.
+func (p *Planner) counted(name string, record journal.Machine) bool {
+	if p.operator != nil {
+		return slices.Contains(p.operator.Awaited, name)
+	}
 	return slices.Contains(p.cluster.CountedPools, record.Pool) && p.options.Request.Action != Reset
 }
 

@@ -119,7 +119,8 @@ const (
 	CostDataLoss Cost = "data-loss"
 )
 
-func (c Cost) exceeds(other Cost) bool {
+// Exceeds reports whether a cost is the higher of two.
+func (c Cost) Exceeds(other Cost) bool {
 	order := []Cost{CostNone, CostRestart, CostReboot, CostDataLoss}
 	return slices.Index(order, c) > slices.Index(order, other)
 }
@@ -229,7 +230,7 @@ func (s Step) skips(check string) bool { return slices.Contains(s.Skipped, check
 func (s Step) within(agreed Step) bool {
 	return s.To == agreed.To && s.Installer == agreed.Installer &&
 		(s.From == agreed.From || s.From == s.To || s.From == "") &&
-		!s.Machine.Conflicts(agreed.Machine) && !s.Cost.exceeds(agreed.Cost) &&
+		!s.Machine.Conflicts(agreed.Machine) && !s.Cost.Exceeds(agreed.Cost) &&
 		(s.Disk == nil || sameDisk(s.Disk, agreed.Disk)) &&
 		!slices.ContainsFunc(s.Objects, func(key string) bool { return !slices.Contains(agreed.Objects, key) })
 }

@@ -18,7 +18,8 @@ type Review struct {
 }
 
 // Review plans and judges from one look, and changes no machine. With record, it
-// also claims the cluster, and adopts one that needs no step.
+// also claims the cluster, adopts one that needs no step, and brings the front
+// end's copy of the journal up to date.
 func (r *Runner) Review(ctx context.Context, record bool) (Review, error) {
 	f, j, err := r.Look(ctx)
 	if err != nil {
@@ -26,13 +27,16 @@ func (r *Runner) Review(ctx context.Context, record bool) (Review, error) {
 	}
 	review := Review{Plan: r.Planner.Make(f, j), Status: r.Planner.Status(f, j), Shared: f.Kubernetes.Reachable}
 
-	switch claim, refusal := r.Planner.Claim(f, j); {
+	switch claim, refusal := r.Planner.Claim(review.Plan, j); {
 	case refusal != nil:
 		review.Plan.Steps, review.Plan.Blockers = nil, []plan.Blocker{*refusal}
 	case record && len(review.Plan.Steps) == 0:
 		err = errors.Join(r.note(ctx, f, claim), r.note(ctx, f, r.Planner.Adopt(f, j)))
 	case record:
 		err = r.note(ctx, f, claim)
+	}
+	if record && err == nil {
+		err = r.Journal.Update(ctx, false, func(*journal.Journal) {})
 	}
 	review.Journal = r.Journal.Current()
 	return review, err

@@ -26,6 +26,9 @@ const maxRounds = 10
 // ErrDeclined means that consent to a plan was refused.
 var ErrDeclined = errors.New("the plan was not approved")
 
+// ErrBadConfig means that a machine has refused a config in the check before the first step.
+var ErrBadConfig = errors.New("no config was changed")
+
 // Observer gathers facts, within deadlines of its own.
 type Observer interface {
 	Observe(ctx context.Context, scope facts.Scope) *facts.Facts
@@ -143,7 +146,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 	}
 	p := a.Planner.Make(f, j)
 	a.result.Plan = p
-	claim, refusal := a.Planner.Claim(f, j)
+	claim, refusal := a.Planner.Claim(p, j)
 	if refusal != nil {
 		return false, refusal
 	}
@@ -172,7 +175,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 	if checks := a.Planner.Preflight(p, f, j); checks != nil {
 		// Any other failure is left to the step, which looks before it acts.
 		if err := a.Caller.Do(ctx, checks); errors.Is(err, call.ErrRejected) {
-			return false, fmt.Errorf("no config was changed, because one was %w", err)
+			return false, fmt.Errorf("%w, because one was %w", ErrBadConfig, err)
 		}
 	}
 	if err := a.execute(ctx, p); err != nil {

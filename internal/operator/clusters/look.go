@@ -17,7 +17,6 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/history"
-	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/runs"
 )
 
@@ -32,9 +31,6 @@ func (p *pass) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A machine that waits for its Host has not left the spec.
-	review.Plan.Blockers = slices.DeleteFunc(review.Plan.Blockers, func(b plan.Blocker) bool { return p.isVacant(b.Node) })
-	review.Status.Machines = slices.DeleteFunc(review.Status.Machines, func(m plan.MachineStatus) bool { return p.isVacant(m.Name) })
 	p.review = &review
 
 	// The cluster's journal may own more than the copy did, which changes the plan.
@@ -48,11 +44,10 @@ func (p *pass) engine(ctx context.Context) (*engine.Engine, error) {
 	manager := runs.ManagerOf(p.tc)
 	config := engine.Config{
 		Cluster: p.desired.Cluster, Secrets: p.secrets, Journal: p.local,
-		Operator: &plan.Operator{Manager: manager, Fresh: manager.ID != p.tc.Status.Manager, Insists: p.tc.Annotations[v1alpha1.TakeOverAnnotation] != ""},
-	}
-	// These hold until a run that they were given to has ended by itself.
-	if _, once := plan.Standing(p.desired.Cluster.Allow); !p.spent() {
-		config.Options.Allow = once
+		Options: plan.Options{Allow: p.unspent()},
+		Operator: &plan.Operator{
+			Manager: manager, Fresh: manager.ID != p.tc.Status.Manager, Insists: p.tc.Annotations[v1alpha1.TakeOverAnnotation] != "", Awaited: p.hosts.Awaited(),
+		},
 	}
 	// Leaving the spec asks for the removal, and its approval is the consent.
 	for _, name := range p.departed(p.copy.Current) {
@@ -81,10 +76,6 @@ func (p *pass) departed(j journal.Journal) []string {
 		delete(owned, slot.Machine)
 	}
 	return slices.Sorted(maps.Keys(owned))
-}
-
-func (p *pass) isVacant(name string) bool {
-	return slices.ContainsFunc(p.hosts.Vacant, func(s hosts.Slot) bool { return s.Machine == name })
 }
 
 // settle records what the look has proved.

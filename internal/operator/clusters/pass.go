@@ -62,7 +62,7 @@ func (p *pass) run(ctx context.Context) (*condition.State, error) {
 		p.readRuns, p.ensureTenant, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.ensureChildren, p.settle,
 	} {
 		if err := stage(ctx); err != nil {
-			return nil, errors.Join(err, p.keepCredentials(ctx))
+			return nil, err
 		}
 	}
 	return p.decide(ctx)
@@ -96,6 +96,9 @@ func (p *pass) readSpec(ctx context.Context) (err error) {
 	if p.declared, err = desired.Read(ctx, p.Client, p.tc); err == nil {
 		p.hosts, err = hosts.Assigned(ctx, p.Cache, p.tc)
 	}
+	if err == nil {
+		err = hosts.CheckNamed(ctx, p.Cache, p.tc, p.declared.Cluster.Nodes)
+	}
 	return p.checked(err)
 }
 
@@ -111,7 +114,7 @@ func (p *pass) checked(err error) error {
 // claimHosts finds a Host for each counted machine, and so completes the spec.
 func (p *pass) claimHosts(ctx context.Context) (err error) {
 	if len(p.hosts.Vacant) > 0 && !p.tc.Spec.Suspend {
-		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Journal: p.copy.Current, New: p.copy.Current.Cluster != "" || p.stored.Annotations[generatedAnnotation] != ""}
+		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Journal: p.copy.Current}
 		if p.hosts, p.shortage, err = p.inventory.Fill(ctx, need); err != nil {
 			return err
 		}

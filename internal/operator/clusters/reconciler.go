@@ -96,9 +96,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	before, p := tc.DeepCopy(), &pass{reconciler: r, tc: tc}
 	state, err := p.run(ctx)
 	if ended, ok := errors.AsType[*condition.State](err); ok {
-		state, err = ended, nil
+		state, err = ended, p.keepCredentials(ctx)
 	} else if err != nil {
 		state = condition.Waiting(v1alpha1.ReasonError, "%v", err)
+		err = errors.Join(err, p.keepCredentials(ctx))
 	}
 	p.report(state)
 	if err := errors.Join(err, r.PatchStatus(ctx, before, tc)); err != nil {

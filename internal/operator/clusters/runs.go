@@ -60,12 +60,26 @@ func (p *pass) readRuns(ctx context.Context) error {
 	return nil
 }
 
-// spent reports whether a run of the current spec has ended by itself. That uses
-// up the consents which could do harm a second time.
-func (p *pass) spent() bool {
-	return slices.ContainsFunc(p.runs, func(run v1alpha1.RunnerConfig) bool {
-		return run.Spec.Digest == p.desired.Digest && (run.Status.Phase == v1alpha1.RunSucceeded || run.Status.Phase == v1alpha1.RunFailed)
+// unspent returns the consents that hold for one run, and have not had it or are
+// having it now. One that leaves the spec can be given anew.
+func (p *pass) unspent() []plan.Allowance {
+	status := &p.tc.Status
+	status.Spent = slices.DeleteFunc(status.Spent, func(entry string) bool { return !slices.Contains(p.desired.Cluster.Allow, entry) })
+	_, once := plan.Standing(p.desired.Cluster.Allow)
+	return slices.DeleteFunc(once, func(a plan.Allowance) bool {
+		inUse := p.active != nil && slices.Contains(p.active.Spec.Allow, a.String())
+		return slices.Contains(status.Spent, a.String()) && !inUse
 	})
+}
+
+// spend notes which of those the active run has. One that never begins gives them back.
+func (p *pass) spend(spent bool) {
+	_, once := plan.Standing(p.active.Spec.Allow)
+	for _, a := range once {
+		if p.tc.Status.Spent = slices.DeleteFunc(p.tc.Status.Spent, func(entry string) bool { return entry == a.String() }); spent {
+			p.tc.Status.Spent = append(p.tc.Status.Spent, a.String())
+		}
+	}
 }
 
 // decide starts, stops or waits for a run, and returns the cluster's state.
@@ -88,11 +102,8 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	}
 
 	run := p.newRun(steps)
-	if last := p.latest; last != nil && last.Spec.Digest == run.Spec.Digest && last.Status.StartedAt != nil && time.Since(last.Status.FinishedAt.Time) < 2*executor.MostBackoff {
-		run.Spec.Attempt = last.Spec.Attempt + 1
-		if p.again = time.Until(last.Status.FinishedAt.Add(executor.Backoff(int(run.Spec.Attempt)))); p.again > 0 {
-			return condition.Waiting(v1alpha1.ReasonRunFailed, "The run %s has left steps to do, which are tried again. %s", last.Name, condition.Of(last.Status.Conditions).Message), nil
-		}
+	if state := p.backOff(run); state != nil {
+		return state, nil
 	}
 	if err := p.bind(ctx); err != nil {
 		return nil, err
@@ -104,6 +115,25 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	return p.follow(ctx)
 }
 
+// backOff holds back a run whose like has just left the same work undone.
+func (p *pass) backOff(run *v1alpha1.RunnerConfig) *condition.State {
+	last := p.latest
+	if last == nil || last.Spec.Digest != run.Spec.Digest || last.Status.StartedAt == nil {
+		return nil
+	}
+	ended := condition.Of(last.Status.Conditions)
+	if ended.Reason == v1alpha1.ReasonConfigRefused {
+		return condition.Stalled(ended.Reason, "%s. Correct the spec or, to try it again, delete the RunnerConfig %s.", ended.Message, last.Name)
+	}
+	if time.Since(last.Status.FinishedAt.Time) < 2*executor.MostBackoff {
+		run.Spec.Attempt = last.Spec.Attempt + 1
+	}
+	if p.again = time.Until(last.Status.FinishedAt.Add(executor.Backoff(int(run.Spec.Attempt)))); p.again <= 0 {
+		return nil
+	}
+	return condition.Waiting(v1alpha1.ReasonRunFailed, "The run %s has left steps to do, which are tried again. %s", last.Name, ended.Message)
+}
+
 func (p *pass) newRun(steps []v1alpha1.RunStep) *v1alpha1.RunnerConfig {
 	planned := p.review.Plan
 	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: v1alpha1.RunnerConfigSpec{
@@ -111,6 +141,8 @@ func (p *pass) newRun(steps []v1alpha1.RunStep) *v1alpha1.RunnerConfig {
 		Origin: history.OriginOf(p.tc), Digest: p.desired.Digest, Allow: p.allow, Approval: p.approval(steps),
 		Needs: executor.Needs(planned, p.review.Status.Machines), StepCount: int32(len(planned.Steps)), Steps: steps,
 	}}
+	// Steps that are too many to list cannot be held to the list.
+	run.Spec.Exact = p.imports() && len(steps) == len(planned.Steps)
 	run.GenerateName, run.Finalizers = p.tc.Name+"-", []string{v1alpha1.Finalizer}
 	return run
 }
@@ -128,16 +160,18 @@ func (p *pass) approval(steps []v1alpha1.RunStep) string {
 		return fmt.Sprintf("It wipes or gives up on %s%s.", destroyed[0], andMore(len(destroyed)))
 	case slices.ContainsFunc(steps, executor.Forms) && slices.Contains(p.allow, string(plan.AllowNewCluster)):
 		return "It forms an empty cluster, in place of any that was there."
-	case p.tc.Spec.Mode == v1alpha1.ModeImport && !p.tc.Status.Adopted:
+	case p.imports():
 		return "The running cluster differs from the spec, and an import changes nothing unasked."
 	}
 	return ""
 }
 
+func (p *pass) imports() bool { return p.tc.Spec.Mode == v1alpha1.ModeImport && !p.tc.Status.Adopted }
+
 // scalesDown reports whether a step removes a counted worker because its pool's
-// count was lowered, which is all the consent that takes.
+// count was lowered. That is consent to wipe it, but not to give up on a silent one.
 func (p *pass) scalesDown(s v1alpha1.RunStep) bool {
-	return s.Action == string(plan.Remove) && slices.ContainsFunc(p.hosts.Surplus, func(host *v1alpha1.Host) bool {
+	return s.Action == string(plan.Remove) && (s.UUID != "" || len(s.MACs) > 0) && slices.ContainsFunc(p.hosts.Surplus, func(host *v1alpha1.Host) bool {
 		claim := host.Status.Claim
 		return claim.Machine == s.Node && host.DeletionTimestamp == nil &&
 			slices.ContainsFunc(p.tc.Spec.Workers, func(pool v1alpha1.Pool) bool { return pool.Name == claim.Pool && pool.Replicas != nil })
@@ -152,9 +186,10 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 		why = "The spec has changed."
 	case waiting && len(p.review.Plan.Steps) == 0 && !runs.IsApproved(run):
 		why = "Its steps are no longer planned."
-	case waiting && !executor.Covers(run.Spec.Steps, p.review.Plan):
-		why = "What the plan forms or destroys has changed."
+	case waiting && !(executor.Listed{Steps: run.Spec.Steps, Exact: run.Spec.Exact}).Covers(p.review.Plan):
+		why = "The plan has a step that it does not list."
 	}
+	p.spend(run.Status.StartedAt != nil || why == "" && !runs.IsCancelled(run))
 	if why != "" {
 		return condition.Waiting(v1alpha1.ReasonCancelled, "The run %s is stopping. %s", run.Name, why), runs.Cancel(ctx, p.Client, run, why)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,13 +24,9 @@ import (
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
-const (
-	// generatedAnnotation is on the Secret of secrets that the operator has made.
-	generatedAnnotation = "lemnos.dev/generated"
-	// pinAnnotation holds the fingerprint of secrets that are never to be replaced.
-	// It is on their Secret and on the tenant namespace, so that it outlasts either.
-	pinAnnotation = "lemnos.dev/ca-fingerprint"
-)
+// pinAnnotation holds the fingerprint of secrets that no spec can replace. It is
+// on their Secret and on the tenant namespace, so that it outlasts either.
+const pinAnnotation = "lemnos.dev/ca-fingerprint"
 
 // ensureSecrets finds the secrets that Lemnos keeps, or else seeds or makes them.
 func (p *pass) ensureSecrets(ctx context.Context) (err error) {
@@ -43,28 +40,69 @@ func (p *pass) ensureSecrets(ctx context.Context) (err error) {
 		return seedErr
 	// Until a machine has met them, a seed that was wrong can be put right.
 	case seed != nil && (p.secrets == nil || p.pin() == "" && !seed.Equal(p.secrets)):
-		err = p.store(ctx, seed, false)
+		if err = p.fits(seed); err == nil {
+			err = p.store(ctx, seed)
+		}
 	case p.secrets == nil:
 		err = p.generate(ctx)
+	case seed != nil && !seed.Equal(p.secrets) && p.rotatedTo(ctx, seed):
+		err = p.replace(ctx, seed)
 	default:
 		err = p.fits(p.secrets)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		p.compareWith(seed, fault)
 	}
+	return err
+}
 
+func (p *pass) compareWith(seed *secrets.Bundle, fault *condition.State) {
 	const export = "`lemnos secrets export` gets those in use into Git."
 	switch {
-	case faulty:
+	case fault != nil:
 		p.set(v1alpha1.ConditionSecretsInSync, false, fault.Reason, "%s %s", fault.Message, export)
 	case seed == nil:
 		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonNotExported, "The spec refers to no copy of the secrets. %s", export)
 	case !seed.Equal(p.secrets):
-		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret has other secrets than those in use, and is ignored. %s", export)
+		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret differs from the secrets in use, and is ignored unless every control plane has its keys.")
 	default:
 		p.set(v1alpha1.ConditionSecretsInSync, true, v1alpha1.ReasonSucceeded, "The referenced Secret has the secrets in use.")
 	}
-	return nil
+}
+
+// rotatedTo reports whether every control plane holds just the keys of a seed, as
+// after a rotation from the command line. Only the machines can overrule the pin.
+func (p *pass) rotatedTo(ctx context.Context, seed *secrets.Bundle) bool {
+	var addresses []netip.Addr
+	for _, n := range p.declared.Cluster.ControlPlanes() {
+		addresses = append(addresses, n.Address)
+	}
+	for _, n := range p.hosts.Nodes[plan.ControlPlanePool] {
+		address, _ := netip.ParseAddr(n.Address) // Admission has checked it.
+		addresses = append(addresses, address)
+	}
+	sight, err := engine.NewSight(seed)
+	if err != nil || len(addresses) == 0 || seed.ClusterID() != p.secrets.ClusterID() {
+		return false
+	}
+	return !slices.ContainsFunc(sight.Look(ctx, addresses...), func(m *facts.Machine) bool {
+		if m.Config == nil || m.Config.TrustsMore() {
+			return true
+		}
+		live, err := secrets.Parse(m.Config.SecretsBundle())
+		return err != nil || !live.Equal(seed)
+	})
+}
+
+func (p *pass) replace(ctx context.Context, seed *secrets.Bundle) error {
+	if err := p.store(ctx, seed); err != nil {
+		return err
+	}
+	p.Events.Eventf(p.tc, nil, corev1.EventTypeNormal, "SecretsReplaced", "Reconcile", "Every control plane has the keys of the referenced Secret, which are now those in use.")
+	if err := p.bind(ctx); err != nil {
+		return err
+	}
+	return p.fits(seed)
 }
 
 // pin returns the fingerprint of the secrets that the cluster is bound to, if it is.
@@ -80,7 +118,7 @@ func (p *pass) pin() string {
 // is how secrets that were rotated elsewhere are brought in.
 func (p *pass) fits(bundle *secrets.Bundle) error {
 	switch has, declared, pinned := bundle.Fingerprint(), p.declared.Cluster.CAFingerprint, p.pin(); {
-	case declared != "" && declared != has && (pinned != has || p.stored == nil):
+	case declared != "" && declared != has:
 		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and spec.caFingerprint is %s. Use this cluster's own secrets.", has, declared)
 	case declared == "" && pinned != "" && pinned != has:
 		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and this cluster's is %s. "+
@@ -89,14 +127,15 @@ func (p *pass) fits(bundle *secrets.Bundle) error {
 	return nil
 }
 
-func (p *pass) store(ctx context.Context, bundle *secrets.Bundle, generated bool) error {
+func (p *pass) store(ctx context.Context, bundle *secrets.Bundle) error {
 	text, err := bundle.Marshal()
-	if err = errors.Join(err, p.fits(bundle)); err != nil {
+	if err != nil {
 		return err
 	}
 	next := &corev1.Secret{ObjectMeta: env.Meta(p.tc, p.tc.Namespace, v1alpha1.SecretsName(p.tc.Name)), Data: map[string][]byte{v1alpha1.SecretsKey: text}}
-	if generated {
-		next.Annotations = map[string]string{generatedAnnotation: "true"}
+	// What takes the place of pinned secrets is pinned from its first moment.
+	if p.pin() != "" {
+		next.Annotations = map[string]string{pinAnnotation: bundle.Fingerprint()}
 	}
 	if p.stored == nil {
 		err = p.Client.Create(ctx, next)
@@ -107,9 +146,7 @@ func (p *pass) store(ctx context.Context, bundle *secrets.Bundle, generated bool
 	if err != nil {
 		return fmt.Errorf("write the Secret %s: %w", next.Name, err)
 	}
-	if p.secrets, p.stored = bundle, next; generated {
-		return p.bind(ctx)
-	}
+	p.secrets, p.stored = bundle, next
 	return nil
 }
 
@@ -126,21 +163,29 @@ func (p *pass) generate(ctx context.Context) error {
 		return condition.Idle(v1alpha1.ReasonSuspended, "No secrets are made while the cluster is suspended.")
 	}
 
-	if host, err := p.inventory.Doubt(ctx, p.tc); err != nil {
-		return err
-	} else if host != "" {
-		return condition.Waiting(v1alpha1.ReasonSecretsRefused, "No secrets are made while the Host %s is not seen to be blank, since it may be this cluster's. "+
-			"If the cluster exists, name its secrets in spec.secrets.secretRef. If not, take that Host out of the selector.", host)
+	doubt, err := p.inventory.Doubt(ctx, p.tc)
+	if err == nil {
+		err = p.allBlank(ctx)
 	}
-	if err := p.allBlank(ctx); err != nil {
+	if err != nil {
 		return err
 	}
+	if doubt == "" && engine.Serves(ctx, c.Endpoint) {
+		doubt = "something serves its endpoint"
+	}
+	if doubt != "" {
+		return condition.Waiting(v1alpha1.ReasonSecretsRefused, "No secrets are made while %s. If the cluster exists, name its secrets in spec.secrets.secretRef.", doubt)
+	}
+
 	bundle, err := secrets.Generate(time.Now(), c.Contract)
+	if err == nil {
+		err = p.store(ctx, bundle)
+	}
 	if err != nil {
 		return err
 	}
 	p.Events.Eventf(p.tc, nil, corev1.EventTypeNormal, "SecretsGenerated", "Reconcile", "The cluster's secrets are made. Keep a copy with `lemnos secrets export %s`.", p.tc.Name)
-	return p.store(ctx, bundle, true)
+	return p.bind(ctx)
 }
 
 // allBlank fails unless no named node has a config, and every control plane says so.

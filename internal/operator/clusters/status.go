@@ -3,6 +3,7 @@ package clusters
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,11 +28,11 @@ var passing = []plan.Reason{
 func (p *pass) standing() *condition.State {
 	blockers, health := p.review.Plan.Blockers, p.review.Status
 	if i := slices.IndexFunc(blockers, func(b plan.Blocker) bool { return !slices.Contains(passing, b.Reason) }); i >= 0 {
-		return condition.Stalled(string(blockers[i].Reason), "%s", explain(blockers[i]))
+		return condition.Stalled(string(blockers[i].Reason), "%s", p.explain(blockers[i]))
 	}
 	switch {
 	case len(blockers) > 0:
-		return condition.Waiting(string(blockers[0].Reason), "%s", explain(blockers[0]))
+		return condition.Waiting(string(blockers[0].Reason), "%s", p.explain(blockers[0]))
 	case len(p.hosts.Vacant) > 0:
 		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
 	case health.Verdict == plan.AwaitingCNI:
@@ -44,12 +45,16 @@ func (p *pass) standing() *condition.State {
 	return condition.Ready(v1alpha1.ReasonHealthy, "Every machine works, and matches the spec.")
 }
 
-func explain(b plan.Blocker) string {
+func (p *pass) explain(b plan.Blocker) string {
 	text := b.Error() + " " + b.Fix
-	if b.Allow != "" {
-		text += fmt.Sprintf(" To allow it, add %q to spec.allow.", b.Allow)
+	what, _, _ := strings.Cut(b.Allow, "=")
+	switch spent := p.tc.Status.Spent; {
+	case b.Allow == "":
+		return text
+	case slices.Contains(spent, b.Allow) || slices.Contains(spent, what):
+		return text + " The entry in spec.allow has had its run. To allow it again, take it out, and then put it back."
 	}
-	return text
+	return text + fmt.Sprintf(" To allow it, add %q to spec.allow.", b.Allow)
 }
 
 // report writes a pass into the status. What it did not get to measure is not ready.

@@ -33,6 +33,10 @@ type Options struct {
 	// Inline runs plans in the manager, and not in Jobs of ExecutorImage.
 	Inline        bool
 	ExecutorImage string
+	// PullSecrets, in Namespace, are lent to each Job.
+	PullSecrets []string
+	// Namespace is the manager's own.
+	Namespace string
 	// ResultsPath, if set, is where machine manifests are kept.
 	ResultsPath string
 	// CredentialTTL is the life of a cluster's kubeconfig and talosconfig, and
@@ -47,7 +51,7 @@ type Env struct {
 	Options
 
 	// Client reads from the API server. Cache may lag, and holds only Lemnos's
-	// own kinds and the Jobs and ConfigMaps of runs.
+	// own kinds and the metadata of runs' Jobs and ConfigMaps.
 	Client  client.Client
 	Cache   client.Reader
 	Core    corev1client.CoreV1Interface

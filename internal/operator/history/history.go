@@ -60,11 +60,19 @@ func add(log *v1alpha1.ClusterLog, talosVersion string, entry v1alpha1.LogEntry)
 	log.Revisions = log.Revisions[max(len(log.Revisions)-maxRevisions, 0):]
 
 	r := &log.Revisions[len(log.Revisions)-1]
+	// A failure that is tried again and again must not push out all else.
+	if n := len(r.Entries); n > 0 && repeats(r.Entries[n-1], entry) {
+		entry.Repeats, r.Entries = r.Entries[n-1].Repeats+1, r.Entries[:n-1]
+	}
 	if r.Entries = append(r.Entries, entry); len(r.Entries) > maxEntries {
 		r.Entries, r.Dropped = r.Entries[1:], r.Dropped+1
 	}
 	shrink(log)
 	return true
+}
+
+func repeats(a, b v1alpha1.LogEntry) bool {
+	return a.Result == v1alpha1.RunFailed && a.Result == b.Result && a.Origin == b.Origin && a.Summary == b.Summary && a.ApprovedBy == ""
 }
 
 // shrink gives up the least that brings a log within its size: old per-node

@@ -45,3 +45,13 @@ func TestALogStaysWithinItsBoundsAndKeepsEveryRevision(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureThatRepeatsIsOneEntry(t *testing.T) {
+	log := &v1alpha1.ClusterLog{}
+	for i := range 3 * maxEntries {
+		add(log, "v1.12.6", v1alpha1.LogEntry{ID: fmt.Sprint(i), Result: v1alpha1.RunFailed, Origin: v1alpha1.Origin{Generation: int64(min(i, 1))}})
+	}
+	if entries := log.Revisions[0].Entries; len(entries) != 2 || entries[1].Repeats != 3*maxEntries-2 {
+		t.Errorf("got %+v", entries)
+	}
+}

@@ -10,13 +10,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -30,7 +33,14 @@ type reconciler struct{ *env.Env }
 
 // Setup adds the reconciler of Hosts to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
-	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
+	// Its own writes wake it only where a claim has ended.
+	released := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		was, _ := e.ObjectOld.(*v1alpha1.Host)
+		is, _ := e.ObjectNew.(*v1alpha1.Host)
+		return was.Status.Claim != nil && is.Status.Claim == nil
+	}}
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, released)
+	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}, builder.WithPredicates(edited)).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
 		Complete(e.Metrics.Measure("host", reconcile.AsReconciler(m.GetClient(), reconciler{e})))
 }
 
@@ -41,7 +51,7 @@ func (r reconciler) Reconcile(ctx context.Context, host *v1alpha1.Host) (reconci
 		err = r.Hold(ctx, host, host.DeletionTimestamp == nil)
 	}
 	if err != nil || host.DeletionTimestamp != nil && !lent {
-		return reconcile.Result{}, ignoreConflict(err)
+		return afterConflict(err)
 	}
 
 	before := host.DeepCopy()
@@ -56,7 +66,7 @@ func (r reconciler) Reconcile(ctx context.Context, host *v1alpha1.Host) (reconci
 	// An update, and no patch, so that it cannot cross a claim.
 	if !equality.Semantic.DeepEqual(before.Status, host.Status) {
 		if err := r.Client.Status().Update(ctx, host); err != nil {
-			return reconcile.Result{}, ignoreConflict(err)
+			return afterConflict(err)
 		}
 	}
 	if state.IsReady() && (lent || host.Status.Claim == nil) && host.DeletionTimestamp == nil {
@@ -65,12 +75,12 @@ func (r reconciler) Reconcile(ctx context.Context, host *v1alpha1.Host) (reconci
 	return reconcile.Result{RequeueAfter: r.Poll(meta.FindStatusCondition(host.Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime.Time)}, nil
 }
 
-// ignoreConflict drops the error of a write that another has crossed, whose event is on its way.
-func ignoreConflict(err error) error {
+// afterConflict looks again if another write has crossed ours, which is no failure.
+func afterConflict(err error) (reconcile.Result, error) {
 	if apierrors.IsConflict(err) {
-		return nil
+		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	return client.IgnoreNotFound(err)
+	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
 // isLent reports whether a Host is claimed by a TalosCluster that exists.

@@ -117,3 +117,11 @@ func node(slot Slot, host *v1alpha1.Host) v1alpha1.Node {
 func (a Assignment) LacksControlPlanes() bool {
 	return len(a.Vacant) > 0 && a.Vacant[0].Pool == controlPlane
 }
+
+// Awaited names the machines of the vacant slots.
+func (a Assignment) Awaited() (names []string) {
+	for _, slot := range a.Vacant {
+		names = append(names, slot.Machine)
+	}
+	return names
+}

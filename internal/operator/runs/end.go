@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -64,6 +65,22 @@ func (t *turn) close(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// sweep clears up after a run that is gone, in case somebody took its finalizer off.
+func (t *turn) sweep(ctx context.Context, key client.ObjectKey) error {
+	left := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
+	err := t.Cache.List(ctx, left, client.MatchingLabels{v1alpha1.RunLabel: key.Name, v1alpha1.OwnerNamespaceLabel: key.Namespace})
+	t.run.Namespace, t.run.Name = key.Namespace, key.Name
+	for _, progress := range left.Items {
+		if t.run.Spec.Cluster = progress.Labels[v1alpha1.ClusterLabel]; err != nil || progress.Namespace != v1alpha1.TenantNamespace(t.run.Spec.Cluster) {
+			continue
+		}
+		if err = t.readCluster(ctx); err == nil {
+			_, err = t.clear(ctx)
+		}
+	}
+	return err
 }
 
 func entryOf(r *v1alpha1.RunnerConfig) v1alpha1.LogEntry {

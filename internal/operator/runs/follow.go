@@ -18,9 +18,15 @@ import (
 	"lemnos.dev/lemnos/internal/operator/condition"
 )
 
-// startPatience is how long a Job gets to have an executor that reports. A pod
-// that cannot start would otherwise keep its place in the fleet for good.
-const startPatience = 10 * time.Minute
+// patience is how long a run may go without word from an executor. A pod that
+// cannot start, or keeps crashing, would otherwise keep its place in the fleet for good.
+const patience = 15 * time.Minute
+
+// word is the version of a run's progress, and when the manager first saw it.
+type word struct {
+	version string
+	heard   time.Time
+}
 
 // follow reports a run's progress, and sees to it that it has an executor.
 func (t *turn) follow(ctx context.Context) (*condition.State, error) {
@@ -43,19 +49,27 @@ func (t *turn) follow(ctx context.Context) (*condition.State, error) {
 	case o != nil && o.Phase == v1alpha1.RunPending && t.run.Status.Executor != nil:
 		_, err := t.clear(ctx)
 		t.run.Status.Phase, t.run.Status.StartedAt = v1alpha1.RunPending, nil
-		return tooOld(t.run.Status.Executor, o.Message), err
+		return tooOld(t.run.Status.Executor, executor.Clip(o.Message)), err
 	case o != nil:
 		return t.end(o.Phase, o.Reason, o.Message), nil
 	case !working:
 		return t.start(ctx)
 	case job != nil && isFinished(job):
 		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, "Its Job has ended, and no executor has reported a result. Check the executor's image."), nil
-	case job != nil && progress.Executor == nil && time.Since(job.CreationTimestamp.Time) > startPatience:
-		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, fmt.Sprintf("No executor has started in %s. Check the image %s.", startPatience, t.image())), nil
+	case job != nil && t.silence() > patience:
+		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, fmt.Sprintf("No executor has reported for %s. Its pod could not start, or kept crashing; check the image %s.", patience, t.image())), nil
 	case progress.Executor == nil:
 		return t.starting(), nil
 	}
 	return t.atWork(), t.renewCredentials(ctx, job)
+}
+
+func (t *turn) silence() time.Duration {
+	key := client.ObjectKeyFromObject(t.run)
+	if last, known := t.words[key]; !known || last.version != t.progressVersion {
+		t.words[key] = word{t.progressVersion, time.Now()}
+	}
+	return time.Since(t.words[key].heard)
 }
 
 func (t *turn) starting() *condition.State {
@@ -103,6 +117,7 @@ func (t *turn) readProgress(ctx context.Context) (progress executor.Progress, er
 	if err := t.Client.Get(ctx, t.key(), stored); err != nil {
 		return progress, client.IgnoreNotFound(err)
 	}
+	t.progressVersion = stored.ResourceVersion
 	if progress, err = executor.ReadProgress(stored); err != nil {
 		progress.Outcome = &executor.Outcome{Message: err.Error()}
 	}

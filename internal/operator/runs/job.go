@@ -11,20 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/env"
-)
-
-const (
-	// stopGrace covers the longest call that an executor sees through before it stops.
-	stopGrace = 90 * time.Second
-	// nobody is the user of the image.
-	nobody int64 = 65532
 )
 
 // image returns the executor's image, which is empty for the manager itself.
@@ -64,6 +56,9 @@ func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 			return err
 		}
 	}
+	if err := t.lendPullSecrets(ctx); err != nil {
+		return err
+	}
 	rule := func(name string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{name}, Verbs: verbs}
 	}
@@ -83,46 +78,27 @@ func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 	)
 }
 
-func (t *turn) pod() corev1.PodSpec {
-	tolerate := func(key string, effect corev1.TaintEffect, seconds *int64) corev1.Toleration {
-		return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect, TolerationSeconds: seconds}
+// pullSecrets are the run's copies of the manager's.
+func (t *turn) pullSecrets() (copies []corev1.LocalObjectReference) {
+	for i := range t.PullSecrets {
+		copies = append(copies, corev1.LocalObjectReference{Name: fmt.Sprintf("%s-pull-%d", t.run.Name, i)})
 	}
-	tolerations := []corev1.Toleration{
-		tolerate(corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute, new(int64(30))),
-		tolerate(corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute, new(int64(30))),
-		// A management cluster may have nothing else.
-		tolerate("node-role.kubernetes.io/control-plane", corev1.TaintEffectNoSchedule, nil),
+	return copies
+}
+
+func (t *turn) lendPullSecrets(ctx context.Context) error {
+	for i, name := range t.pullSecrets() {
+		var original corev1.Secret
+		if err := t.Client.Get(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.PullSecrets[i]}, &original); err != nil {
+			return fmt.Errorf("read the pull secret %s: %w", t.PullSecrets[i], err)
+		}
+		lent := &corev1.Secret{ObjectMeta: t.meta(), Type: original.Type, Data: original.Data}
+		lent.Name = name.Name
+		if err := t.create(ctx, lent); err != nil {
+			return err
+		}
 	}
-	// The only node that it can run on may be the one that it has cordoned.
-	if t.tc.Spec.Role == v1alpha1.RoleManagement {
-		tolerations = append(tolerations, tolerate(corev1.TaintNodeUnschedulable, corev1.TaintEffectNoSchedule, nil))
-	}
-	return corev1.PodSpec{
-		ServiceAccountName: t.run.Name, RestartPolicy: corev1.RestartPolicyOnFailure, Tolerations: tolerations,
-		TerminationGracePeriodSeconds: new(int64(stopGrace / time.Second)), EnableServiceLinks: new(false),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(nobody), RunAsGroup: new(nobody), FSGroup: new(nobody),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-		Volumes: []corev1.Volume{{Name: "work", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: t.run.Name, DefaultMode: new(int32(0o440))}}}},
-		Containers: []corev1.Container{{
-			Name: "executor", Image: t.image(), Command: []string{"/lemnosd"}, Args: []string{"execute"},
-			// An executor of another version ignores a variable that it does not know, and would refuse such a flag.
-			Env: []corev1.EnvVar{
-				{Name: "LEMNOS_RUN", Value: t.run.Name}, {Name: "LEMNOS_NAMESPACE", Value: t.tenant}, {Name: "GOMEMLIMIT", Value: "400MiB"},
-				{Name: "LEMNOS_POD_UID", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}},
-			},
-			VolumeMounts: []corev1.VolumeMount{{Name: "work", MountPath: executor.Dir, ReadOnly: true}},
-			Resources: corev1.ResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")},
-			},
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		}},
-	}
+	return nil
 }
 
 // readJob returns nil if there is none. It asks the API server, since a Job that
@@ -177,10 +153,14 @@ func (t *turn) clear(ctx context.Context) (gone bool, err error) {
 		return true, nil
 	}
 	m := t.meta()
-	for i, object := range []client.Object{
-		&batchv1.Job{ObjectMeta: m}, &corev1.Secret{ObjectMeta: m}, &rbacv1.RoleBinding{ObjectMeta: m}, &rbacv1.Role{ObjectMeta: m},
-		&corev1.ServiceAccount{ObjectMeta: m}, &corev1.ConfigMap{ObjectMeta: m},
-	} {
+	objects := []client.Object{
+		&batchv1.Job{ObjectMeta: m}, &corev1.Secret{ObjectMeta: m}, &rbacv1.RoleBinding{ObjectMeta: m}, &rbacv1.Role{ObjectMeta: m}, &corev1.ServiceAccount{ObjectMeta: m},
+	}
+	for _, lent := range t.pullSecrets() {
+		objects = append(objects, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: t.tenant, Name: lent.Name}})
+	}
+	// The ConfigMap goes last, since it is what shows that anything is left.
+	for i, object := range append(objects, &corev1.ConfigMap{ObjectMeta: m}) {
 		err := t.Client.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
 		if client.IgnoreNotFound(err) != nil {
 			return false, fmt.Errorf("delete the run's %T: %w", object, err)

@@ -21,8 +21,8 @@ import (
 func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	run := t.run
 	if run.Spec.Approval != "" && !IsApproved(run) {
-		return condition.Stalled(v1alpha1.ReasonAwaitingApproval, "%s To go ahead, review spec.steps and run: kubectl -n %s annotate runnerconfig %s %s=true",
-			run.Spec.Approval, run.Namespace, run.Name, v1alpha1.ApprovedAnnotation), nil
+		return condition.Stalled(v1alpha1.ReasonAwaitingApproval, "%s To go ahead, review spec.steps and run: kubectl -n %s annotate runnerconfig %s %s=true %s=YOUR_USER_NAME",
+			run.Spec.Approval, run.Namespace, run.Name, v1alpha1.ApprovedAnnotation, v1alpha1.ApprovedByAnnotation), nil
 	}
 	if IsApproved(run) {
 		run.Status.ApprovedBy = cmp.Or(run.Annotations[v1alpha1.ApprovedByAnnotation], history.LastWriter(run, `"f:`+v1alpha1.ApprovedAnnotation+`"`))

@@ -9,7 +9,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,18 +35,20 @@ type reconciler struct {
 	inline *inline
 	// admitted holds the runs that were let in, which the cache may not show yet.
 	admitted map[client.ObjectKey]*v1alpha1.RunnerConfig
+	// words holds the last that each running run's executor has said.
+	words map[client.ObjectKey]word
 }
 
 // Setup adds the reconciler of RunnerConfigs to a manager. It has one worker, which
 // is what makes the cap exact, and never waits for a machine.
 func Setup(m manager.Manager, e *env.Env) error {
-	r := &reconciler{Env: e, inline: newInline(), admitted: map[client.ObjectKey]*v1alpha1.RunnerConfig{}}
+	r := &reconciler{Env: e, inline: newInline(), admitted: map[client.ObjectKey]*v1alpha1.RunnerConfig{}, words: map[client.ObjectKey]word{}}
 	toRun := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		labels := object.GetLabels()
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: labels[v1alpha1.OwnerNamespaceLabel], Name: labels[v1alpha1.RunLabel]}}}
 	})
 	return errors.Join(m.Add(r.inline), builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).
-		For(&v1alpha1.RunnerConfig{}).Watches(&batchv1.Job{}, toRun).Watches(&corev1.ConfigMap{}, toRun).
+		For(&v1alpha1.RunnerConfig{}).WatchesMetadata(&batchv1.Job{}, toRun).WatchesMetadata(&corev1.ConfigMap{}, toRun).
 		Complete(e.Metrics.Measure("runnerconfig", r)))
 }
 
@@ -60,22 +61,24 @@ type turn struct {
 	tc *v1alpha1.TalosCluster
 	// tenant is empty unless the namespace exists and is this cluster's.
 	tenant string
-	again  time.Duration
+	// progressVersion is that of the run's ConfigMap.
+	progressVersion string
+	again           time.Duration
 }
 
 // Reconcile moves a run on by one phase at most, and writes its status once.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	t := &turn{reconciler: r, run: &v1alpha1.RunnerConfig{}}
-	if err := r.Client.Get(ctx, request.NamespacedName, t.run); apierrors.IsNotFound(err) {
-		// Somebody has taken its finalizer off.
-		delete(r.admitted, request.NamespacedName)
-		r.inline.stop(request.NamespacedName)
-		return reconcile.Result{}, nil
-	} else if err != nil {
+	err := r.Client.Get(ctx, request.NamespacedName, t.run)
+	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
 	if t.run.Status.Phase != v1alpha1.RunRunning {
 		delete(r.admitted, request.NamespacedName)
+		delete(r.words, request.NamespacedName)
+	}
+	if err != nil {
+		return reconcile.Result{}, t.sweep(ctx, request.NamespacedName)
 	}
 	if t.run.Status.Phase.Ended() {
 		return reconcile.Result{}, t.close(ctx)

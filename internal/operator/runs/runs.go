@@ -24,7 +24,7 @@ const cancelAnnotation = "lemnos.dev/cancel"
 
 // Cancel asks a run to stop at a safe point.
 func Cancel(ctx context.Context, c client.Client, run *v1alpha1.RunnerConfig, why string) error {
-	if run.Annotations[cancelAnnotation] != "" || run.Status.Phase.Ended() {
+	if IsCancelled(run) || run.Status.Phase.Ended() {
 		return nil
 	}
 	before := run.DeepCopy()
@@ -34,6 +34,9 @@ func Cancel(ctx context.Context, c client.Client, run *v1alpha1.RunnerConfig, wh
 	}
 	return nil
 }
+
+// IsCancelled reports whether a run has been asked to stop.
+func IsCancelled(run *v1alpha1.RunnerConfig) bool { return run.Annotations[cancelAnnotation] != "" }
 
 // IsApproved reports whether somebody has approved a run.
 func IsApproved(run *v1alpha1.RunnerConfig) bool {
@@ -66,6 +69,15 @@ func ManagerOf(tc *v1alpha1.TalosCluster) journal.Manager {
 func WithoutSteps(object any) (any, error) {
 	if run, ok := object.(*v1alpha1.RunnerConfig); ok {
 		run.Spec.Steps, run.Status.Steps, run.ManagedFields = nil, nil, nil
+	}
+	return object, nil
+}
+
+// OnlyLabels is a cache's transform for what a run has in a tenant namespace, of
+// which a change is only a reason to look.
+func OnlyLabels(object any) (any, error) {
+	if m, ok := object.(*metav1.PartialObjectMetadata); ok {
+		m.Annotations, m.ManagedFields = nil, nil
 	}
 	return object, nil
 }

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -43,8 +42,7 @@ func (t *turn) prepare(ctx context.Context) (*work, error) {
 
 	w := executor.Work{
 		Format: executor.Format, Cluster: t.tc.Name, Spec: complete.Spec, Inputs: declared.Inputs, Store: declared.Store, Manager: ManagerOf(t.tc),
-		Operation: spec.Operation, Allow: spec.Allow, Needs: spec.Needs,
-		Guarded: slices.DeleteFunc(slices.Clone(spec.Steps), func(s v1alpha1.RunStep) bool { return !executor.IsGuarded(s) }),
+		Operation: spec.Operation, Allow: spec.Allow, Needs: spec.Needs, Awaited: assigned.Awaited(), Listed: executor.Listed{Steps: spec.Steps, Exact: spec.Exact},
 	}
 	out := &work{}
 	if executor.NeedsSecrets(spec.Operation) {

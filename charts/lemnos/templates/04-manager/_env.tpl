@@ -13,6 +13,7 @@
   "LEMNOS_CREDENTIAL_TTL" .Values.credentialTTL
   "LEMNOS_EXECUTOR" .Values.executor
   "LEMNOS_EXECUTOR_IMAGE" (.Values.executorImage | default (include "lemnos.image" .))
+  "LEMNOS_EXECUTOR_PULL_SECRETS" (join "," .Values.image.pullSecrets)
   "LEMNOS_LEADER_ELECT" (toString .Values.leaderElect)
   "LEMNOS_LOG_LEVEL" .Values.logLevel
   "LEMNOS_MAX_RUNS" (int .Values.maxRuns)
