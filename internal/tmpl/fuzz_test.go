@@ -1,6 +1,8 @@
 package tmpl_test
 
 import (
+	"runtime"
+	"strings"
 	"testing"
 
 	"lemnos.dev/lemnos/internal/tmpl"
@@ -60,4 +62,17 @@ func FuzzAValueStaysOneScalar(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPrintfRefusesWhatWouldBeVastBeforeMakingIt(t *testing.T) {
+	parsed, problems := tmpl.Parse(`{{ printf "` + strings.Repeat("%999999[1]d", 2000) + `" 1 }}`)
+	if problems != nil {
+		t.Fatal(problems)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, problems = parsed.Expand(withValue(""), nil)
+	if runtime.ReadMemStats(&after); problems == nil || after.TotalAlloc-before.TotalAlloc > 8<<20 {
+		t.Errorf("it allocated %d bytes, and gave %v", after.TotalAlloc-before.TotalAlloc, problems)
+	}
 }

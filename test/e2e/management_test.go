@@ -210,11 +210,11 @@ func (m *management) secret(t *testing.T, name, entry string) string {
 	return string(s.Data[entry])
 }
 
-// awaitNoRunObjects waits until the tenant namespace holds nothing of any run.
-func (m *management) awaitNoRunObjects(t *testing.T, cluster string) {
+// awaitNoRunObjects waits until the tenant namespaces hold nothing of any run.
+func (m *management) awaitNoRunObjects(t *testing.T) {
 	t.Helper()
 	m.until(t, "the runs' credentials to be deleted", func(context.Context) bool {
-		return m.kubectl(t, 0, "-n", v1alpha1.TenantNamespace(cluster), "get", "jobs,pods,secrets,serviceaccounts,roles,rolebindings,configmaps", "-l", v1alpha1.RunLabel, "-o", "name") == ""
+		return m.kubectl(t, 0, "get", "-A", "jobs,pods,secrets,serviceaccounts,roles,rolebindings,configmaps", "-l", v1alpha1.RunLabel+","+v1alpha1.OwnerNamespaceLabel+"="+team, "-o", "name") == ""
 	})
 }
 

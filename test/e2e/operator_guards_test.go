@@ -240,7 +240,7 @@ func (g *guarded) waitsForAnExecutor(t *testing.T) {
 		if run.Status.Phase != v1alpha1.RunPending || !slices.Contains(run.Status.Executor.TalosMinors, "v1.12") {
 			t.Errorf("status: %+v", run.Status)
 		}
-		g.m.awaitNoRunObjects(t, "test")
+		g.m.awaitNoRunObjects(t)
 		g.m.kubectl(t, 0, "-n", team, "delete", "run", "future")
 	})
 }
@@ -296,7 +296,7 @@ func (g *guarded) givesLesserRoles(t *testing.T) {
 	}
 	g.environment = append(g.environment, s3.Env()...)
 	contains(t, g.lemnos(t, 0, "backup", "verify", "--store", backupStore), "is good")
-	g.m.awaitNoRunObjects(t, "test")
+	g.m.awaitNoRunObjects(t)
 }
 
 func (g *guarded) asksBeforeWiping(t *testing.T) {

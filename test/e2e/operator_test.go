@@ -157,7 +157,7 @@ func (l *life) forms(t *testing.T) {
 
 	// It has done just what `lemnos apply` would have.
 	contains(t, l.lemnos(t, 0, "plan"), "No changes", "The operator manages this cluster")
-	l.m.awaitNoRunObjects(t, "test")
+	l.m.awaitNoRunObjects(t)
 }
 
 func (l *life) upgrades(t *testing.T) {
@@ -195,7 +195,7 @@ func (l *life) upgrades(t *testing.T) {
 	if strings.Contains(l.kubectl(t, "get", "nodes"), "SchedulingDisabled") {
 		t.Error("a Node is left cordoned")
 	}
-	l.m.awaitNoRunObjects(t, "test")
+	l.m.awaitNoRunObjects(t)
 }
 
 func (l *life) remembers(t *testing.T) {

@@ -70,6 +70,7 @@ func TestValuesReachTheManagerAsTheyWereWritten(t *testing.T) {
 		"LEMNOS_CREDENTIAL_TTL":            "12h",
 		"LEMNOS_EXECUTOR":                  "inline",
 		"LEMNOS_EXECUTOR_IMAGE":            "registry.example.com/executor:v2",
+		"LEMNOS_EXECUTOR_PULL_SECRETS":     "no",
 		"LEMNOS_HEALTH_PROBE_BIND_ADDRESS": "[$(POD_IP)]:9091",
 		"LEMNOS_LEADER_ELECT":              "true",
 		"LEMNOS_LOG_LEVEL":                 "debug",

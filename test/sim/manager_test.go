@@ -132,5 +132,7 @@ func TestAnOperatorDoesNotBringBackWhatAResetWipes(t *testing.T) {
 		r.laptop = operator
 		r.blocked(plan.ReasonManagedElsewhere, "the command line")
 		r.expectBlank("w-0")
+		r.laptop = person
+		r.converge("reset", "allow wipe")
 	})
 }

@@ -32,12 +32,7 @@ func (v *view) notes() []Note {
 			note("", "The check %s is skipped for %s, which is no node of the cluster.", skip.Check, skip.Node)
 		}
 	}
-	if name := v.journal.Manager.Name; name != "" && v.operator == nil && v.options.Request.Action == "" && !v.options.TakeOver {
-		note("", "The operator manages this cluster, as the TalosCluster %s, so apply takes --take-over.", name)
-	}
-	for _, pool := range v.cluster.CountedPools {
-		note("", "Pool %s has replicas rather than named nodes, so it is left to the operator.", pool)
-	}
+	v.noteOperator(note)
 	for _, n := range v.where(func(n *node) bool { return n.declared && v.options.selects(n.Node) }) {
 		if !n.managed() {
 			note(n.Name, "It has `manage: none`, so it is only observed.")
@@ -54,6 +49,16 @@ func (v *view) notes() []Note {
 		note("", "etcd lists %s, which is no known machine, so it is left alone as unmanaged.", v.describe(m))
 	}
 	return notes
+}
+
+// noteOperator says what is the operator's to do.
+func (v *view) noteOperator(note func(node, format string, args ...any)) {
+	if name := v.journal.Manager.Name; name != "" && v.operator == nil && v.options.Request.Action == "" && !v.options.TakeOver {
+		note("", "The operator manages this cluster, as the TalosCluster %s, so apply takes --take-over.", name)
+	}
+	for _, pool := range v.cluster.CountedPools {
+		note("", "Pool %s has replicas rather than named nodes, so it is left to the operator.", pool)
+	}
 }
 
 func (v *view) unmanagedNodes() []facts.Node {

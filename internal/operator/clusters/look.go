@@ -102,6 +102,12 @@ func (p *pass) settle(ctx context.Context) error {
 			p.again = time.Second
 		}
 	}
+	return p.adopt(ctx)
+}
+
+// adopt notes the first time that the running cluster matches the spec.
+func (p *pass) adopt(ctx context.Context) error {
+	status, review := &p.tc.Status, p.review
 	if status.Adopted || !review.Shared || len(review.Plan.Steps)+len(review.Plan.Blockers) > 0 || p.again > 0 {
 		return nil
 	}

@@ -72,7 +72,7 @@ func add(log *v1alpha1.ClusterLog, talosVersion string, entry v1alpha1.LogEntry)
 }
 
 func repeats(a, b v1alpha1.LogEntry) bool {
-	return a.Result == v1alpha1.RunFailed && a.Result == b.Result && a.Origin == b.Origin && a.Summary == b.Summary && a.ApprovedBy == ""
+	return a.Result == v1alpha1.RunFailed && b.Result == v1alpha1.RunFailed && a.Origin == b.Origin && a.Summary == b.Summary && a.ApprovedBy == ""
 }
 
 // shrink gives up the least that brings a log within its size: old per-node
