@@ -5,5 +5,5 @@ type: application
 version: 0.1.0
 # The default tag of the image, here and in `make image`.
 appVersion: v0.1.0
-# ValidatingAdmissionPolicy is stable since 1.30.
-kubeVersion: ">=1.30.0-0"
+# The definitions' rules use isIP and isCIDR.
+kubeVersion: ">=1.31.0-0"

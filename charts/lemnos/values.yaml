@@ -26,7 +26,7 @@ concurrency: 4
 maxRuns: 10
 # The lifetime of the kubeconfig and talosconfig that are kept for each cluster.
 credentialTTL: 24h
-# The lifetime of a run's credentials, which are renewed while it lasts.
+# The lifetime of the certificates of a snapshot or a defragmentation, which are renewed while it lasts.
 runCredentialTTL: 1h
 logLevel: info
 

@@ -96,6 +96,9 @@ func writeEntry(b *strings.Builder, indent string, e *v1alpha1.LogEntry) {
 	if run != "" && e.StartedAt != nil && !e.FinishedAt.IsZero() {
 		run += fmt.Sprintf(", in %s", e.FinishedAt.Sub(e.StartedAt.Time).Round(time.Second))
 	}
+	if e.Repeats > 0 {
+		run += fmt.Sprintf(", after %s that failed too", countOf(int(e.Repeats), "run"))
+	}
 	for _, fact := range [][2]string{{"Run", run}, {"Asked by", originText(e.Origin)}, {"Approved by", e.ApprovedBy}, {"Message", e.Message}} {
 		if fact[1] != "" {
 			fmt.Fprintf(b, "%s  %s: %s\n", indent, fact[0], fact[1])

@@ -21,9 +21,9 @@ import (
 type Sight struct{ machines *talos.Client }
 
 // NewSight returns a Sight that knows the machines of the cluster with some
-// secrets. With nil, every configured machine is foreign.
-func NewSight(bundle *secrets.Bundle) (*Sight, error) {
-	options := talos.Options{Dial: new(net.Dialer).DialContext, Now: time.Now, Scrubber: &machineconfig.Scrubber{}}
+// secrets. With nil, every configured machine is foreign. The endpoints are as a spec's talosEndpoints.
+func NewSight(bundle *secrets.Bundle, endpoints ...string) (*Sight, error) {
+	options := talos.Options{Endpoints: endpoints, Dial: new(net.Dialer).DialContext, Now: time.Now, Scrubber: &machineconfig.Scrubber{}}
 	if bundle != nil {
 		options.Scrubber.Learn(bundle.Values()...)
 		options.Authorities = append(options.Authorities, talosAuthority(bundle, wallClock{}))

@@ -130,7 +130,7 @@ func judge(operation v1alpha1.Operation, result run.Result, err error) Outcome {
 	switch {
 	case errors.Is(failure, run.ErrDeclined):
 		return Outcome{v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "Planning again turned up a step that this run does not list, and may not take unlisted."}
-	case errors.Is(failure, run.ErrBadConfig):
+	case errors.As(failure, new(run.BadConfigError)):
 		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonConfigRefused, Clip(failure.Error())}
 	case failure != nil:
 		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, Clip(failure.Error())}

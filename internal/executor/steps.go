@@ -73,10 +73,18 @@ func (l Listed) Covers(p *plan.Plan) bool {
 	return !slices.ContainsFunc(p.Steps, func(planned plan.Step) bool {
 		s := describe(planned)
 		return (IsGuarded(s) || l.Exact && planned.Action != plan.Finish) && !slices.ContainsFunc(l.Steps, func(agreed v1alpha1.RunStep) bool {
-			return s.ID == agreed.ID && !planned.Machine.Conflicts(facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
+			return s.ID == agreed.ID && sameMachine(planned, facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
 				(s.Disk == "" || s.Disk == agreed.Disk) && !planned.Cost.Exceeds(plan.Cost(agreed.Cost))
 		})
 	})
+}
+
+// sameMachine also tells wiping a machine from giving up on one that has gone silent since.
+func sameMachine(planned plan.Step, listed facts.Identity) bool {
+	if planned.Action == plan.Remove && !planned.Resumed && (listed.UUID != "" || len(listed.MACs) > 0) {
+		return listed.Same(planned.Machine)
+	}
+	return !listed.Conflicts(planned.Machine)
 }
 
 // Clip shortens a message to what a status should hold.

@@ -30,7 +30,8 @@ func TestARunTakesOnlyTheGuardedStepsThatItLists(t *testing.T) {
 		want bool
 	}{
 		"a listed wipe":                {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostDataLoss, Machine: machine}, true},
-		"its rest, once it is blank":   {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostNone}, true},
+		"its rest, while it reboots":   {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostNone, Resumed: true}, true},
+		"giving up on it instead":      {plan.Step{ID: "remove/w", Action: plan.Remove, Cost: plan.CostNone}, false},
 		"a reboot that has turned up":  {plan.Step{ID: "upgrade-talos/x", Action: plan.UpgradeTalos, Cost: plan.CostReboot}, true},
 		"another node's wipe":          {plan.Step{ID: "remove/x", Action: plan.Remove, Cost: plan.CostDataLoss}, false},
 		"giving up on another":         {plan.Step{ID: "remove/x", Action: plan.Remove, Cost: plan.CostNone}, false},

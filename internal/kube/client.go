@@ -19,6 +19,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -30,6 +31,7 @@ import (
 const (
 	probeTimeout   = 3 * time.Second
 	requestTimeout = 6 * time.Second
+	idleTimeout    = 20 * time.Second
 	// headStart is how long one server is asked alone before the next is too.
 	headStart = 250 * time.Millisecond
 )
@@ -90,6 +92,8 @@ func (c *Client) connect(host string, client *authority.Authority) (s *server, e
 			return c.dial(ctx, network, address)
 		},
 		ForceAttemptHTTP2: true,
+		// A dial that ends after Close leaves a connection that nothing else would close.
+		IdleConnTimeout: idleTimeout,
 		// A connection that has gone silent is dropped rather than reused.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: probeTimeout, PingTimeout: probeTimeout},
 		TLSClientConfig: &tls.Config{
@@ -141,9 +145,13 @@ func newServer(config *rest.Config) (*server, error) {
 // Close drops the client's connections.
 func (c *Client) Close() {
 	for _, s := range c.servers {
-		s.http.CloseIdleConnections()
+		s.disconnect()
 	}
 }
+
+// disconnect reaches the transport through client-go's wrappers, which an
+// http.Client cannot.
+func (s *server) disconnect() { utilnet.CloseIdleConnectionsFor(s.http.Transport) }
 
 // use runs requests against a ready API server. If that server fails, the
 // requests run once more against another, so they must be safe to repeat.
@@ -162,7 +170,7 @@ func (c *Client) use(ctx context.Context, requests func(context.Context, *server
 		}
 
 		// A new connection also brings a new client certificate.
-		s.http.CloseIdleConnections()
+		s.disconnect()
 		c.mu.Lock()
 		if c.current == s {
 			c.current = nil

@@ -75,7 +75,7 @@ func (c *Client) greet(ctx context.Context, host string, client *authority.Autho
 	if err != nil {
 		return nil, err
 	}
-	defer s.http.CloseIdleConnections()
+	defer s.disconnect()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err = requests(ctx, s)

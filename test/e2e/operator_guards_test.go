@@ -1,30 +1,20 @@
 package e2e
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
-	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
-	"lemnos.dev/lemnos/internal/store/storetest"
 )
 
 // guarded is a small cluster that is asked for all that it must refuse.
@@ -47,6 +37,7 @@ func TestTheOperatorsGuards(t *testing.T) {
 		{"a bad spec is refused when it is applied", g.refusesBadSpecs},
 		{"nothing begins before all is there", g.waitsToBegin},
 		{"a name serves one namespace", g.keepsItsNamespace},
+		{"a change in Git replaces no secrets", g.keepsItsSecrets},
 		{"a secret patch is applied and never shown", g.hidesPatches},
 		{"drift is reported and left", g.reportsDrift},
 		{"a run that needs more of its executor waits", g.waitsForAnExecutor},
@@ -59,6 +50,7 @@ func TestTheOperatorsGuards(t *testing.T) {
 		}
 	}
 	g.expectFairPlay(t)
+	t.Run("a cluster that never formed can be deleted and applied again, and waits for its CNI", g.startsAgain)
 }
 
 func (g *guarded) object(t *testing.T, namespace string) *v1alpha1.TalosCluster {
@@ -131,7 +123,7 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 		g.m.patch(t, "test", `{"secrets": {"secretRef": {"name": "../../default/secrets/test-secrets"}}}`)
 		g.m.await(t, "test", v1alpha1.ReasonInvalidSpec)
 
-		g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "test-secrets", "--from-file", g.dir+"/secrets.yaml")
+		g.reseed(t, "test-secrets", g.project)
 		g.m.patch(t, "test", `{"secrets": {"secretRef": {"name": "test-secrets"}}}`)
 		g.m.await(t, "test", v1alpha1.ReasonNothingToImport)
 		g.m.apply(t, fmt.Sprintf("{apiVersion: lemnos.dev/v1alpha1, kind: Host, metadata: {name: reserved}, spec: {address: %s, namespaces: [default]}}", g.host(1)))
@@ -155,13 +147,19 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 	g.m.patch(t, "test", `{"suspend": true}`)
 	g.m.awaitRun(t, run, "to stop", func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunCancelled })
 	g.withoutWrites(t, func() { g.m.await(t, "test", v1alpha1.ReasonSuspended) })
+	// So does an edit that cannot be read.
 	g.m.patch(t, "test", `{"suspend": false}`)
+	run = g.m.await(t, "test", v1alpha1.ReasonRunning).Status.Run
+	g.m.awaitStep(t, run, 1)
+	g.m.patch(t, "test", `{"dnsDomain": "not a domain"}`)
+	g.m.awaitRun(t, run, "to stop", func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunCancelled })
+	g.m.patch(t, "test", `{"dnsDomain": null}`)
 	g.m.await(t, "test", v1alpha1.ReasonHealthy)
 	var ends []string
 	for _, run := range g.m.runs(t, "test") {
 		ends = append(ends, fmt.Sprint(run.Status.Phase, " ", cmp.Or(run.Status.Executor, &v1alpha1.ExecutorStatus{}).Image))
 	}
-	if slices.Sort(ends); !slices.Equal(ends, []string{"Cancelled ", "Cancelled registry.lemnos.dev/own", "Succeeded registry.lemnos.dev/own"}) {
+	if slices.Sort(ends); !slices.Equal(slices.Compact(ends), []string{"Cancelled ", "Cancelled registry.lemnos.dev/own", "Succeeded registry.lemnos.dev/own"}) {
 		t.Errorf("the runs: %q", ends)
 	}
 }
@@ -187,6 +185,47 @@ func (g *guarded) keepsItsNamespace(t *testing.T) {
 		g.m.kubectl(t, 0, "-n", team, "delete", "tc", "other")
 	})
 	g.lemnos(t, 3, "apply", "--yes")
+}
+
+// reseed puts a project's secrets in the Secret that the cluster refers to.
+func (g *guarded) reseed(t *testing.T, name string, from *project) {
+	t.Helper()
+	g.m.apply(t, g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", name, "--from-file", from.dir+"/secrets.yaml", "--dry-run=client", "-o", "yaml"))
+}
+
+func (g *guarded) keepsItsSecrets(t *testing.T) {
+	inUse := g.m.secret(t, v1alpha1.SecretsName("test"), v1alpha1.SecretsKey)
+	for from, want := range map[*project]string{projectOn(t, g.sandbox, 1, 0): v1alpha1.ReasonStaleCopy, g.project: v1alpha1.ReasonSucceeded} {
+		g.reseed(t, "test-secrets", from)
+		g.m.kubectl(t, 0, "-n", team, "annotate", "--overwrite", "tc", "test", "poke="+want)
+		g.m.until(t, want, func(context.Context) bool {
+			return reasonOf(g.m.await(t, "test", v1alpha1.ReasonHealthy), v1alpha1.ConditionSecretsInSync) == want
+		})
+		if g.m.secret(t, v1alpha1.SecretsName("test"), v1alpha1.SecretsKey) != inUse {
+			t.Fatal("the secrets in use have changed")
+		}
+	}
+}
+
+func (g *guarded) startsAgain(t *testing.T) {
+	g.reseed(t, "bare", projectOn(t, g.sandbox, 1, 0))
+	create := func(address string) {
+		tc := g.object(t, team)
+		tc.Name, tc.Spec.CAFingerprint, tc.Spec.Secrets.SecretRef.Name, tc.Spec.CNI = "bare", "", "bare", v1alpha1.CNINone
+		tc.Spec.ClusterEndpoint, tc.Spec.Workers, tc.Spec.ControlPlane = address, nil, v1alpha1.ControlPlane{Nodes: []v1alpha1.Node{{Name: "only", Address: address}}}
+		check(t, g.m.Create(t.Context(), tc))
+	}
+	create(g.sandbox.Spare(t))
+	g.m.until(t, "a look", func(ctx context.Context) bool {
+		var tc v1alpha1.TalosCluster
+		return g.m.Get(ctx, key("bare"), &tc) == nil && len(tc.Status.Blockers) > 0
+	})
+	g.m.kubectl(t, 0, "-n", team, "delete", "tc", "bare")
+
+	create(g.host(1))
+	if tc := g.m.await(t, "bare", v1alpha1.ReasonCNIPending); !holds(tc, v1alpha1.ConditionCNIPending) || holds(tc, v1alpha1.ConditionStalled) || tc.Status.Phase != v1alpha1.ClusterRunning {
+		t.Errorf("status: %+v", tc.Status)
+	}
 }
 
 const hidden = "a-value-that-no-object-may-show"
@@ -217,86 +256,6 @@ func (g *guarded) reportsDrift(t *testing.T) {
 	if strings.Contains(g.talosctl(t, g.host(1), "get", "mc", "v1alpha1", "-o", "yaml"), "swappiness") {
 		t.Error("the drift is still there")
 	}
-}
-
-// request writes a run as only the manager may.
-func (g *guarded) request(t *testing.T, name string, spec v1alpha1.RunnerConfigSpec) {
-	t.Helper()
-	spec.Cluster = "test"
-	run := &v1alpha1.RunnerConfig{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: name, Labels: map[string]string{v1alpha1.ClusterLabel: "test"}}, Spec: spec}
-	if err := g.m.Create(t.Context(), run.DeepCopy()); err == nil {
-		t.Fatal("an administrator has written a run")
-	}
-	check(t, g.m.as(t, "system:serviceaccount:lemnos-system:lemnos-manager").Create(t.Context(), run))
-}
-
-func (g *guarded) waitsForAnExecutor(t *testing.T) {
-	g.withoutWrites(t, func() {
-		g.request(t, "future", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment, Needs: v1alpha1.Capabilities{Actions: []string{"teleport"}, TalosMinors: []string{"v1.99"}}})
-		run := g.m.awaitRun(t, "future", "to wait", func(run *v1alpha1.RunnerConfig) bool {
-			return len(run.Status.Conditions) > 0 && run.Status.Conditions[0].Reason == v1alpha1.ReasonExecutorTooOld
-		})
-		contains(t, run.Status.Conditions[0].Message, "teleport", "Talos v1.99", "registry.lemnos.dev/own")
-		if run.Status.Phase != v1alpha1.RunPending || !slices.Contains(run.Status.Executor.TalosMinors, "v1.12") {
-			t.Errorf("status: %+v", run.Status)
-		}
-		g.m.awaitNoRunObjects(t)
-		g.m.kubectl(t, 0, "-n", team, "delete", "run", "future")
-	})
-}
-
-// role returns the Talos certificate that a run's Job has now, and expects it to have no other secret of the cluster.
-func (g *guarded) role(t *testing.T, run string) *x509.Certificate {
-	t.Helper()
-	var given corev1.Secret
-	g.m.until(t, "the run's Secret", func(ctx context.Context) bool {
-		return g.m.Get(ctx, client.ObjectKey{Namespace: v1alpha1.TenantNamespace("test"), Name: run}, &given) == nil
-	})
-	packed, err := gzip.NewReader(bytes.NewReader(given.Data[executor.WorkFile]))
-	check(t, err)
-	work, err := io.ReadAll(packed)
-	if check(t, err); bytes.Contains(work, []byte(`"secrets":"`)) || bytes.Contains(work, []byte(hidden)) {
-		t.Error("the Job has the cluster's secrets")
-	}
-	var credentials struct{ Talos struct{ Cert []byte } }
-	check(t, json.Unmarshal(given.Data[executor.CredentialsFile], &credentials))
-	block, _ := pem.Decode(credentials.Talos.Cert)
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	check(t, err)
-	return certificate
-}
-
-func (g *guarded) givesLesserRoles(t *testing.T) {
-	succeeded := func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunSucceeded }
-	s3 := storetest.StartSeaweed(t)
-	g.m.kubectl(t, 0, "-n", team, "create", "secret", "generic", "store", "--from-file", "ca.crt="+s3.CAFile,
-		"--from-literal", "AWS_ACCESS_KEY_ID="+storetest.AccessKeyID, "--from-literal", "AWS_SECRET_ACCESS_KEY="+storetest.SecretAccessKey)
-	g.m.patch(t, "test", fmt.Sprintf(`{"backup": {"store": %q, "ageRecipients": [%q], "s3": {"endpoint": %q, "secretRef": {"name": "store"}}}}`, backupStore, g.ageKey(t), s3.TLSEndpoint))
-	g.m.await(t, "test", v1alpha1.ReasonHealthy)
-
-	// The first call hangs for longer than a certificate lives.
-	g.sandbox.Fault(t, g.host(0), "hang", "EtcdSnapshot")
-	g.request(t, "snapshot", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationSnapshot})
-	first := g.role(t, "snapshot")
-	account := "--as=system:serviceaccount:lemnos-tenant-test:snapshot"
-	g.m.executor(t, "test", "snapshot")
-	g.m.kubectl(t, 0, account, "-n", "lemnos-tenant-test", "auth", "can-i", "get", "configmap/journal")
-	g.m.kubectl(t, 1, account, "-n", "lemnos-tenant-test", "auth", "can-i", "update", "configmap/journal")
-	g.m.kubectl(t, 1, account, "-n", team, "auth", "can-i", "get", "secret/test-lemnos-secrets")
-
-	// A snapshot holds up nothing.
-	g.request(t, "defragment", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment})
-	second := g.role(t, "defragment")
-	if roles := slices.Concat(first.Subject.Organization, second.Subject.Organization); !slices.Equal(roles, []string{"os:etcd:backup", "os:operator"}) {
-		t.Errorf("the roles are %v", roles)
-	}
-	g.m.awaitRun(t, "defragment", "to succeed", succeeded)
-	if done := g.m.awaitRun(t, "snapshot", "to succeed", succeeded); done.Status.FinishedAt.Time.Before(first.NotAfter) || len(g.callsOf(t, "EtcdDefragment")) != 1 {
-		t.Errorf("it ended at %s on a certificate that lasted until %s", done.Status.FinishedAt, first.NotAfter)
-	}
-	g.environment = append(g.environment, s3.Env()...)
-	contains(t, g.lemnos(t, 0, "backup", "verify", "--store", backupStore), "is good")
-	g.m.awaitNoRunObjects(t)
 }
 
 func (g *guarded) asksBeforeWiping(t *testing.T) {

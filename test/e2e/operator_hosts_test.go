@@ -160,6 +160,12 @@ func (r *racks) scalesDown(t *testing.T) {
 	r.m.await(t, "blue", v1alpha1.ReasonWaitingForHosts)
 	contains(t, r.m.lemnos(t, "log", "blue"), "remove", "kubectl-annotate")
 	r.m.kubectl(t, 0, "-n", team, "delete", "tc", "blue")
+
+	// A released cluster keeps each Host until that is blank.
+	r.sandbox.Fault(t, r.host(4), "lose-disk")
+	if r.awaitHost(t, "host-4", v1alpha1.HostAvailable); r.claims(t)["host-1"] != "blue-cp-0" {
+		t.Errorf("the claims are %v", r.claims(t))
+	}
 }
 
 func (r *racks) loseTheirSecrets(t *testing.T) {
@@ -200,14 +206,14 @@ func (r *racks) areFoundAgain(t *testing.T) {
 		r.m.until(t, "it to find its endpoint served", func(context.Context) bool {
 			return strings.Contains(messageOf(r.m.await(t, "red", v1alpha1.ReasonSecretsRefused)), "serves its endpoint")
 		})
-		r.m.kubectl(t, 0, "delete", "host", "spare")
+		r.m.apply(t, r.exported+r.cluster("red", 0, 1, "{secretRef: {name: from-git}}"))
+		contains(t, messageOf(r.m.await(t, "red", v1alpha1.ReasonWaitingForHosts)), "The cluster exists")
+		r.m.kubectl(t, 0, "delete", "host", "spare", "--timeout", "1m")
 
 		// A blank Host is there, and that of its worker is not yet.
 		r.addHost(t, "host-0", 0)
 		r.addHost(t, "host-3", 3)
-		r.awaitHost(t, "host-0", v1alpha1.HostInUse)
 		r.awaitHost(t, "host-3", v1alpha1.HostAvailable)
-		r.m.apply(t, r.exported+r.cluster("red", 0, 1, "{secretRef: {name: from-git}}"))
 		r.m.until(t, "it to miss its worker", func(context.Context) bool {
 			return strings.Contains(messageOf(r.m.await(t, "red", v1alpha1.ReasonWaitingForHosts)), "red-general-0 is at "+r.host(2))
 		})

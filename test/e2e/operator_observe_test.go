@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,38 @@ func (m *management) fetch(t *testing.T, port, path string) string {
 	return string(page)
 }
 
+// proc returns a path under the leader's process.
+func (l *life) proc(t *testing.T, path string) string {
+	t.Helper()
+	return fmt.Sprintf("/proc/%d/%s", l.sandbox.PodPID(t, system, l.m.leader(t)), path)
+}
+
+func (l *life) results(t *testing.T) string {
+	t.Helper()
+	return l.proc(t, "root/results/"+team+"/test")
+}
+
+// connections counts the leader's that are established with the cluster's machines.
+func (l *life) connections(t *testing.T) (n int) {
+	t.Helper()
+	table, err := os.ReadFile(l.proc(t, "net/tcp"))
+	check(t, err)
+	files, err := filepath.Glob(l.proc(t, "fd/*"))
+	check(t, err)
+	open := map[string]bool{}
+	for _, file := range files {
+		target, _ := os.Readlink(file) // It may have been closed since.
+		open[target] = true
+	}
+	for line := range strings.Lines(string(table)) {
+		// The ports are 50000 and 6443, and the state 01 is established.
+		if f := strings.Fields(line); f[3] == "01" && open["socket:["+f[9]+"]"] && (strings.HasSuffix(f[2], ":C350") || strings.HasSuffix(f[2], ":192B")) {
+			n++
+		}
+	}
+	return n
+}
+
 func (l *life) isObservable(t *testing.T) {
 	contains(t, l.m.fetch(t, "8081", "/healthz")+l.m.fetch(t, "8081", "/readyz"), "okok")
 	contains(t, l.m.fetch(t, "8080", "/metrics"),
@@ -45,7 +78,7 @@ func (l *life) isObservable(t *testing.T) {
 	)
 
 	leader := l.m.leader(t)
-	manifest, err := os.ReadFile(fmt.Sprintf("/proc/%d/root/results/%s/test/test-cp-0.yaml", l.sandbox.PodPID(t, system, leader), team))
+	manifest, err := os.ReadFile(l.results(t) + "/test-cp-0.yaml")
 	check(t, err)
 	contains(t, string(manifest), "kind: TalosMachine", l.To)
 
@@ -74,17 +107,18 @@ func (l *life) isWatched(t *testing.T) {
 	// A pass over a cluster that is as it should be writes nothing.
 	time.Sleep(3 * time.Second)
 	l.m.await(t, "test", v1alpha1.ReasonHealthy)
-	before, counted := versions(), passes()
+	before, counted, talosconfig := versions(), passes(), l.m.secret(t, "test-talosconfig", "talosconfig")
 	l.withoutWrites(t, func() {
 		l.m.until(t, "a routine pass", func(context.Context) bool { return passes() != counted })
 	})
 	if after := versions(); after != before {
 		t.Errorf("the versions have gone from %s to %s", before, after)
 	}
+	l.m.until(t, "it to hold only the connection of its watch", func(context.Context) bool { return l.connections(t) == 1 })
 
-	// The next routine pass is half a minute away.
+	// The next routine pass is 20 seconds away.
 	patient := l.m.patience
-	l.m.patience = 25 * time.Second
+	l.m.patience = 15 * time.Second
 	l.sandbox.Fault(t, l.host(3), "power-off")
 	tc := l.m.await(t, "test", string(plan.ReasonUnreachable))
 	if l.m.patience = patient; tc.Status.WorkersReady || !tc.Status.ControlPlaneReady || tc.Status.ReadyMachines != 3 || tc.Status.Phase != v1alpha1.ClusterRunning {
@@ -92,4 +126,5 @@ func (l *life) isWatched(t *testing.T) {
 	}
 	l.sandbox.Fault(t, l.host(3), "power-on")
 	l.m.await(t, "test", v1alpha1.ReasonHealthy)
+	l.m.until(t, "the talosconfig to renew itself", func(context.Context) bool { return l.m.secret(t, "test-talosconfig", "talosconfig") != talosconfig })
 }

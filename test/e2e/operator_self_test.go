@@ -38,12 +38,10 @@ func TestTheOperatorManagesTheClusterThatItRunsOn(t *testing.T) {
 	p.withoutWrites(t, func() {
 		submit(func(spec *v1alpha1.TalosClusterSpec) { spec.TalosVersion = "v1.12.7" })
 		contains(t, messageOf(m.await(t, "test", v1alpha1.ReasonAwaitingApproval)), "an import changes nothing unasked")
-		submit(func(spec *v1alpha1.TalosClusterSpec) { spec.TalosVersion = "v1.12.6" })
-		expect("v1.12.6")
 	})
 
 	// The only node reboots, with the manager, the executor and their API server on it.
-	submit(func(spec *v1alpha1.TalosClusterSpec) { spec.TalosVersion = "v1.12.7" })
+	m.kubectl(t, 0, "-n", team, "annotate", "run", m.await(t, "test", v1alpha1.ReasonAwaitingApproval).Status.Run, v1alpha1.ApprovedAnnotation+"=true")
 	expect("v1.12.7", 0)
 
 	// With two, each is drained, and now the manager is its own executor.

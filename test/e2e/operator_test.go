@@ -62,7 +62,7 @@ func newLife(t *testing.T) *life {
 	l.edit(t, func(spec *v1alpha1.TalosClusterSpec) {
 		spec.Install.Disk, spec.Patches = l.Disk, []v1alpha1.Patch{{File: "private.yaml"}}
 	})
-	l.m = install(t, sandbox.Kubeconfig, "--image", l.Image, "--replicas", "2", "--results-path", "/results", "--set", "credentialTTL=3m")
+	l.m = install(t, sandbox.Kubeconfig, "--image", l.Image, "--replicas", "2", "--results-path", "/results", "--set", "credentialTTL=2m")
 	if !l.simulated {
 		l.m.patience = time.Hour
 	}
@@ -247,6 +247,11 @@ func (l *life) isReleased(t *testing.T) {
 		l.m.kubectl(t, 0, "-n", team, "delete", "tc", "test", "--timeout", "2m")
 		if left := l.m.kubectl(t, 0, "-n", team, "get", "tm", "-o", "name"); left != "" {
 			t.Errorf("left: %s", left)
+		}
+		if l.simulated {
+			if _, err := os.Stat(l.results(t)); !os.IsNotExist(err) {
+				t.Errorf("its files are left: %v", err)
+			}
 		}
 		l.m.kubectl(t, 0, "get", "namespace", "lemnos-tenant-test")
 		l.m.kubectl(t, 0, "-n", team, "get", "secret/test-lemnos-secrets", "clusterlog/test")

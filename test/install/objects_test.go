@@ -81,7 +81,7 @@ func newCluster(t *testing.T, sh shell) *cluster {
 	c := connect(t, sh)
 	c.create(t, admin, role("default", "patcher", "apiGroups: [lemnos.dev], resources: [runnerconfigs], verbs: [patch]"))
 	c.create(t, admin, binding("default", "patcher", "Role", "patcher", patcher.name))
-	for u, role := range map[user]string{viewer: "view", editor: "edit", approver: "lemnos-approver"} {
+	for u, role := range map[user]string{viewer: "view", editor: "lemnos-edit", approver: "lemnos-approver"} {
 		c.create(t, admin, binding("default", role, "ClusterRole", role, u.name))
 	}
 

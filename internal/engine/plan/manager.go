@@ -27,12 +27,13 @@ var takenOver = journal.Manager{ID: "command line"}
 // this front end must change nothing. Reading, repairs that were asked for, and
 // recovery are open to all.
 func (p *Planner) Claim(planned *Plan, j journal.Journal) (func(*journal.Journal), *Blocker) {
-	if p.requested || !slices.Contains([]Action{"", Rotate, Reset}, p.options.Request.Action) {
+	// With other secrets this may not be the cluster at all, and its plan has no step.
+	mistaken := slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason == ReasonOtherSecrets })
+	if mistaken || p.requested || !slices.Contains([]Action{"", Rotate, Reset}, p.options.Request.Action) {
 		return nil, nil
 	}
-	want, b := p.successor(planned, j.Manager)
-	elsewhere := slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason == ReasonOtherSecrets })
-	if b != nil || want == j.Manager || elsewhere || p.options.Request.Action == Reset && len(planned.Steps) == 0 {
+	want, b := p.successor(p.changesNothing(planned, j), j.Manager)
+	if b != nil || want == j.Manager || p.options.Request.Action == Reset && len(planned.Steps) == 0 {
 		return nil, b
 	}
 	return func(latest *journal.Journal) {
@@ -42,9 +43,18 @@ func (p *Planner) Claim(planned *Plan, j journal.Journal) (func(*journal.Journal
 	}, nil
 }
 
-func (p *Planner) successor(planned *Plan, current journal.Manager) (journal.Manager, *Blocker) {
+// changesNothing reports whether a spec is what the cluster has, as far as that answers.
+func (p *Planner) changesNothing(planned *Plan, j journal.Journal) bool {
+	isNew := func(name string) bool {
+		_, owned := j.Machines[name]
+		return !owned
+	}
+	return len(planned.Steps) == 0 && (p.operator == nil || !slices.ContainsFunc(p.operator.Awaited, isNew)) &&
+		!slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason != ReasonUnreachable || isNew(b.Node) })
+}
+
+func (p *Planner) successor(matches bool, current journal.Manager) (journal.Manager, *Blocker) {
 	o := p.operator
-	matches := len(planned.Steps) == 0 && !slices.ContainsFunc(planned.Blockers, func(b Blocker) bool { return b.Reason != ReasonUnreachable })
 	switch {
 	case o == nil && current.Name == "":
 		return current, nil
@@ -63,13 +73,4 @@ func (p *Planner) successor(planned *Plan, current journal.Manager) (journal.Man
 	}
 	return current, block(ReasonManagedElsewhere, "", "This cluster is managed from %s.", who).
 		fix("To manage it from here, give the annotation lemnos.dev/take-over a new value.")
-}
-
-// Release returns the record by which an operator lets go of a cluster.
-func (p *Planner) Release() func(*journal.Journal) {
-	return func(j *journal.Journal) {
-		if p.operator != nil && j.Manager == p.operator.Manager {
-			j.Manager = journal.Manager{}
-		}
-	}
 }

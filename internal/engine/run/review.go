@@ -41,12 +41,3 @@ func (r *Runner) Review(ctx context.Context, record bool) (Review, error) {
 	review.Journal = r.Journal.Current()
 	return review, err
 }
-
-// Release has the journal forget this operator. After journal.ErrNotShared the
-// cluster's own copy still names it.
-func (r *Runner) Release(ctx context.Context) error {
-	if err := r.Journal.Load(ctx, true); err != nil {
-		return err
-	}
-	return r.Journal.Update(ctx, true, r.Planner.Release())
-}

@@ -26,8 +26,10 @@ const maxRounds = 10
 // ErrDeclined means that consent to a plan was refused.
 var ErrDeclined = errors.New("the plan was not approved")
 
-// ErrBadConfig means that a machine has refused a config in the check before the first step.
-var ErrBadConfig = errors.New("no config was changed")
+// BadConfigError means that a machine has refused a config, as it would again.
+type BadConfigError struct{ error }
+
+func (e BadConfigError) Unwrap() error { return e.error }
 
 // Observer gathers facts, within deadlines of its own.
 type Observer interface {
@@ -175,7 +177,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 	if checks := a.Planner.Preflight(p, f, j); checks != nil {
 		// Any other failure is left to the step, which looks before it acts.
 		if err := a.Caller.Do(ctx, checks); errors.Is(err, call.ErrRejected) {
-			return false, fmt.Errorf("%w, because one was %w", ErrBadConfig, err)
+			return false, BadConfigError{fmt.Errorf("no config was changed, because one was %w", err)}
 		}
 	}
 	if err := a.execute(ctx, p); err != nil {

@@ -159,6 +159,9 @@ func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) (aga
 
 	if h.err = s.Caller.Do(ctx, move.Call); errors.Is(h.err, call.ErrRejected) {
 		err := fmt.Errorf("%s was %w", name, h.err)
+		if _, config := move.Call.(call.ApplyConfig); config {
+			err = BadConfigError{err}
+		}
 		if move.Record != nil {
 			err = errors.Join(err, s.note(ctx, f, restore(before, s.step.Node)))
 		}

@@ -33,8 +33,9 @@ func (p *pass) look(ctx context.Context) error {
 	}
 	p.review = &review
 
-	// The cluster's journal may own more than the copy did, which changes the plan.
-	if !slices.Equal(p.departed(review.Journal), p.departed(p.copy.Current)) && p.idle && !p.tc.Spec.Suspend {
+	// The cluster's journal may know more than the copy did, which changes the plan or the claims.
+	news := !slices.Equal(p.departed(review.Journal), p.departed(p.copy.Current)) || len(p.hosts.Vacant) > 0 && review.Journal.Cluster != p.copy.Current.Cluster
+	if news && p.idle && !p.tc.Spec.Suspend {
 		p.again = time.Second
 	}
 	return p.watches.ensure(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.tc)}, p.desired.Cluster, p.secrets)
@@ -91,7 +92,7 @@ func (p *pass) settle(ctx context.Context) error {
 			status.Manager = manager.ID
 		}
 	}
-	if !p.idle || p.tc.Spec.Suspend || p.blockedBy(plan.ReasonOtherSecrets) || p.blockedBy(plan.ReasonManagedElsewhere) {
+	if !p.idle || p.tc.Spec.Suspend || p.blockedBy(plan.ReasonOtherSecrets) {
 		return nil
 	}
 
@@ -108,7 +109,7 @@ func (p *pass) settle(ctx context.Context) error {
 // adopt notes the first time that the running cluster matches the spec.
 func (p *pass) adopt(ctx context.Context) error {
 	status, review := &p.tc.Status, p.review
-	if status.Adopted || !review.Shared || len(review.Plan.Steps)+len(review.Plan.Blockers) > 0 || p.again > 0 {
+	if status.Adopted || !review.Shared || len(review.Plan.Steps)+len(review.Plan.Blockers)+len(p.hosts.Vacant) > 0 || p.again > 0 {
 		return nil
 	}
 	if p.latest == nil {

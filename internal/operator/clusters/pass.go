@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
+	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
@@ -62,10 +64,19 @@ func (p *pass) run(ctx context.Context) (*condition.State, error) {
 		p.readRuns, p.ensureTenant, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.ensureChildren, p.settle,
 	} {
 		if err := stage(ctx); err != nil {
-			return nil, err
+			return nil, p.abandon(ctx, err)
 		}
 	}
 	return p.decide(ctx)
+}
+
+// abandon stops the run of an earlier spec when a pass ends at a fault. The edit
+// may be the one that was meant to call it off.
+func (p *pass) abandon(ctx context.Context, cause error) error {
+	if _, fault := errors.AsType[*condition.State](cause); !fault || p.active == nil || p.active.Spec.Origin.Generation == p.tc.Generation {
+		return cause
+	}
+	return cmp.Or(runs.Cancel(ctx, p.Client, p.active, "The spec has changed."), cause)
 }
 
 func (p *pass) set(kind string, holds bool, reason, format string, args ...any) {
@@ -114,7 +125,7 @@ func (p *pass) checked(err error) error {
 // claimHosts finds a Host for each counted machine, and so completes the spec.
 func (p *pass) claimHosts(ctx context.Context) (err error) {
 	if len(p.hosts.Vacant) > 0 && !p.tc.Spec.Suspend {
-		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Journal: p.copy.Current}
+		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Endpoint: p.declared.Cluster.Endpoint, Journal: p.copy.Current}
 		if p.hosts, p.shortage, err = p.inventory.Fill(ctx, need); err != nil {
 			return err
 		}

@@ -14,12 +14,11 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
-	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/history"
-	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/runs"
 )
 
@@ -75,26 +74,16 @@ func (r *reconciler) stopRuns(ctx context.Context, tc *v1alpha1.TalosCluster) (s
 func (r *reconciler) resign(ctx context.Context, tc *v1alpha1.TalosCluster) error {
 	tenant, tenantErr := desired.Tenant(ctx, r.Client, tc)
 	bundle, _, secretsErr := desired.Owned(ctx, r.Client, tc)
-	declared, specErr := desired.Read(ctx, r.Client, tc)
-	assigned, hostsErr := hosts.Assigned(ctx, r.Cache, tc)
-	if err := errors.Join(tenantErr, secretsErr, specErr, hostsErr); err != nil {
+	if err := errors.Join(tenantErr, secretsErr); err != nil {
 		return err
 	} else if tenant == nil || bundle == nil {
 		return errors.New("its secrets or its tenant namespace are gone")
 	}
-	complete, err := declared.Complete(bundle, assigned.Nodes)
-	if err != nil {
-		return err
+	var endpoint string
+	if c, _ := cluster.Resolve(tc, cluster.Inputs{}); c.Endpoint != nil {
+		endpoint = c.Endpoint.String()
 	}
-	e, err := engine.New(ctx, engine.Config{
-		Cluster: complete.Cluster, Secrets: bundle, Journal: &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)},
-		Operator: &plan.Operator{Manager: runs.ManagerOf(tc)},
-	})
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	return e.Release(ctx)
+	return engine.Resign(ctx, runs.ManagerOf(tc), &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)}, bundle, endpoint)
 }
 
 func (r *reconciler) deleteMachines(ctx context.Context, tc *v1alpha1.TalosCluster) error {

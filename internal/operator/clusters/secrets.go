@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,14 +63,14 @@ func (p *pass) compareWith(seed *secrets.Bundle, fault *condition.State) {
 	case seed == nil:
 		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonNotExported, "The spec refers to no copy of the secrets. %s", export)
 	case !seed.Equal(p.secrets):
-		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret differs from the secrets in use, and is ignored unless every control plane has its keys.")
+		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret differs from the secrets in use, and is ignored unless the control planes have its keys.")
 	default:
 		p.set(v1alpha1.ConditionSecretsInSync, true, v1alpha1.ReasonSucceeded, "The referenced Secret has the secrets in use.")
 	}
 }
 
-// rotatedTo reports whether every control plane holds just the keys of a seed, as
-// after a rotation from the command line. Only the machines can overrule the pin.
+// rotatedTo reports whether most control planes hold just the keys of a seed
+// and none holds others, as after a rotation from the command line. Only the machines can overrule the pin.
 func (p *pass) rotatedTo(ctx context.Context, seed *secrets.Bundle) bool {
 	var addresses []netip.Addr
 	for _, n := range p.declared.Cluster.ControlPlanes() {
@@ -81,24 +80,31 @@ func (p *pass) rotatedTo(ctx context.Context, seed *secrets.Bundle) bool {
 		address, _ := netip.ParseAddr(n.Address) // Admission has checked it.
 		addresses = append(addresses, address)
 	}
-	sight, err := engine.NewSight(seed)
+	sight, err := engine.NewSight(seed, p.declared.Cluster.TalosEndpoints...)
 	if err != nil || len(addresses) == 0 || seed.ClusterID() != p.secrets.ClusterID() {
 		return false
 	}
-	return !slices.ContainsFunc(sight.Look(ctx, addresses...), func(m *facts.Machine) bool {
-		if m.Config == nil || m.Config.TrustsMore() {
-			return true
+	witnesses := 0
+	for _, m := range sight.Look(ctx, addresses...) {
+		if m.State == facts.Unreachable || m.State == facts.Maintenance {
+			continue
 		}
-		live, err := secrets.Parse(m.Config.SecretsBundle())
-		return err != nil || !live.Equal(seed)
-	})
+		if m.Config == nil || m.Config.TrustsMore() {
+			return false
+		}
+		if live, err := secrets.Parse(m.Config.SecretsBundle()); err != nil || !live.Equal(seed) {
+			return false
+		}
+		witnesses++
+	}
+	return witnesses > len(addresses)/2
 }
 
 func (p *pass) replace(ctx context.Context, seed *secrets.Bundle) error {
 	if err := p.store(ctx, seed); err != nil {
 		return err
 	}
-	p.Events.Eventf(p.tc, nil, corev1.EventTypeNormal, "SecretsReplaced", "Reconcile", "Every control plane has the keys of the referenced Secret, which are now those in use.")
+	p.Events.Eventf(p.tc, nil, corev1.EventTypeNormal, "SecretsReplaced", "Reconcile", "The control planes have the keys of the referenced Secret, which are now those in use.")
 	if err := p.bind(ctx); err != nil {
 		return err
 	}
@@ -119,7 +125,8 @@ func (p *pass) pin() string {
 func (p *pass) fits(bundle *secrets.Bundle) error {
 	switch has, declared, pinned := bundle.Fingerprint(), p.declared.Cluster.CAFingerprint, p.pin(); {
 	case declared != "" && declared != has:
-		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and spec.caFingerprint is %s. Use this cluster's own secrets.", has, declared)
+		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and spec.caFingerprint is %s. Use this cluster's own secrets. "+
+			"To have a rotated CA taken on trust, delete the Secret %s.", has, declared, v1alpha1.SecretsName(p.tc.Name))
 	case declared == "" && pinned != "" && pinned != has:
 		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and this cluster's is %s. "+
 			"Use its own secrets or, if that CA was rotated, set spec.caFingerprint to the new one.", has, pinned)

@@ -61,7 +61,7 @@ func (p *pass) explain(b plan.Blocker) string {
 func (p *pass) report(state *condition.State) {
 	status := &p.tc.Status
 	status.ObservedGeneration, status.Blockers = p.tc.Generation, nil
-	status.ControlPlaneReady, status.WorkersReady, status.ReadyMachines = false, false, 0
+	status.ControlPlaneReady, status.WorkersReady = false, false
 	if p.valid {
 		p.set(v1alpha1.ConditionTopologyValid, true, v1alpha1.ReasonSucceeded, "The spec gives every node a valid config.")
 	}
@@ -82,7 +82,7 @@ func (p *pass) report(state *condition.State) {
 func (p *pass) measure() {
 	status, health := &p.tc.Status, p.review.Status
 	var talos, kubernetes version.Version
-	status.ControlPlaneReady, status.WorkersReady = serves(health.Verdict) && !p.hosts.LacksControlPlanes(), true
+	status.ControlPlaneReady, status.WorkersReady, status.ReadyMachines = serves(health.Verdict) && !p.hosts.LacksControlPlanes(), true, 0
 	for _, m := range health.Machines {
 		switch {
 		case m.Healthy:

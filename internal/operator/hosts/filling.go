@@ -71,9 +71,9 @@ func (f *filling) candidates(slots []Slot) (hosts []*v1alpha1.Host) {
 
 // adopt claims the servers that prove to be the machines of vacant slots, and
 // names one that could not be asked.
-func (f *filling) adopt(ctx context.Context, vacant []Slot) (adopted bool, unknown string, err error) {
-	if f.known() && !slices.ContainsFunc(vacant, f.remembered) {
-		return false, "", nil
+func (f *filling) adopt(ctx context.Context, vacant []Slot) (unknown string, err error) {
+	if f.complete() && !slices.ContainsFunc(vacant, f.remembered) {
+		return "", nil
 	}
 	hosts := slices.DeleteFunc(f.candidates(vacant), func(h *v1alpha1.Host) bool { return h.Status.Phase == v1alpha1.HostAvailable })
 	addresses := make([]netip.Addr, len(hosts))
@@ -91,14 +91,23 @@ func (f *filling) adopt(ctx context.Context, vacant []Slot) (adopted bool, unkno
 				hosts[i].Status.Hardware = hardwareOf(m, f.sight.Capacity(ctx, m.Address))
 			}
 			if err := f.claim(ctx, hosts[i], vacant[slot]); err != nil {
-				return adopted, unknown, err
+				return unknown, err
 			}
-			adopted, vacant = true, slices.Delete(slices.Clone(vacant), slot, slot+1)
+			vacant = slices.Delete(slices.Clone(vacant), slot, slot+1)
 		case m.State == facts.Unreachable:
 			unknown = hosts[i].Name
 		}
 	}
-	return adopted, unknown, nil
+	return unknown, nil
+}
+
+// exists reports whether the cluster shows itself, at its endpoint or on a claimed Host.
+func (f *filling) exists(ctx context.Context, a Assignment) bool {
+	addresses := make([]netip.Addr, len(a.filled))
+	for i, host := range a.filled {
+		addresses[i] = addressOf(host)
+	}
+	return slices.ContainsFunc(f.sight.Look(ctx, addresses...), func(m *facts.Machine) bool { return m.State == facts.Configured }) || engine.Serves(ctx, f.Endpoint)
 }
 
 func (f *filling) remembered(slot Slot) bool {
@@ -126,7 +135,8 @@ func (f *filling) claimBlank(ctx context.Context, vacant []Slot) (obstacle strin
 				return "", err
 			}
 		case f.remembered(slot):
-			obstacle = cmp.Or(obstacle, fmt.Sprintf("The cluster's machine %s is at %s, and no Host that it may claim has that address.", slot.Machine, f.Journal.Machines[slot.Machine].Address))
+			obstacle = cmp.Or(obstacle, fmt.Sprintf("The cluster's machine %s is at %s, and no Host that it may claim has that address. "+
+				"Add that Host and, if the server is gone for good, delete it again.", slot.Machine, f.Journal.Machines[slot.Machine].Address))
 		default:
 			exhausted[slot.Pool] = true
 			obstacle = cmp.Or(obstacle, fmt.Sprintf("No available Host matches the selector of the pool %s.", slot.Pool))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"slices"
 	"sync"
 
@@ -42,14 +43,20 @@ func Assigned(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster
 
 // Need is a cluster that has vacant slots.
 type Need struct {
-	Cluster *v1alpha1.TalosCluster
-	Secrets *secrets.Bundle
+	Cluster  *v1alpha1.TalosCluster
+	Secrets  *secrets.Bundle
+	Endpoint *url.URL
 	// Journal is the operator's copy.
 	Journal journal.Journal
 }
 
 // known reports whether the journal tells which machines the cluster has.
 func (n Need) known() bool { return n.Journal.Cluster != "" }
+
+// complete reports whether it tells of them all. An import may have met only some.
+func (n Need) complete() bool {
+	return n.known() && (n.Cluster.Spec.Mode != v1alpha1.ModeImport || n.Cluster.Status.Adopted)
+}
 
 // Fill claims a Host for each vacant slot that it can, and says what keeps the
 // rest vacant. A server that already is the slot's machine comes first: that is
@@ -71,17 +78,17 @@ func (i *Inventory) Fill(ctx context.Context, need Need) (a Assignment, obstacle
 		return a, "", err
 	}
 	vacant := Assign(need.Cluster, slots, f.all).Vacant
-	adopted, unknown, err := f.adopt(ctx, vacant)
-	switch {
-	case err != nil:
-	case adopted && !need.known():
-		obstacle = "The cluster exists, and its journal has yet to say which machines it has."
-	case unknown != "" && !need.known():
+	unknown, err := f.adopt(ctx, vacant)
+	switch a = Assign(need.Cluster, slots, f.all); {
+	case err != nil || len(a.Vacant) == 0:
+	case !need.known() && f.exists(ctx, a):
+		obstacle = "The cluster exists, and its journal has yet to say which machines it has. Add the Hosts of its control planes."
+	case unknown != "" && !need.complete():
 		obstacle = fmt.Sprintf("The Host %s does not answer, and may be a machine of this cluster already. Bring it up, or take it out of the selector.", unknown)
-	case need.Cluster.Spec.Mode == v1alpha1.ModeImport && !need.Cluster.Status.Adopted:
-		obstacle = "An import claims only Hosts that already are the cluster's machines."
+	case need.Cluster.Spec.Mode == v1alpha1.ModeImport && !need.known():
+		obstacle = "An import begins with the Hosts that already are the cluster's machines."
 	default:
-		obstacle, err = f.claimBlank(ctx, Assign(need.Cluster, slots, f.all).Vacant)
+		obstacle, err = f.claimBlank(ctx, a.Vacant)
 	}
 	return Assign(need.Cluster, slots, f.all), obstacle, err
 }

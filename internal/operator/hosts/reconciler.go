@@ -15,9 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -40,8 +42,21 @@ func Setup(m manager.Manager, e *env.Env) error {
 		return was.Status.Claim != nil && is.Status.Claim == nil
 	}}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, released)
-	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}, builder.WithPredicates(edited)).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
+	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}, builder.WithPredicates(edited)).
+		Watches(&v1alpha1.TalosCluster{}, handler.Funcs{DeleteFunc: reconciler{e}.orphaned}).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
 		Complete(e.Metrics.Measure("host", reconcile.AsReconciler(m.GetClient(), reconciler{e})))
+}
+
+// orphaned wakes the Hosts of a cluster that is gone, which nothing else looks at any more.
+func (r reconciler) orphaned(ctx context.Context, e event.DeleteEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	var all v1alpha1.HostList
+	// Each also wakes by itself, in time.
+	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		if c := all.Items[i].Status.Claim; c != nil && c.Namespace == e.Object.GetNamespace() && c.Cluster == e.Object.GetName() {
+			queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
+		}
+	}
 }
 
 // Reconcile looks at a server, unless a cluster has it and so does that itself.
