@@ -5,6 +5,8 @@ SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
 
+MUTATIONS := TestTheSimulationFindsAMissingCheck
+
 # Build tags for tests, separated by commas.
 TEST_TAGS ?=
 
@@ -39,15 +41,16 @@ tools: ## Install the pinned programs that the tests and the demo run into .tool
 test: tools ## Run all tests.
 	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
 	$(GO) test -parallel 6 -timeout 30m ./test/e2e
-	$(GO) test -timeout 30m ./test/sim
+	$(GO) test -timeout 30m ./test/sim -skip '^$(MUTATIONS)$$'
 
 e2e: tools ## Run the operator's suite on the cluster of MGMT_KUBECONFIG. It erases the machines in INVENTORY.
 	$(if $(and $(MGMT_KUBECONFIG),$(INVENTORY)),,$(error Name both: make e2e MGMT_KUBECONFIG=FILE INVENTORY=FILE))
 	$(GO) test -count 1 -v -timeout 0 ./test/e2e -run '^TestTheOperatorKeepsAClusterTrue$$' \
 		-mgmt-kubeconfig '$(abspath $(MGMT_KUBECONFIG))' -inventory '$(abspath $(INVENTORY))'
 
-simulate: ## Run 500 seeds of the simulation.
+simulate: ## Run 500 seeds of the simulation, and see it fail without each safety check.
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
+	$(GO) test -timeout 60m ./test/sim -run '^$(MUTATIONS)$$'
 
 soak: ## Kill long jobs around every write, and run 20,000 seeds of the simulation.
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write

@@ -204,6 +204,9 @@ func testLosingMembers(t *testing.T, light bool) {
 		awaitRoster(t, nodes[1], map[string]bool{"node-0": true, "node-1": true})
 	})
 	t.Run("the leader can leave", func(t *testing.T) {
+		// etcd takes five seconds to replace a stream that has died. A leader that
+		// leaves before then may never get to tell its only peer.
+		time.Sleep(7 * time.Second)
 		leader := 0
 		if etcdStatus(t, nodes[1]).GetLeader() == second {
 			leader = 1

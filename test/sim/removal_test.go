@@ -120,3 +120,17 @@ func TestAJoinOutlastsABriefCrashLoopOfEtcd(t *testing.T) {
 		r.expectAsDeclared()
 	})
 }
+
+func TestTheLeaderOfTwoHandsOverBeforeItLeaves(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 2}, func(r *rig) {
+		leader := r.status().Etcd.Leader
+		r.undeclare(leader)
+		r.killAt("before leave-etcd", "allow wipe")
+		if now := r.status().Etcd.Leader; now == leader {
+			r.t.Errorf("%s is about to leave, and still leads", now)
+		}
+		r.converge("allow wipe")
+		r.expectAsDeclared()
+	})
+}

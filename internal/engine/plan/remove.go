@@ -175,9 +175,14 @@ func (v *view) leave(s Step, n *node) (Move, bool) {
 	}
 	member, listed := v.memberOf(n)
 	runs := n.configured() && n.machine.Services["etcd"].State == "Running"
-	switch {
+	forfeit := call.ForfeitLeadership{Target: call.To(n.machine)}
+	switch voters, _ := v.etcd.count(); {
 	case !listed:
 		return pass()
+	// A leader stops as soon as it is out. If its only peer has not heard so by
+	// then, that one waits for a second vote for ever.
+	case voters == 2 && v.leads(n) && !v.accepted(forfeit) && v.elapsed("handover") < lag:
+		return v.send(s, n, forfeit, "handing over etcd's leadership"), false
 	case v.etcd.votes(n):
 		return v.send(s, n, call.LeaveEtcd{Target: call.To(n.machine)}, "leaving etcd", leaving), false
 	case runs:

@@ -2,12 +2,14 @@ package lan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Loopback is the Wire of real TCP sockets. It refuses addresses off loopback.
@@ -18,7 +20,14 @@ func (Loopback) Listen(ctx context.Context, addr netip.AddrPort) (net.Listener, 
 	if !Reachable(addr.Addr()) {
 		return nil, fmt.Errorf("listen on %s: not a loopback address", addr)
 	}
-	return new(net.ListenConfig).Listen(ctx, "tcp4", addr.String())
+	// A child that is being started holds a copy of every socket until it runs its
+	// program, and so keeps a port that was just closed for a moment longer.
+	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp4", addr.String())
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }
 
 // Dial implements Wire.
