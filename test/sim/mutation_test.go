@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -52,10 +54,28 @@ func TestTheSimulationFindsAMissingCheck(t *testing.T) {
 	}
 
 	for _, m := range mutations {
-		simulation := exec.CommandContext(t.Context(), mutant, "-test.run", "^TestSimulation$", "-seeds", "500")
-		simulation.Env = append(os.Environ(), "WITHOUT="+m.name)
-		if out, err := simulation.CombinedOutput(); err == nil || !strings.Contains(string(out), m.finding) {
-			t.Errorf("without %s, the simulation did not report %q: %v\n%.2000s", m.name, m.finding, err, out)
+		if out := search(t, mutant, m.name, m.finding); !strings.Contains(out, m.finding) {
+			t.Errorf("without %s, the simulation did not report %q:\n%.2000s", m.name, m.finding, out)
 		}
 	}
+}
+
+var failedSeed = regexp.MustCompile(`-seeds 1 -seed (\d+)`)
+
+// search runs 500 seeds until one has a finding. The simulation stops at its
+// first failure, and a missing check can cause others.
+func search(t *testing.T, mutant, without, finding string) (out string) {
+	t.Helper()
+	for first := 1; first <= 500; {
+		simulation := exec.CommandContext(t.Context(), mutant, "-test.run", "^TestSimulation$", "-seed", strconv.Itoa(first), "-seeds", strconv.Itoa(501-first))
+		simulation.Env = append(os.Environ(), "WITHOUT="+without)
+		text, _ := simulation.CombinedOutput() // The output tells.
+		seed := failedSeed.FindSubmatch(text)
+		if out = string(text); seed == nil || strings.Contains(out, finding) {
+			break
+		}
+		last, _ := strconv.Atoi(string(seed[1]))
+		first = last + 1
+	}
+	return out
 }

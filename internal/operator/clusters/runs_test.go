@@ -25,9 +25,9 @@ func runOf(digest string) *v1alpha1.RunnerConfig {
 func TestRunsThatFailComeLessAndLessOften(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		last := failed(runOf("a"), v1alpha1.ReasonRunFailed)
-		for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		for _, seconds := range []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
 			p, next := &pass{latest: last}, runOf("a")
-			if state := p.backOff(next); state == nil || state.IsStalled() || p.again != seconds*time.Second {
+			if state := p.backOff(next); state == nil || state.IsStalled() || p.again != time.Duration(seconds)*time.Second {
 				t.Fatalf("it waits for %s, and should for %d s", p.again, seconds)
 			}
 			if time.Sleep(p.again); p.backOff(next) != nil {
