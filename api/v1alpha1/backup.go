@@ -89,3 +89,54 @@ type Retention struct {
 	// +kubebuilder:validation:MaxLength=32
 	MaxAge string `json:"maxAge,omitempty"`
 }
+
+// Storage is where a request's backup goes, or comes from. Without a store or a
+// volume, that is the cluster's spec.backup, or else the operator's default.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.store) && has(self.volume))",message="set store or volume, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.s3) || has(self.store)",message="s3 goes with store"
+type Storage struct {
+	Backup `json:",inline"`
+
+	// Volume keeps backups in the management cluster, and so is not durable.
+	// +optional
+	Volume *VolumeStore `json:"volume,omitempty"`
+}
+
+// VolumeStore is a store on a volume.
+type VolumeStore struct {
+	// ClaimName names a PersistentVolumeClaim in the cluster's tenant namespace.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:MaxLength=253
+	ClaimName string `json:"claimName"`
+}
+
+// BackupSource is a set to restore.
+type BackupSource struct {
+	// BackupID is that of the set. The default is the latest at the time of the
+	// plan. A restore from a volume must name one.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[0-9A-Za-z.-]+$`
+	// +kubebuilder:validation:MaxLength=64
+	BackupID string `json:"backupID,omitempty"`
+
+	// AgeKeyRef holds the age private keys that open it. The key defaults to age.agekey.
+	// +optional
+	AgeKeyRef *KeyRef `json:"ageKeyRef,omitempty"`
+}
+
+// AgeKey is the default key of age private keys in a Secret.
+const AgeKey = "age.agekey"
+
+// BackupContents says what a backup of etcd holds.
+//
+// +kubebuilder:validation:Enum=snapshot;everything
+type BackupContents string
+
+// The values of BackupContents.
+const (
+	// BackupSnapshot is only the database, and takes only the role os:etcd:backup.
+	BackupSnapshot BackupContents = "snapshot"
+	// BackupEverything adds the machine configs and the secrets, as `lemnos backup create` does.
+	BackupEverything BackupContents = "everything"
+)

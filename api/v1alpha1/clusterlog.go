@@ -53,7 +53,7 @@ type LogEntry struct {
 	// ID keeps it from being written twice.
 	ID string `json:"id"`
 
-	// Operation is that of a run, or adopt or release.
+	// Operation is that of a run, or adopt, release or override.
 	Operation string `json:"operation"`
 
 	// Run names the RunnerConfig, which may be gone.

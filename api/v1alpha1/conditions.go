@@ -46,4 +46,9 @@ const (
 	ReasonRunFailed        = "RunFailed"
 	ReasonConfigRefused    = "ConfigRefused"
 	ReasonCancelled        = "Cancelled"
+	ReasonOutsideWindow    = "OutsideWindow"
+	// ReasonRefused is for a request that the operator must not carry out.
+	ReasonRefused = "Refused"
+	// ReasonAlreadyRan is for a request that the cluster's journal knows to have ended.
+	ReasonAlreadyRan = "AlreadyRan"
 )

@@ -15,27 +15,37 @@ const (
 	PoolLabel = "lemnos.dev/pool"
 	// RunLabel names the RunnerConfig that a Job, its pods and its credentials serve.
 	RunLabel = "lemnos.dev/run"
+	// ScheduleLabel names the schedule that has created a request.
+	ScheduleLabel = "lemnos.dev/schedule"
 )
 
 // Annotations that people set.
 const (
-	// ApprovedAnnotation is set to "true" on a RunnerConfig that waits for approval.
+	// ApprovedAnnotation is set to "true" on a request, or on the RunnerConfig of a
+	// spec's edit, that waits for approval.
 	ApprovedAnnotation = "lemnos.dev/approved"
 	// ApprovedByAnnotation may go with it. Admission holds it to the approver's user name.
 	ApprovedByAnnotation = "lemnos.dev/approved-by"
+	// CancelAnnotation stops a request or a run at a safe point. Its value says why.
+	CancelAnnotation = "lemnos.dev/cancel"
+	// EmergencyAnnotation lets a request, or the run of a spec's edit, go ahead
+	// outside the cluster's windows. Its value says why, and is logged.
+	EmergencyAnnotation = "lemnos.dev/emergency"
 	// TakeOverAnnotation on a TalosCluster takes the cluster from whoever manages
 	// it, once for each value that it is given.
 	TakeOverAnnotation = "lemnos.dev/take-over"
 )
 
-// Finalizer holds a TalosCluster until it is released, a RunnerConfig until it
-// has stopped, and a Host while it is claimed.
+// Finalizer holds a TalosCluster until it is released, a request or a RunnerConfig
+// until it has stopped, and a Host while it is claimed.
 const Finalizer = "lemnos.dev/finalizer"
 
 // Keys in a cluster's Secrets.
 const (
 	// SecretsKey holds the cluster's secrets, in the format of `talosctl gen secrets`.
 	SecretsKey = "secrets.yaml"
+	// RotationKey holds the old and the new keys while a rotation lasts.
+	RotationKey = "rotating.secrets.yaml"
 	// KubeconfigKey is the one that Flux and Cluster API read by default.
 	KubeconfigKey  = "value"
 	TalosconfigKey = "talosconfig"

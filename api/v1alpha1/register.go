@@ -17,6 +17,8 @@ const (
 	HostKind         = "Host"
 	RunnerConfigKind = "RunnerConfig"
 	ClusterLogKind   = "ClusterLog"
+
+	HardeningProfileKind = "HardeningProfile"
 )
 
 // GroupVersion is APIVersion in its parts.
@@ -27,6 +29,13 @@ func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&TalosCluster{}, &TalosClusterList{}, &NodePool{}, &NodePoolList{}, &TalosMachine{}, &TalosMachineList{},
 		&Host{}, &HostList{}, &RunnerConfig{}, &RunnerConfigList{}, &ClusterLog{}, &ClusterLogList{},
+		&UpgradePolicy{}, &UpgradePolicyList{}, &EtcdMaintenance{}, &EtcdMaintenanceList{},
+		&NodeMaintenance{}, &NodeMaintenanceList{}, &NodeOperation{}, &NodeOperationList{},
+		&PKIRotation{}, &PKIRotationList{}, &ClusterReset{}, &ClusterResetList{},
+		&MaintenanceBundle{}, &MaintenanceBundleList{}, &TalosMachineConfigBackup{}, &TalosMachineConfigBackupList{},
+		&TalosMachineConfigRestore{}, &TalosMachineConfigRestoreList{}, &HardeningProfile{}, &HardeningProfileList{},
+		&ClusterMaintenance{}, &ClusterMaintenanceList{}, &TalosEtcdBackupSchedule{}, &TalosEtcdBackupScheduleList{},
+		&TalosMachineConfigBackupSchedule{}, &TalosMachineConfigBackupScheduleList{}, &DriftSignal{}, &DriftSignalList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -30,7 +30,23 @@ type Rollout struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	Gates []Gate `json:"gates,omitzero"`
+
+	// Approval is for the operator. With manual, a run that changes or disturbs a
+	// running node waits for approval. The default is auto.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
 }
+
+// Approval says whether a rollout waits for a person.
+//
+// +kubebuilder:validation:Enum=auto;manual
+type Approval string
+
+// The values of Approval.
+const (
+	ApprovalAuto   Approval = "auto"
+	ApprovalManual Approval = "manual"
+)
 
 // Gate is a check between the nodes of a rollout. It has either nodeCondition,
 // or object and expression.

@@ -76,7 +76,12 @@ type RunnerConfigSpec struct {
 	// +optional
 	Allow []string `json:"allow,omitempty"`
 
-	// Approval, if set, says why the run waits for the annotation lemnos.dev/approved.
+	// BackupID is that of the set which it restores.
+	// +optional
+	BackupID string `json:"backupID,omitempty"`
+
+	// Approval, if set, says why the run waits for the annotation
+	// lemnos.dev/approved: on its request if it has one, and else on itself.
 	// +optional
 	Approval string `json:"approval,omitempty"`
 
@@ -98,21 +103,6 @@ type RunnerConfigSpec struct {
 	// +optional
 	Steps []RunStep `json:"steps,omitempty"`
 }
-
-// Operation is what a run is for.
-//
-// +kubebuilder:validation:Enum=apply;snapshot;defragment
-type Operation string
-
-// The values of Operation.
-const (
-	// OperationApply makes the machines match the spec.
-	OperationApply Operation = "apply"
-	// OperationSnapshot stores a snapshot of etcd, with the role os:etcd:backup.
-	OperationSnapshot Operation = "snapshot"
-	// OperationDefragment shrinks etcd's members, with the role os:operator.
-	OperationDefragment Operation = "defragment"
-)
 
 // Origin is a request, and who made it.
 type Origin struct {
@@ -182,6 +172,14 @@ type RunStep struct {
 	// Disk is the one that Talos is installed on.
 	// +optional
 	Disk string `json:"disk,omitempty"`
+
+	// Wipes lists the nodes or the further disks that it erases.
+	// +optional
+	Wipes []string `json:"wipes,omitempty"`
+
+	// Resumed is set if an earlier run began it.
+	// +optional
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // RunnerConfigStatus is how far a run has come.
@@ -205,6 +203,14 @@ type RunnerConfigStatus struct {
 	// StartedAt is when it left the queue.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// ProgressedAt is when it last left the queue, or completed a step.
+	// +optional
+	ProgressedAt *metav1.Time `json:"progressedAt,omitempty"`
+
+	// BackupID is that of the set which it has written.
+	// +optional
+	BackupID string `json:"backupID,omitempty"`
 
 	// FinishedAt is when it ended.
 	// +optional
@@ -232,7 +238,7 @@ type RunPhase string
 
 // The values of RunPhase.
 const (
-	// RunPending waits for approval, its turn, or an executor that can run it.
+	// RunPending waits for approval, a window, its turn, or an executor that can run it.
 	RunPending RunPhase = "Pending"
 	// RunRunning has an executor.
 	RunRunning RunPhase = "Running"

@@ -3,7 +3,7 @@ package v1alpha1
 // MachineSettings can be set on the cluster, the control plane, a pool, a
 // profile and a node. The nearest layer wins for each field and each map key. A
 // list replaces the outer one, and [], {} and false override too. Only patches
-// add up.
+// and hardening profiles add up.
 type MachineSettings struct {
 	// TalosVersion is the Talos release, such as v1.12.6. It is required on the
 	// cluster; set it on a pool or node to hold that back. Changing it is an
@@ -27,6 +27,13 @@ type MachineSettings struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=128
 	Patches []Patch `json:"patches,omitzero"`
+
+	// HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+	// patches, they add to those of the outer layers.
+	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=253
+	HardeningProfiles []string `json:"hardeningProfiles,omitzero"`
 
 	// Values are what templates see as .Values.
 	// +optional

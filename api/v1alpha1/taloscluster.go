@@ -193,10 +193,16 @@ type TalosClusterSpec struct {
 	// +optional
 	Role ClusterRole `json:"role,omitempty"`
 
-	// Suspend stops the operator's run at a safe point, and starts no other. The
-	// status and the credentials are still kept current.
+	// Suspend stops the operator's run at a safe point, and starts no other but a
+	// backup, a restore or a reset. The status and the credentials are kept current.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
+
+	// Drift is what the operator does about a machine that somebody else has
+	// changed. With report, the default, it leaves that machine alone. With
+	// correct it undoes the change, up to three times in an hour, and never by a downgrade.
+	// +optional
+	Drift DriftPolicy `json:"drift,omitempty"`
 
 	// Executor says what carries out the operator's plans for this cluster.
 	// +optional

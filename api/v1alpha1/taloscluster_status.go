@@ -52,6 +52,23 @@ type TalosClusterStatus struct {
 	// +optional
 	Spent []string `json:"spent,omitempty"`
 
+	// Etcd is unset unless its members were seen.
+	// +optional
+	Etcd *EtcdStatus `json:"etcd,omitempty"`
+
+	// Certificates are the cluster's CAs, and those in its kubeconfig and talosconfig.
+	// +optional
+	Certificates []Certificate `json:"certificates,omitempty"`
+
+	// Layers are the requests that count as part of the spec until they are
+	// deleted, as KIND/NAME, in the order in which they apply.
+	// +optional
+	Layers []string `json:"layers,omitempty"`
+
+	// Corrections count the recent tries to undo drift.
+	// +optional
+	Corrections []Correction `json:"corrections,omitempty"`
+
 	// Run names the RunnerConfig that has not ended, if there is one.
 	// +optional
 	Run string `json:"run,omitempty"`
@@ -66,6 +83,39 @@ type TalosClusterStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// EtcdStatus sums up etcd.
+type EtcdStatus struct {
+	// Voters counts its voting members, and is 0 without quorum.
+	Voters int32 `json:"voters"`
+
+	// Margin is how many more of them can fail with quorum kept.
+	Margin int32 `json:"margin"`
+}
+
+// Certificate is one that a cluster depends on.
+type Certificate struct {
+	// Name is that of a CA, such as talos-ca, or client-certificates.
+	Name string `json:"name"`
+
+	// NotAfter is when it expires.
+	NotAfter metav1.Time `json:"notAfter"`
+}
+
+// Correction counts the runs that have set out to undo one node's drift.
+type Correction struct {
+	// Node is the machine's name.
+	Node string `json:"node"`
+
+	// Tries is at most 3.
+	Tries int32 `json:"tries"`
+
+	// LastTry is when the latest of those runs began.
+	LastTry metav1.Time `json:"lastTry"`
+
+	// Run names it.
+	Run string `json:"run"`
 }
 
 // ClusterPhase is a cluster's state in one word.

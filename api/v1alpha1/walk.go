@@ -30,3 +30,20 @@ func (s *TalosClusterSpec) EachPatch(visit func(path string, patch *Patch)) {
 		layer(spec.Child("workers").Index(i), s.Workers[i].Patches, s.Workers[i].Nodes)
 	}
 }
+
+// HardeningProfileNames lists the profiles that any layer of a spec names, sorted.
+func (s *TalosClusterSpec) HardeningProfileNames() []string {
+	names := slices.Concat(s.HardeningProfiles, s.ControlPlane.HardeningProfiles)
+	nodes := slices.Clone(s.ControlPlane.Nodes)
+	for _, profile := range s.Profiles {
+		names = append(names, profile.HardeningProfiles...)
+	}
+	for _, pool := range s.Workers {
+		names, nodes = append(names, pool.HardeningProfiles...), append(nodes, pool.Nodes...)
+	}
+	for _, n := range nodes {
+		names = append(names, n.HardeningProfiles...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

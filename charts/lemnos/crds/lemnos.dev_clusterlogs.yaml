@@ -108,7 +108,8 @@ spec:
                           type: object
                         type: array
                       operation:
-                        description: Operation is that of a run, or adopt or release.
+                        description: Operation is that of a run, or adopt, release
+                          or override.
                         type: string
                       origin:
                         description: Origin says who asked.

@@ -82,6 +82,15 @@ spec:
                 description: Cluster names the TalosCluster.
                 maxLength: 49
                 type: string
+              hardeningProfiles:
+                description: |-
+                  HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                  patches, they add to those of the outer layers.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 16
+                type: array
               image:
                 description: |-
                   Image says which Talos image to install. Defaults to the Image Factory's
@@ -664,6 +673,15 @@ spec:
                         maxLength: 253
                         type: string
                       maxItems: 128
+                      type: array
+                    hardeningProfiles:
+                      description: |-
+                        HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                        patches, they add to those of the outer layers.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
                       type: array
                     image:
                       description: |-
@@ -1505,6 +1523,14 @@ spec:
               rollout:
                 description: Rollout overrides the cluster's for this pool.
                 properties:
+                  approval:
+                    description: |-
+                      Approval is for the operator. With manual, a run that changes or disturbs a
+                      running node waits for approval. The default is auto.
+                    enum:
+                    - auto
+                    - manual
+                    type: string
                   drainTimeout:
                     description: |-
                       DrainTimeout stops the rollout when a drain has taken this long. Nothing

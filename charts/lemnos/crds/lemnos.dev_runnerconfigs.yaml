@@ -74,14 +74,18 @@ spec:
                   type: string
                 type: array
               approval:
-                description: Approval, if set, says why the run waits for the annotation
-                  lemnos.dev/approved.
+                description: |-
+                  Approval, if set, says why the run waits for the annotation
+                  lemnos.dev/approved: on its request if it has one, and else on itself.
                 type: string
               attempt:
                 description: Attempt counts the runs of that digest that came just
                   before this one.
                 format: int32
                 type: integer
+              backupID:
+                description: BackupID is that of the set which it restores.
+                type: string
               cluster:
                 description: Cluster names the TalosCluster.
                 maxLength: 49
@@ -116,8 +120,24 @@ spec:
                 description: Operation is what the run is for.
                 enum:
                 - apply
+                - upgrade
+                - patch
+                - scale-up
+                - decommission
+                - reboot
+                - drain
+                - uncordon
+                - rollback
+                - replace
+                - forget
                 - snapshot
+                - backup
+                - backup-configs
                 - defragment
+                - restore
+                - restore-configs
+                - rotate
+                - reset
                 type: string
               origin:
                 description: Origin is the request behind it.
@@ -177,11 +197,20 @@ spec:
                     reason:
                       description: Reason says why it is needed.
                       type: string
+                    resumed:
+                      description: Resumed is set if an earlier run began it.
+                      type: boolean
                     uuid:
                       description: UUID is that of the only machine that it may touch.
                       type: string
                     warnings:
                       description: Warnings are what to know before approving.
+                      items:
+                        type: string
+                      type: array
+                    wipes:
+                      description: Wipes lists the nodes or the further disks that
+                        it erases.
                       items:
                         type: string
                       type: array
@@ -212,6 +241,9 @@ spec:
               approvedBy:
                 description: ApprovedBy is the user that the approval names, or else
                   the field manager that wrote it.
+                type: string
+              backupID:
+                description: BackupID is that of the set which it has written.
                 type: string
               conditions:
                 description: Conditions has Ready, and whatever else applies.
@@ -314,6 +346,11 @@ spec:
                 - Succeeded
                 - Failed
                 - Cancelled
+                type: string
+              progressedAt:
+                description: ProgressedAt is when it last left the queue, or completed
+                  a step.
+                format: date-time
                 type: string
               startedAt:
                 description: StartedAt is when it left the queue.

@@ -271,6 +271,15 @@ spec:
                       type: string
                     maxItems: 128
                     type: array
+                  hardeningProfiles:
+                    description: |-
+                      HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                      patches, they add to those of the outer layers.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 16
+                    type: array
                   image:
                     description: |-
                       Image says which Talos image to install. Defaults to the Image Factory's
@@ -853,6 +862,15 @@ spec:
                             maxLength: 253
                             type: string
                           maxItems: 128
+                          type: array
+                        hardeningProfiles:
+                          description: |-
+                            HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                            patches, they add to those of the outer layers.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 16
                           type: array
                         image:
                           description: |-
@@ -1754,6 +1772,15 @@ spec:
                   cluster cannot change it.
                 maxLength: 253
                 type: string
+              drift:
+                description: |-
+                  Drift is what the operator does about a machine that somebody else has
+                  changed. With report, the default, it leaves that machine alone. With
+                  correct it undoes the change, up to three times in an hour, and never by a downgrade.
+                enum:
+                - report
+                - correct
+                type: string
               executor:
                 description: Executor says what carries out the operator's plans for
                   this cluster.
@@ -1765,6 +1792,15 @@ spec:
                     maxLength: 512
                     type: string
                 type: object
+              hardeningProfiles:
+                description: |-
+                  HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                  patches, they add to those of the outer layers.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 16
+                type: array
               image:
                 description: |-
                   Image says which Talos image to install. Defaults to the Image Factory's
@@ -2390,6 +2426,15 @@ spec:
                         maxLength: 253
                         type: string
                       maxItems: 128
+                      type: array
+                    hardeningProfiles:
+                      description: |-
+                        HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                        patches, they add to those of the outer layers.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
                       type: array
                     image:
                       description: |-
@@ -3082,6 +3127,14 @@ spec:
               rollout:
                 description: Rollout sets the pace of changes to running nodes.
                 properties:
+                  approval:
+                    description: |-
+                      Approval is for the operator. With manual, a run that changes or disturbs a
+                      running node waits for approval. The default is auto.
+                    enum:
+                    - auto
+                    - manual
+                    type: string
                   drainTimeout:
                     description: |-
                       DrainTimeout stops the rollout when a drain has taken this long. Nothing
@@ -3240,8 +3293,8 @@ spec:
                 type: boolean
               suspend:
                 description: |-
-                  Suspend stops the operator's run at a safe point, and starts no other. The
-                  status and the credentials are still kept current.
+                  Suspend stops the operator's run at a safe point, and starts no other but a
+                  backup, a restore or a reset. The status and the credentials are kept current.
                 type: boolean
               taints:
                 additionalProperties:
@@ -3346,6 +3399,15 @@ spec:
                         maxLength: 253
                         type: string
                       maxItems: 128
+                      type: array
+                    hardeningProfiles:
+                      description: |-
+                        HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                        patches, they add to those of the outer layers.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 16
                       type: array
                     image:
                       description: |-
@@ -3941,6 +4003,15 @@ spec:
                               maxLength: 253
                               type: string
                             maxItems: 128
+                            type: array
+                          hardeningProfiles:
+                            description: |-
+                              HardeningProfiles names HardeningProfiles, which apply before any patch. Like
+                              patches, they add to those of the outer layers.
+                            items:
+                              maxLength: 253
+                              type: string
+                            maxItems: 16
                             type: array
                           image:
                             description: |-
@@ -4798,6 +4869,14 @@ spec:
                     rollout:
                       description: Rollout overrides the cluster's for this pool.
                       properties:
+                        approval:
+                          description: |-
+                            Approval is for the operator. With manual, a run that changes or disturbs a
+                            running node waits for approval. The default is auto.
+                          enum:
+                          - auto
+                          - manual
+                          type: string
                         drainTimeout:
                           description: |-
                             DrainTimeout stops the rollout when a drain has taken this long. Nothing
@@ -4997,6 +5076,24 @@ spec:
               caFingerprint:
                 description: CAFingerprint identifies the secrets in use, as in spec.caFingerprint.
                 type: string
+              certificates:
+                description: Certificates are the cluster's CAs, and those in its
+                  kubeconfig and talosconfig.
+                items:
+                  description: Certificate is one that a cluster depends on.
+                  properties:
+                    name:
+                      description: Name is that of a CA, such as talos-ca, or client-certificates.
+                      type: string
+                    notAfter:
+                      description: NotAfter is when it expires.
+                      format: date-time
+                      type: string
+                  required:
+                  - name
+                  - notAfter
+                  type: object
+                type: array
               conditions:
                 description: Conditions has Ready, and whatever else applies.
                 items:
@@ -5061,9 +5158,60 @@ spec:
                 description: ControlPlaneReady is true while etcd, Kubernetes and
                   every control plane work.
                 type: boolean
+              corrections:
+                description: Corrections count the recent tries to undo drift.
+                items:
+                  description: Correction counts the runs that have set out to undo
+                    one node's drift.
+                  properties:
+                    lastTry:
+                      description: LastTry is when the latest of those runs began.
+                      format: date-time
+                      type: string
+                    node:
+                      description: Node is the machine's name.
+                      type: string
+                    run:
+                      description: Run names it.
+                      type: string
+                    tries:
+                      description: Tries is at most 3.
+                      format: int32
+                      type: integer
+                  required:
+                  - lastTry
+                  - node
+                  - run
+                  - tries
+                  type: object
+                type: array
+              etcd:
+                description: Etcd is unset unless its members were seen.
+                properties:
+                  margin:
+                    description: Margin is how many more of them can fail with quorum
+                      kept.
+                    format: int32
+                    type: integer
+                  voters:
+                    description: Voters counts its voting members, and is 0 without
+                      quorum.
+                    format: int32
+                    type: integer
+                required:
+                - margin
+                - voters
+                type: object
               kubernetesVersion:
                 description: KubernetesVersion is the lowest that a kubelet runs.
                 type: string
+              layers:
+                description: |-
+                  Layers are the requests that count as part of the spec until they are
+                  deleted, as KIND/NAME, in the order in which they apply.
+                items:
+                  type: string
+                type: array
               machineCount:
                 description: MachineCount is how many machines the cluster has.
                 format: int32

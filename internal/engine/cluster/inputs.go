@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/diag"
 )
 
@@ -14,6 +15,10 @@ type Inputs struct {
 	Values map[string]Value `json:"values,omitempty"`
 	// Patches holds the content of each patch that is not inline, by its field.
 	Patches map[diag.Path]Content `json:"patches,omitempty"`
+	// Hardening holds HardeningProfiles by name.
+	Hardening map[string]v1alpha1.HardeningProfileSpec `json:"hardening,omitempty"`
+	// Overlays apply in order.
+	Overlays []Overlay `json:"overlays,omitempty"`
 }
 
 // Value is something that a template can use.

@@ -17,12 +17,13 @@ import (
 // layer is the machine settings in force at one level of the spec. Inner layers
 // share its maps and slices, so they replace them and never write to them.
 type layer struct {
-	talos    version.Version
-	image    imageLayer
-	settings Settings
-	patches  []*Patch
-	rollout  Rollout
-	values   map[string]Value
+	talos     version.Version
+	image     imageLayer
+	settings  Settings
+	patches   []*Patch
+	hardening []hardeningPatch
+	rollout   Rollout
+	values    map[string]Value
 	// fields are where the layers so far were declared.
 	fields      []diag.Path
 	ownHostname bool
@@ -64,6 +65,7 @@ func (r *resolver) layer(l layer, field diag.Path, in *v1alpha1.MachineSettings)
 	}
 	s.Mirrors = r.mirrors(s.Mirrors, field.Child("registryMirrors"), in.RegistryMirrors)
 
+	l.hardening = r.harden(l.hardening, field.Child("hardeningProfiles"), in.HardeningProfiles)
 	l.patches = append(slices.Clip(l.patches), r.patches(field.Child("patches"), in.Patches)...)
 	return l
 }

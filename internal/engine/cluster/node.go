@@ -13,7 +13,7 @@ func (l *layer) node(field diag.Path, role Role, pool string) Node {
 	return Node{
 		Role: role, Pool: pool, Field: field, Layers: l.fields, Manage: v1alpha1.ManageFull,
 		Talos: l.talos, Image: l.image.resolve(), Settings: l.settings, OwnHostname: l.ownHostname,
-		Values: l.values, Patches: l.orderedPatches(),
+		Values: l.values,
 	}
 }
 
@@ -21,6 +21,7 @@ func (r *resolver) node(outer layer, field diag.Path, in *v1alpha1.Node, role Ro
 	l := r.layer(outer, field, &in.MachineSettings)
 	n := l.node(field, role, pool)
 	n.Name = in.Name
+	n.Patches = r.patchesOf(&l, &n)
 	n.Address = r.hostAddress(field.Child("address"), in.Address)
 	n.InitialAddress = r.hostAddress(field.Child("initialAddress"), in.InitialAddress)
 	n.UUID = r.uuid(field.Child("uuid"), in.UUID)

@@ -13,6 +13,7 @@ var consent = regexp.MustCompile(`^(new-cluster|(wipe|downgrade|drop-extension|r
 func (r *resolver) operation(s *v1alpha1.TalosClusterSpec) {
 	oneOf(r, spec.Child("mode"), s.Mode, v1alpha1.ModeBootstrap, v1alpha1.ModeImport)
 	oneOf(r, spec.Child("role"), s.Role, v1alpha1.RoleTenant, v1alpha1.RoleManagement)
+	oneOf(r, spec.Child("drift"), s.Drift, v1alpha1.DriftReport, v1alpha1.DriftCorrect)
 	for i, entry := range s.Allow {
 		if !consent.MatchString(entry) {
 			r.Add(diag.Errorf(spec.Child("allow").Index(i), "%q is no consent", entry).

@@ -208,6 +208,7 @@ func (r *resolver) group(g group, profiles []string, nodes []v1alpha1.Node, coun
 	c := r.cluster
 	sample := usual.node(g.field, g.role, g.pool)
 	sample.Name = fmt.Sprintf("%s-%s-0", strings.ReplaceAll(c.Name, ".", "-"), cmp.Or(g.pool, "cp"))
+	sample.Patches = r.patchesOf(&usual, &sample)
 	r.checkFeatures(&sample)
 	c.Samples, c.CountedPools = append(c.Samples, sample), append(c.CountedPools, cmp.Or(g.pool, string(ControlPlane)))
 }

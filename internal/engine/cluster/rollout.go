@@ -41,6 +41,8 @@ type Rollout struct {
 	// DrainTimeout is zero for no limit.
 	DrainTimeout time.Duration
 	Gates        []*gate.Gate
+	// Manual is set if the operator waits for approval.
+	Manual bool
 }
 
 // AtOnce returns how many nodes of a pool of some size may be worked on at once.
@@ -60,6 +62,9 @@ func (r *resolver) rollout(outer Rollout, field diag.Path, in *v1alpha1.Rollout)
 	}
 	outer.Settle = r.duration(outer.Settle, field.Child("settle"), in.Settle)
 	outer.DrainTimeout = r.duration(outer.DrainTimeout, field.Child("drainTimeout"), in.DrainTimeout)
+	if in.Approval != "" {
+		outer.Manual = oneOf(r, field.Child("approval"), in.Approval, v1alpha1.ApprovalAuto, v1alpha1.ApprovalManual) == v1alpha1.ApprovalManual
+	}
 
 	if in.Gates != nil {
 		outer.Gates = nil

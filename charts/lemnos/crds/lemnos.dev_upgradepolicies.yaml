@@ -1,0 +1,384 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: upgradepolicies.lemnos.dev
+spec:
+  group: lemnos.dev
+  names:
+    categories:
+    - lemnos
+    kind: UpgradePolicy
+    listKind: UpgradePolicyList
+    plural: upgradepolicies
+    shortNames:
+    - upgp
+    singular: upgradepolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .spec.talosVersion
+      name: Talos
+      type: string
+    - jsonPath: .spec.kubernetesVersion
+      name: Kubernetes
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          UpgradePolicy upgrades Talos, Kubernetes or both, once. Its versions count only
+          while it runs, so put them in the cluster's spec afterwards.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what is asked for. It cannot change.
+            properties:
+              allow:
+                description: |-
+                  Allow lists consents, each as for --allow: WHAT or WHAT=NODE. None stands in
+                  for an approval.
+                items:
+                  maxLength: 300
+                  pattern: ^(rewind|old-keys|(wipe|downgrade|drop-extension|rename|overwrite-drift|retry)(=.+)?)$
+                  type: string
+                maxItems: 256
+                type: array
+              cluster:
+                description: Cluster names a TalosCluster in the same namespace.
+                maxLength: 49
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              gates:
+                description: Gates must hold before each node, besides the cluster's
+                  own.
+                items:
+                  description: |-
+                    Gate is a check between the nodes of a rollout. It has either nodeCondition,
+                    or object and expression.
+                  properties:
+                    expression:
+                      description: |-
+                        Expression is CEL that must be true for each selected object. It can use
+                        "object", and "node", the name of the Node that is next.
+                      maxLength: 4096
+                      type: string
+                    name:
+                      description: Name is what messages and --skip call the gate.
+                      maxLength: 63
+                      type: string
+                    nodeCondition:
+                      description: NodeCondition must hold on every Node of the pool
+                        that is not being worked on.
+                      properties:
+                        status:
+                          description: |-
+                            Status is "True", the default, or "False". A Node without the condition
+                            counts as False.
+                          enum:
+                          - "True"
+                          - "False"
+                          type: string
+                        type:
+                          description: Type is the condition, such as DiskPressure.
+                          maxLength: 316
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    object:
+                      description: |-
+                        Object selects what the expression looks at. The gate is shut while
+                        nothing matches.
+                      properties:
+                        apiVersion:
+                          description: APIVersion is the group and version, such as
+                            ceph.rook.io/v1.
+                          maxLength: 320
+                          type: string
+                        kind:
+                          description: Kind is any kind but Secret.
+                          maxLength: 63
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is written as for kubectl, such
+                            as "app=db,tier!=test".
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: Name defaults to all names.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace defaults to all namespaces.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              kubernetesVersion:
+                description: KubernetesVersion is a release, such as v1.34.3.
+                maxLength: 64
+                pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                type: string
+              maxUnavailable:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxUnavailable is how many workers go at once in parallel: a count, or a
+                  percentage of the pool. The default is 25%.
+                x-kubernetes-int-or-string: true
+              nodes:
+                description: Nodes are names, as in the cluster's spec.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 256
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+              pools:
+                description: Pools are names of pools of workers, or "controlplane".
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+              settle:
+                description: |-
+                  Settle is how long a node must stay healthy before the next takes its
+                  place, such as "2m". It defaults to the cluster's.
+                maxLength: 32
+                type: string
+              skip:
+                description: 'Skip overrides checks, each as for --skip: CHECK=NODE,
+                  or a check about the cluster.'
+                items:
+                  maxLength: 320
+                  type: string
+                maxItems: 256
+                type: array
+              strategy:
+                description: |-
+                  Strategy is sequential, for one node at a time, or parallel, for several
+                  workers of a pool at once. The default is the pace of the cluster's own
+                  rollouts. Control planes always go one at a time.
+                enum:
+                - sequential
+                - parallel
+                type: string
+              talosVersion:
+                description: |-
+                  TalosVersion is a release, such as v1.12.7. A node that the cluster's spec
+                  holds back stays so, unless it or its pool is named.
+                maxLength: 64
+                pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                type: string
+            required:
+            - cluster
+            type: object
+            x-kubernetes-validations:
+            - message: a request's spec cannot change; make another, with a new name
+              rule: self == oldSelf
+            - message: set talosVersion, kubernetesVersion or both
+              rule: has(self.talosVersion) || has(self.kubernetesVersion)
+            - message: maxUnavailable goes with the strategy parallel
+              rule: '!has(self.maxUnavailable) || has(self.strategy) && self.strategy
+                == ''parallel'''
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is what the operator last saw.
+            properties:
+              approvedBy:
+                description: ApprovedBy is the user that the approval names, or else
+                  the field manager that wrote it.
+                type: string
+              attempts:
+                description: Attempts counts its runs. It gets another when the plan
+                  has been overtaken.
+                format: int32
+                type: integer
+              backup:
+                description: Backup is the set that it writes, or restores.
+                properties:
+                  durable:
+                    description: Durable is false for a volume, which is lost with
+                      the management cluster.
+                    type: boolean
+                  id:
+                    description: ID is empty until the set is complete.
+                    type: string
+                  store:
+                    description: Store is where it is kept.
+                    type: string
+                required:
+                - durable
+                - store
+                type: object
+              blockedSince:
+                description: BlockedSince is set while it waits for a blocker that
+                  time may lift.
+                format: date-time
+                type: string
+              conditions:
+                description: Conditions has Ready, and whatever else applies.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentNodes:
+                description: CurrentNodes are being worked on.
+                items:
+                  type: string
+                type: array
+              doneNodes:
+                description: DoneNodes have had all their steps.
+                items:
+                  type: string
+                type: array
+              failedNodes:
+                description: FailedNodes have had a step fail.
+                items:
+                  type: string
+                type: array
+              finishedAt:
+                description: FinishedAt is when it ended.
+                format: date-time
+                type: string
+              journalled:
+                description: |-
+                  Journalled is set once the cluster's own journal knows that it has ended,
+                  which keeps a copy of it from running again.
+                type: boolean
+              observedGeneration:
+                description: ObservedGeneration is that of the spec which this status
+                  describes.
+                format: int64
+                type: integer
+              phase:
+                description: |-
+                  Phase sums up the conditions. A request that was cancelled has Failed, with
+                  the reason Cancelled.
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                type: string
+              run:
+                description: Run names the RunnerConfig with its plan.
+                type: string
+              startedAt:
+                description: StartedAt is when it first left the queue.
+                format: date-time
+                type: string
+              summary:
+                description: Summary says in one line what that plan does.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
