@@ -4,7 +4,7 @@
 // archive of the machine configs and secrets, and a plain manifest. The first two
 // are compressed and encrypted as they stream. The manifest is written last, so a
 // set without one is no backup. The archive holds a copy of the manifest, which
-// ties the three together.
+// ties the three together. A Configs set lacks the first.
 //
 // The package reads no clock and leaves no goroutine behind. No error or manifest
 // holds a secret.
@@ -30,6 +30,8 @@ var (
 	ErrNoRecipients = errors.New("a backup holds the cluster's secrets, and no age recipient is named to encrypt it for")
 	// ErrNoSet means that the store has no set to open.
 	ErrNoSet = errors.New("no backup")
+	// ErrNoDatabase means that a Configs set was asked for a database.
+	ErrNoDatabase = errors.New("it holds only machine configs, and no etcd database")
 	// ErrNoKey means that no identity at hand opens a set.
 	ErrNoKey = errors.New("no age key at hand opens it")
 	// ErrDamaged means that a set or a snapshot is not as it was written.
@@ -41,7 +43,7 @@ var (
 	ErrWrongSecrets = errors.New("the cluster's secrets cannot decrypt the Kubernetes Secrets in the database")
 )
 
-// Kind says why a set was made.
+// Kind says why a set was made, and what it holds.
 type Kind string
 
 // The kinds of set.
@@ -50,6 +52,8 @@ const (
 	// Salvage is one member's database, saved before a restore wipes it. It opens
 	// only by its ID, and retention neither counts nor removes it.
 	Salvage Kind = "salvage"
+	// Configs is the machine configs and the secrets, without a database.
+	Configs Kind = "configs"
 )
 
 // Repository is one cluster's sets in a store.
@@ -58,6 +62,9 @@ type Repository struct {
 	// Cluster is the cluster's name. If it is empty, List and Open look at every
 	// cluster in the store.
 	Cluster string
+	// Series is recorded in new sets. Retention keeps to one series, so that those
+	// who share a store do not remove each other's sets. Reading ignores it.
+	Series string
 
 	// Recipients are the age public keys that new sets are encrypted for. Without
 	// any, Write needs Unencrypted.
@@ -80,7 +87,8 @@ type Contents struct {
 	// ClusterUID is that of the Namespace kube-system, and empty if unknown.
 	ClusterUID string
 
-	// Member is the node that the database came from.
+	// Member is the node that the database came from. It and the rest are unset
+	// for a Configs set.
 	Member      string
 	EtcdVersion string
 	// Revision was read just before the snapshot, which so holds at least that.

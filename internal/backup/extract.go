@@ -20,7 +20,8 @@ const (
 
 // Extracted holds the paths of the files that Extract wrote.
 type Extracted struct {
-	Database string `json:"database"`
+	// Database is empty for a Configs set.
+	Database string `json:"database,omitempty"`
 	// Secrets is empty if the set has none.
 	Secrets string `json:"secrets,omitempty"`
 	// Rotation is empty unless one was under way.
@@ -48,7 +49,9 @@ func (s *Set) Extract(ctx context.Context, dir string) (*Extracted, error) {
 	if s.Manifest.Raw {
 		database = rawFile
 	}
-	result.Database = add(database, func(w io.Writer) error { return s.download(ctx, w) })
+	if s.Manifest.HasDatabase() {
+		result.Database = add(database, func(w io.Writer) error { return s.download(ctx, w) })
+	}
 	if s.Manifest.HasSecrets {
 		result.Secrets = add(secretsFile, writeAll(s.files(secretsFile)))
 	}

@@ -45,7 +45,7 @@ func (r *Repository) fetch(ctx context.Context, m *Manifest, name string, want C
 // intact checks a set's objects against its manifest, which takes no key.
 func (r *Repository) intact(ctx context.Context, m *Manifest) error {
 	ignore := func(io.Reader) error { return nil }
-	if err := r.fetch(ctx, m, archiveObject, m.Archive, ignore); err != nil {
+	if err := r.fetch(ctx, m, archiveObject, m.Archive, ignore); err != nil || !m.HasDatabase() {
 		return err
 	}
 	return r.fetch(ctx, m, databaseObject, m.Database, ignore)

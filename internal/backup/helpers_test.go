@@ -83,6 +83,12 @@ func write(t *testing.T, r *backup.Repository, at time.Time, changes ...func(*ba
 func salvage(c *backup.Contents)   { c.Kind = backup.Salvage }
 func noSecrets(c *backup.Contents) { c.Secrets = nil }
 
+func configsOnly(c *backup.Contents) {
+	*c = backup.Contents{Kind: backup.Configs, Time: c.Time, Secrets: c.Secrets, Nodes: c.Nodes}
+}
+
+func noConfigs(c *backup.Contents) { c.Nodes[0].Config, c.Nodes[1].Config = nil, nil }
+
 func keyOf(m *backup.Manifest, name string) string { return m.Cluster + "/" + m.ID + "/" + name }
 
 func get(t *testing.T, s store.Store, key string) []byte {

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
@@ -21,34 +22,29 @@ const (
 
 var objectNames = []string{manifestObject, databaseObject, databaseObject + encryptedSuffix, archiveObject, archiveObject + encryptedSuffix}
 
-const (
-	idTime        = "20060102T150405.000Z"
-	salvageSuffix = "-salvage"
-)
+const idTime = "20060102T150405.000Z"
 
 // An ID has the set's time and kind, so that the latest set is known even if its
 // manifest cannot be read.
-var idSyntax = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}(` + salvageSuffix + `)?$`)
+var idSyntax = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}(?:-(` + string(Salvage+"|"+Configs) + `))?$`)
 
 func newID(at time.Time, kind Kind) string {
 	var random [4]byte
 	rand.Read(random[:])
 	id := at.UTC().Format(idTime) + "-" + hex.EncodeToString(random[:])
-	if kind == Salvage {
-		id += salvageSuffix
+	if kind != Regular {
+		id += "-" + string(kind)
 	}
 	return id
 }
 
 func parseID(id string) (at time.Time, kind Kind, ok bool) {
-	if !idSyntax.MatchString(id) {
+	match := idSyntax.FindStringSubmatch(id)
+	if match == nil {
 		return time.Time{}, "", false
 	}
-	if kind = Regular; strings.HasSuffix(id, salvageSuffix) {
-		kind = Salvage
-	}
 	at, err := time.Parse(idTime, id[:len(idTime)])
-	return at, kind, err == nil
+	return at, cmp.Or(Kind(match[1]), Regular), err == nil
 }
 
 // clusterDir spells a cluster's name, which can be any text, as one part of a key.

@@ -99,8 +99,11 @@ func (e *Entry) hasManifest() bool {
 
 func (r *Repository) judge(ctx context.Context, e *Entry) error {
 	m, err := r.manifest(ctx, e)
+	if err == nil && m.HasDatabase() {
+		err = e.checkSize(m.object(databaseObject), m.Database.Size)
+	}
 	if err == nil {
-		err = cmp.Or(e.checkSize(m.object(databaseObject), m.Database.Size), e.checkSize(m.object(archiveObject), m.Archive.Size))
+		err = e.checkSize(m.object(archiveObject), m.Archive.Size)
 	}
 	switch {
 	case err == nil:

@@ -36,6 +36,8 @@ type Manifest struct {
 	Cluster string    `json:"cluster"`
 	Kind    Kind      `json:"kind"`
 	Time    time.Time `json:"time"`
+	// Series is that of the Repository which wrote it.
+	Series string `json:"series,omitempty"`
 
 	// ClusterUID is that of the Namespace kube-system, and empty if unknown.
 	ClusterUID  string `json:"clusterUID,omitempty"`
@@ -56,8 +58,9 @@ type Manifest struct {
 	Recipients []string `json:"recipients,omitempty"`
 
 	// Snapshot is of the database as Talos gave it, and Database of the object that holds it.
-	Snapshot Checksum `json:"snapshot"`
-	Database Checksum `json:"database"`
+	// Both are zero in a Configs set.
+	Snapshot Checksum `json:"snapshot,omitzero"`
+	Database Checksum `json:"database,omitzero"`
 	// Archive is zero in the copy of the manifest that is inside the archive.
 	Archive Checksum `json:"archive,omitzero"`
 }
@@ -112,6 +115,12 @@ func fingerprint(certificate []byte) string {
 
 // Encrypted reports whether the set needs a key.
 func (m *Manifest) Encrypted() bool { return len(m.Recipients) > 0 }
+
+// HasDatabase reports whether etcd can be restored from the set.
+func (m *Manifest) HasDatabase() bool { return m.Kind != Configs }
+
+// HasConfigs reports whether the set holds the config of any node.
+func (m *Manifest) HasConfigs() bool { return len(m.MissingConfigs()) < len(m.Nodes) }
 
 // Size returns the bytes that the set takes in its store, apart from the manifest.
 func (m *Manifest) Size() int64 { return m.Database.Size + m.Archive.Size }
@@ -169,7 +178,7 @@ var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // check refuses what would be unsafe to print, or to use as a name or a limit.
 func (m *Manifest) check() error {
-	texts := append([]string{m.Cluster, m.ClusterUID, string(m.Rotating), m.Member, m.EtcdVersion, m.CAs.Talos, m.CAs.Kubernetes, m.CAs.Etcd}, m.Recipients...)
+	texts := append([]string{m.Cluster, m.Series, m.ClusterUID, string(m.Rotating), m.Member, m.EtcdVersion, m.CAs.Talos, m.CAs.Kubernetes, m.CAs.Etcd}, m.Recipients...)
 	switch at, kind, ok := parseID(m.ID); {
 	case !ok || kind != m.Kind || !at.Equal(m.Time):
 		return errors.New("the ID, kind and time do not agree")
@@ -179,6 +188,8 @@ func (m *Manifest) check() error {
 		return errors.New("a name has control characters")
 	case m.Snapshot.Size < 0 || m.Snapshot.Size > maxDatabaseSize:
 		return errors.New("the size of the database is out of range")
+	case !m.HasDatabase() && !m.HasConfigs():
+		return errors.New("there is neither a database nor a machine config")
 	}
 	seen := map[string]bool{}
 	for _, n := range m.Nodes {

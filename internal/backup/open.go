@@ -11,7 +11,7 @@ import (
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
-// Latest stands for the ID of the newest Regular set that has a manifest.
+// Latest stands for the ID of the newest suitable set that has a manifest.
 const Latest = "latest"
 
 // Set is an opened set, whose manifest, configs and secrets have been checked. Its
@@ -27,7 +27,25 @@ type Set struct {
 // Open opens the set with an ID, or with "" or Latest the newest Regular one. If
 // that is damaged it fails, and never takes an older one instead.
 func (r *Repository) Open(ctx context.Context, id string) (*Set, error) {
-	e, err := r.choose(ctx, id)
+	return r.openChosen(ctx, id, "with an etcd snapshot", func(e *Entry) bool { return e.Kind == Regular })
+}
+
+// OpenConfigs is Open, but its latest is the newest Regular or Configs set that
+// holds a machine config.
+func (r *Repository) OpenConfigs(ctx context.Context, id string) (*Set, error) {
+	return r.openChosen(ctx, id, "with machine configs", func(e *Entry) bool {
+		if e.Kind != Regular {
+			return e.Kind == Configs
+		}
+		// One that cannot be told is chosen, and fails to open.
+		m, err := r.manifest(ctx, e)
+		return err != nil || m.HasConfigs()
+	})
+}
+
+// openChosen opens a set by ID, or the newest that suits, which want describes.
+func (r *Repository) openChosen(ctx context.Context, id, want string, suits func(*Entry) bool) (*Set, error) {
+	e, err := r.choose(ctx, id, want, suits)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +56,7 @@ func (r *Repository) Open(ctx context.Context, id string) (*Set, error) {
 	return s, nil
 }
 
-func (r *Repository) choose(ctx context.Context, id string) (*Entry, error) {
+func (r *Repository) choose(ctx context.Context, id, want string, suits func(*Entry) bool) (*Entry, error) {
 	entries, err := r.find(ctx)
 	if err != nil {
 		return nil, err
@@ -60,13 +78,15 @@ func (r *Repository) choose(ctx context.Context, id string) (*Entry, error) {
 
 	for _, e := range slices.Backward(entries) {
 		switch {
-		case e.hasManifest() && (!latest || e.Kind == Regular):
+		case e.hasManifest() && (!latest || suits(&e)):
 			return &e, nil
 		case !latest:
 			return nil, fmt.Errorf("%w %s %s: it has no manifest, so it failed or is still being written", ErrNoSet, id, where)
 		}
 	}
-	if latest {
+	if latest && slices.ContainsFunc(entries, func(e Entry) bool { return e.hasManifest() && e.Kind != Salvage }) {
+		return nil, fmt.Errorf("%w %s %s", ErrNoSet, want, where)
+	} else if latest {
 		return nil, fmt.Errorf("%w %s", ErrNoSet, where)
 	}
 	return nil, fmt.Errorf("%w %q %s", ErrNoSet, id, where)

@@ -10,7 +10,7 @@ import (
 	"lemnos.dev/lemnos/internal/store"
 )
 
-// Retention says which Regular sets to keep. A set goes when it is beyond either
+// Retention says which sets of one kind and series to keep. A set goes when it is beyond either
 // limit, and zero is no limit.
 type Retention struct {
 	Count  int
@@ -29,23 +29,24 @@ var virtues = []func(*Manifest) bool{
 	func(*Manifest) bool { return true },
 	func(m *Manifest) bool { return !m.Raw },
 	func(m *Manifest) bool { return m.HasSecrets },
-	func(m *Manifest) bool { return len(m.MissingConfigs()) < len(m.Nodes) },
+	(*Manifest).HasConfigs,
 	func(m *Manifest) bool { return len(m.Nodes) > 0 && len(m.MissingConfigs()) == 0 },
 }
 
 // Prune removes the sets that are beyond the limits, and what failed backups left
 // more than a day ago. It returns the IDs that it removed, also after an error.
-// With no limit it removes nothing. It needs no key.
+// With no limit it removes nothing. It needs no key. Only sets of the kind and
+// the series of latest, the set just written, are counted or removed.
 //
 // Whatever the limits, it keeps the newest set whose objects match their
 // checksums, and likewise the newest with the secrets and with the configs. It
 // leaves alone all that it does not fully understand: Salvage sets, damaged ones,
-// later formats, and those that latest, the set just written, does not continue.
+// later formats, and those that latest does not continue.
 func (r *Repository) Prune(ctx context.Context, latest *Manifest, keep Retention, now time.Time) (removed []string, err error) {
 	switch {
 	case r.Cluster == "":
 		return nil, errors.New("prune: no cluster is named")
-	case keep.Count <= 0 && keep.MaxAge <= 0:
+	case keep.Count <= 0 && keep.MaxAge <= 0, latest.Kind == Salvage:
 		return nil, nil
 	}
 	entries, err := r.List(ctx)
@@ -62,7 +63,7 @@ func (r *Repository) Prune(ctx context.Context, latest *Manifest, keep Retention
 	}
 
 	for _, e := range entries {
-		if doomed[e.ID] || e.abandoned(now) && e.ID < sets[0].ID {
+		if doomed[e.ID] || e.Kind == latest.Kind && e.abandoned(now) && e.ID < sets[0].ID {
 			if err := r.remove(ctx, &e); err != nil {
 				return removed, fmt.Errorf("remove the backup %s: %w", e.ID, err)
 			}
@@ -82,7 +83,8 @@ func (r *Repository) Prune(ctx context.Context, latest *Manifest, keep Retention
 // subjects returns the sets that retention applies to, newest first.
 func subjects(entries []Entry, latest *Manifest, now time.Time) (sets []*Manifest) {
 	for _, e := range slices.Backward(entries) {
-		if e.State == Complete && e.Kind == Regular && !e.Time.After(now.Add(clockSkew)) && latest.continues(e.Manifest) {
+		if e.State == Complete && e.Kind == latest.Kind && e.Manifest.Series == latest.Series &&
+			!e.Time.After(now.Add(clockSkew)) && latest.continues(e.Manifest) {
 			sets = append(sets, e.Manifest)
 		}
 	}
@@ -138,7 +140,7 @@ func (e *Entry) abandoned(now time.Time) bool {
 			touched = o.Modified
 		}
 	}
-	return e.State == Incomplete && e.Kind == Regular && now.Sub(touched) > abandonedAfter
+	return e.State == Incomplete && now.Sub(touched) > abandonedAfter
 }
 
 // remove deletes the manifest first, so that what a failure leaves is no set.

@@ -25,6 +25,10 @@ func writeKind(t *testing.T, r *backup.Repository, letter rune) *backup.Manifest
 	if letter == 'f' { // from a clock that is far ahead
 		at = at.AddDate(1, 0, 0)
 	}
+	if letter == 'n' { // of another series
+		r.Series = "nightly"
+		defer func() { r.Series = "" }()
+	}
 	m := write(t, r, at, func(c *backup.Contents) {
 		switch letter {
 		case 's':
@@ -33,6 +37,8 @@ func writeKind(t *testing.T, r *backup.Repository, letter rune) *backup.Manifest
 			c.Secrets, c.Nodes[0].Config, c.Nodes[1].Config = nil, nil, nil
 		case 'p': // partial, with a node off
 			c.Nodes[1].Config = nil
+		case 'c', 'I':
+			configsOnly(c)
 		case 'r':
 			c.Raw = true
 		case 'o': // of another cluster with this name
@@ -48,7 +54,7 @@ func writeKind(t *testing.T, r *backup.Repository, letter rune) *backup.Manifest
 		put(t, r.Store, keyOf(m, database), flip(get(t, r.Store, keyOf(m, database))))
 	case 'd':
 		put(t, r.Store, keyOf(m, database), nil)
-	case 'i':
+	case 'i', 'I':
 		check(t, r.Store.Delete(t.Context(), keyOf(m, manifest)))
 	case '2':
 		put(t, r.Store, keyOf(m, manifest), []byte(`{"format": 2}`))
@@ -66,12 +72,17 @@ func TestPrune(t *testing.T) {
 	}{
 		"no limit":                            {"iggg", backup.Retention{}, "iggg"},
 		"by count":                            {"gggg", backup.Retention{Count: 2}, "--gg"},
+		"a backup leaves the sets of configs": {"Icgcg", one, "Ic-cg"},
+		"configs leave the backups":           {"iIgcgc", one, "i-g-gc"},
+		"a backup leaves another series":      {"ngng", one, "n-ng"},
+		"a series leaves the others":          {"gngn", one, "g-gn"},
 		"by age":                              {"gggg", backup.Retention{MaxAge: 3 * day}, "-ggg"},
 		"the stricter limit decides":          {"gggg", backup.Retention{Count: 3, MaxAge: 2 * day}, "--gg"},
 		"the last stays however old":          {"gg", backup.Retention{MaxAge: time.Minute}, "-g"},
 		"an altered set is not the last good": {"ggaa", one, "-gaa"},
 		"nor is a damaged one":                {"ggd", one, "-gd"},
-		"nor a salvaged one":                  {"sggs", one, "s-gs"},
+		"nor a salvaged one":                  {"sgsg", one, "s-sg"},
+		"a salvage removes nothing":           {"sggs", one, "sggs"},
 		"nor a raw copy":                      {"ggrr", one, "-g-r"},
 		"nor one from the future":             {"fgg", one, "f-g"},
 		"a lesser role removes only its like": {"ggll", one, "gg-l"},

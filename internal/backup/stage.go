@@ -28,6 +28,9 @@ func (s *Snapshot) Close() error { return s.file.Close() }
 // the database's structure, and confirms that current, unless nil, decrypts the
 // Kubernetes Secrets in it. The caller closes the result.
 func (s *Set) Stage(ctx context.Context, current *secrets.Bundle) (*Snapshot, error) {
+	if !s.Manifest.HasDatabase() {
+		return nil, s.failure(ErrNoDatabase)
+	}
 	snapshot, err := stage(ctx, current, func(w io.Writer) (Checksum, bool, error) {
 		return s.Manifest.Snapshot, s.Manifest.Raw, s.download(ctx, w)
 	})

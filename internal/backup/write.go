@@ -43,14 +43,16 @@ func (r *Repository) Write(ctx context.Context, c Contents) (*Manifest, error) {
 		return nil, err
 	}
 
-	database := &arrival{source: c.Database, raw: c.Raw, digest: newDigest()}
-	if m.Database, err = r.put(ctx, m, databaseObject, database, recipients); err != nil {
-		if errors.Is(database.err, ErrSnapshot) && ctx.Err() == nil {
-			return nil, database.err
+	if m.HasDatabase() {
+		database := &arrival{source: c.Database, raw: c.Raw, digest: newDigest()}
+		if m.Database, err = r.put(ctx, m, databaseObject, database, recipients); err != nil {
+			if errors.Is(database.err, ErrSnapshot) && ctx.Err() == nil {
+				return nil, database.err
+			}
+			return nil, r.abandon(ctx, m, err, databaseObject)
 		}
-		return nil, r.abandon(ctx, m, err, databaseObject)
+		m.Snapshot = database.checksum
 	}
-	m.Snapshot = database.checksum
 
 	packed, err := files.pack(m)
 	if err == nil {
@@ -73,7 +75,7 @@ func (r *Repository) Write(ctx context.Context, c Contents) (*Manifest, error) {
 func (r *Repository) describe(c *Contents) *Manifest {
 	kind, at := cmp.Or(c.Kind, Regular), c.Time.UTC().Truncate(time.Millisecond)
 	m := &Manifest{
-		Format: Format, ID: newID(at, kind), Cluster: r.Cluster, Kind: kind, Time: at, ClusterUID: c.ClusterUID,
+		Format: Format, ID: newID(at, kind), Cluster: r.Cluster, Kind: kind, Time: at, Series: r.Series, ClusterUID: c.ClusterUID,
 		Member: c.Member, EtcdVersion: c.EtcdVersion, Revision: c.Revision, RaftIndex: c.RaftIndex, Raw: c.Raw,
 		HasSecrets: c.Secrets != nil, CAs: FingerprintsOf(c.Secrets), Nodes: []NodeRecord{}, Recipients: slices.Clone(r.Recipients),
 	}
