@@ -37,6 +37,7 @@ type shelfOptions struct {
 	cmd     *cobra.Command
 	project load.Options
 	cluster string
+	configs bool
 }
 
 func addShelfFlags(cmd *cobra.Command) *shelfOptions {
@@ -66,13 +67,22 @@ func (a *app) shelf(o *shelfOptions) (r *backup.Repository, project *load.Projec
 	return r, project, nil
 }
 
+// addOpenFlags is for commands that open one set.
+func (o *shelfOptions) addOpenFlags() {
+	o.addKeyFlags(o.cmd)
+	o.cmd.Flags().BoolVar(&o.configs, "configs", false, "without an ID, take the latest set that holds machine configs, with or without a snapshot")
+}
+
 // openSet opens the set that a command's argument names, or the latest.
-func openSet(ctx context.Context, r *backup.Repository, args []string) (*backup.Set, error) {
-	id := backup.Latest
+func (o *shelfOptions) openSet(ctx context.Context, r *backup.Repository, args []string) (*backup.Set, error) {
+	id, open := backup.Latest, r.Open
 	if len(args) > 0 {
 		id = args[0]
 	}
-	set, err := r.Open(ctx, id)
+	if o.configs {
+		open = r.OpenConfigs
+	}
+	set, err := open(ctx, id)
 	return set, adviseOnBackup(err)
 }
 

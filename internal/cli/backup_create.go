@@ -20,7 +20,10 @@ func (a *app) backupCreateCommand() *cobra.Command {
 		Short: "Back up etcd, the machine configs and the secrets",
 		Long: `Create streams a snapshot of etcd into a new set, with every node's machine config
 and the cluster's secrets, and then applies the retention. It changes no machine
-and takes no lock, so it can run beside a rollout.`,
+and takes no lock, so it can run beside a rollout.
+
+With --configs the set has no snapshot, so etcd may be down. The retention then
+counts only such sets.`,
 		Example: "  lemnos backup create --store s3://backups/prod --age age1… --keep 14",
 		Args:    noArgs,
 	}
@@ -28,9 +31,16 @@ and takes no lock, so it can run beside a rollout.`,
 	store.addRecipientFlags(cmd)
 	store.addRetentionFlags(cmd)
 	salvage := cmd.Flags().Bool("salvage", false, "copy each member's own data into a set of its own, even if etcd is down or corrupt")
+	configs := cmd.Flags().Bool("configs", false, "back up only the machine configs and the secrets")
+	cmd.MarkFlagsMutuallyExclusive("salvage", "configs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if o.plan.Request.Action = plan.Backup; *salvage {
+		switch {
+		case *salvage:
 			o.plan.Request.Action = plan.Salvage
+		case *configs:
+			o.plan.Request.Action = plan.BackupConfigs
+		default:
+			o.plan.Request.Action = plan.Backup
 		}
 		return a.runBackup(cmd.Context(), o, store)
 	}
@@ -66,7 +76,7 @@ func (a *app) runBackup(ctx context.Context, o *liveOptions, store *storeOptions
 	defer cancel()
 
 	r, err := a.backUp(ctx, target.config, repository)
-	if err == nil && len(r.Blockers) == 0 && len(r.Sets) > 0 && o.plan.Request.Action == plan.Backup {
+	if err == nil && len(r.Blockers) == 0 && len(r.Sets) > 0 {
 		var removed []string
 		if removed, err = repository.Prune(ctx, r.Sets[0], store.retention(target.project), a.Now()); err != nil {
 			err = fmt.Errorf("the backup is complete, but older ones could not be removed: %w", err)
@@ -131,7 +141,11 @@ func backupText(r backupResult, request plan.Request) string {
 		if m.Encrypted() {
 			encryption = "encrypted for " + countOf(len(m.Recipients), "recipient")
 		}
-		fmt.Fprintf(&b, "Backed up %s as %s in %s: %s from %s, %s.\n", r.Cluster, m.ID, r.Store, plan.Bytes(m.Size()), m.Member, encryption)
+		content := fmt.Sprintf("%s from %s", plan.Bytes(m.Size()), m.Member)
+		if !m.HasDatabase() {
+			content = "the configs of " + countOf(len(m.Nodes)-len(m.MissingConfigs()), "node")
+		}
+		fmt.Fprintf(&b, "Backed up %s as %s in %s: %s, %s.\n", r.Cluster, m.ID, r.Store, content, encryption)
 	}
 	if len(r.Removed) > 0 {
 		fmt.Fprintf(&b, "Removed, by retention: %s.\n", strings.Join(r.Removed, ", "))

@@ -22,7 +22,7 @@ in plain text, so only their owner may read them. It overwrites nothing.`,
 		Args:    atMostOneID,
 	}
 	o := addShelfFlags(cmd)
-	o.addKeyFlags(cmd)
+	o.addOpenFlags()
 	out := cmd.Flags().String("out", "", "write the files to `DIR`")
 	must(cmd.MarkFlagDirname("out"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -33,7 +33,7 @@ in plain text, so only their owner may read them. It overwrites nothing.`,
 		if err != nil {
 			return err
 		}
-		set, err := openSet(cmd.Context(), r, args)
+		set, err := o.openSet(cmd.Context(), r, args)
 		if err != nil {
 			return err
 		}
@@ -60,6 +60,10 @@ func (a *app) reportExtracted(m *backup.Manifest, written *backup.Extracted) err
 	fmt.Fprintf(a.Err, "Extracted backup %s of %s", m.ID, m.Cluster)
 	if notes := backupNotes(m); len(notes) > 0 {
 		fmt.Fprintf(a.Err, " (%s)", strings.Join(notes, "; "))
+	}
+	if !m.HasDatabase() {
+		fmt.Fprintln(a.Err, ". It holds no etcd snapshot.")
+		return nil
 	}
 	command := "talosctl bootstrap --nodes NODE --recover-from " + shellWord(written.Database)
 	if m.Raw {

@@ -48,16 +48,17 @@ func backupListText(r *backup.Repository, entries []backup.Entry) string {
 	}
 	var b, problems strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CLUSTER\tID\tKIND\tTIME\tSIZE\tREVISION\tSTATE\tNOTES")
+	fmt.Fprintln(table, "CLUSTER\tID\tKIND\tSERIES\tTIME\tSIZE\tREVISION\tSTATE\tNOTES")
 	for _, e := range entries {
-		revision, notes := "-", "-"
+		series, revision, notes := "-", "-", "-"
 		if m := e.Manifest; m != nil {
+			series = cmp.Or(m.Series, "-")
 			if notes = cmp.Or(strings.Join(backupNotes(m), "; "), "-"); m.Revision > 0 {
 				revision = strconv.FormatInt(m.Revision, 10)
 			}
 		}
 		fmt.Fprintln(table, strings.Join([]string{
-			e.Cluster, e.ID, string(e.Kind), e.Time.Format(time.RFC3339), plan.Bytes(e.Size).String(), revision, string(e.State), notes,
+			e.Cluster, e.ID, string(e.Kind), series, e.Time.Format(time.RFC3339), plan.Bytes(e.Size).String(), revision, string(e.State), notes,
 		}, "\t"))
 		if e.Problem != "" {
 			fmt.Fprintf(&problems, "%s is %s\n", e.ID, e.Problem)

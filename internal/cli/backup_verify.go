@@ -13,6 +13,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/compiler/load"
+	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -26,12 +27,13 @@ decrypts the latest backup or the one with ID, checks every checksum and the
 database's structure, counts the objects, and decrypts the Kubernetes Secrets with
 the cluster's current secrets. Without those it uses the backup's own, and says so.
 
-It needs room for the database in TMPDIR.`,
+It needs room for the database in TMPDIR. Of a set without one, it checks the
+checksums and that each machine config can be read.`,
 		Example: "  lemnos backup verify -f prod/cluster.yaml\n  lemnos backup verify --store s3://backups/talos --age-key-file key.txt",
 		Args:    atMostOneID,
 	}
 	o := addShelfFlags(cmd)
-	o.addKeyFlags(cmd)
+	o.addOpenFlags()
 	cmd.Flags().StringVar(&o.project.SecretsFile, "secrets", "", "read the current secrets from `FILE`, whatever the cluster file says")
 	noSecrets := cmd.Flags().Bool("no-secrets", false, "check against the backup's own secrets, instead of the current ones")
 	cmd.MarkFlagsMutuallyExclusive("secrets", "no-secrets")
@@ -57,7 +59,7 @@ const (
 
 type verifyResult struct {
 	Backup         *backup.Manifest `json:"backup"`
-	Database       backup.Report    `json:"database"`
+	Database       backup.Report    `json:"database,omitzero"`
 	CheckedAgainst secretsOrigin    `json:"checkedAgainst"`
 	Warnings       []string         `json:"warnings"`
 }
@@ -70,7 +72,7 @@ func (a *app) verifyBackup(ctx context.Context, o *shelfOptions, args []string) 
 	if project == nil && o.project.SecretsFile != "" {
 		return nil, usagef("--secrets needs a cluster file")
 	}
-	set, err := openSet(ctx, r, args)
+	set, err := o.openSet(ctx, r, args)
 	if err != nil {
 		return nil, err
 	}
@@ -79,16 +81,21 @@ func (a *app) verifyBackup(ctx context.Context, o *shelfOptions, args []string) 
 		return nil, err
 	}
 	bundle, origin := secretsToCheck(project, set.Manifest.Cluster, own)
+	result := &verifyResult{Backup: set.Manifest, CheckedAgainst: origin, Warnings: []string{}}
+	if own != nil && backup.FingerprintsOf(bundle) != set.Manifest.CAs {
+		result.Warnings = append(result.Warnings, "The backup was made with other CAs than the cluster has now. Make a new one.")
+	}
+	if !set.Manifest.HasDatabase() {
+		_, err := engine.StageConfigs(ctx, set)
+		return result, err
+	}
+
 	snapshot, err := set.Stage(ctx, bundle)
 	if err != nil {
 		return nil, err
 	}
 	defer snapshot.Close()
-
-	result := &verifyResult{Backup: set.Manifest, Database: snapshot.Report, CheckedAgainst: origin, Warnings: []string{}}
-	if own != nil && backup.FingerprintsOf(bundle) != set.Manifest.CAs {
-		result.Warnings = append(result.Warnings, "The backup was made with other CAs than the cluster has now. Make a new one.")
-	}
+	result.Database = snapshot.Report
 	if n := snapshot.Secrets.Unreadable; n > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("A restored cluster could not read %s, written with another key.", countOf(n, "Secret")))
 	}
@@ -109,11 +116,16 @@ func (v *verifyResult) text() string {
 	var b strings.Builder
 	m, db := v.Backup, &v.Database
 	fmt.Fprintf(&b, "Backup %s of %s is good.\n", m.ID, m.Cluster)
-	fmt.Fprintf(&b, "  Taken:     %s, from %s\n", m.Time.Format(time.RFC3339), cmp.Or(m.Member, "an unknown member"))
-	fmt.Fprintf(&b, "  Database:  %s, revision %d\n", plan.Bytes(db.Size), db.Revision)
-	fmt.Fprintf(&b, "  Objects:   %d%s\n", db.Objects, commonestResources(db.Resources))
+	if m.HasDatabase() {
+		fmt.Fprintf(&b, "  Taken:     %s, from %s\n", m.Time.Format(time.RFC3339), cmp.Or(m.Member, "an unknown member"))
+		fmt.Fprintf(&b, "  Database:  %s, revision %d\n", plan.Bytes(db.Size), db.Revision)
+		fmt.Fprintf(&b, "  Objects:   %d%s\n", db.Objects, commonestResources(db.Resources))
+	} else {
+		fmt.Fprintf(&b, "  Taken:     %s\n  Database:  none, so etcd cannot be restored from it\n", m.Time.Format(time.RFC3339))
+	}
 	fmt.Fprintf(&b, "  Configs:   %d of %s\n", len(m.Nodes)-len(m.MissingConfigs()), countOf(len(m.Nodes), "node"))
 	switch s := db.Secrets; {
+	case !m.HasDatabase():
 	case !s.Checked:
 		fmt.Fprintf(&b, "  Secrets:   not checked, since %s\n", s.Skipped)
 	case v.CheckedAgainst == currentSecrets:

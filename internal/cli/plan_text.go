@@ -99,7 +99,7 @@ func commandOf(request plan.Request) string {
 	switch request.Action {
 	case "":
 		return "lemnos apply"
-	case plan.Backup, plan.Salvage:
+	case plan.Backup, plan.Salvage, plan.BackupConfigs:
 		return "lemnos backup create …"
 	case plan.Restore, plan.RestoreConfigs:
 		return "lemnos restore …"

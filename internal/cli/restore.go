@@ -35,7 +35,7 @@ Running it again picks up an interrupted restore. If the secrets file is lost, i
 is written anew from the set.
 
 With --configs it leaves etcd alone, and gives nodes the machine configs that they
-had in the backup.`,
+had in the backup, by default the latest that holds any.`,
 		Example: `  lemnos restore --store s3://backups/prod
   lemnos restore --snapshot db.snapshot --allow wipe
   lemnos restore --configs --node prod-general-0`,

@@ -121,7 +121,11 @@ func (r *restoration) openSet(ctx context.Context, project *load.Project) error 
 	if err != nil {
 		return err
 	}
-	if r.set, err = repository.Open(ctx, r.id); err != nil {
+	open := repository.Open
+	if r.configs {
+		open = repository.OpenConfigs
+	}
+	if r.set, err = open(ctx, r.id); err != nil {
 		return err
 	}
 	if r.project.Fallback, err = r.set.Secrets(ctx); err == nil {

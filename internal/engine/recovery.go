@@ -101,7 +101,7 @@ func describeSet(ctx context.Context, set *backup.Set) (s *Source, err error) {
 	return s, err
 }
 
-// backUp streams a member's database into a set.
+// backUp writes a set, and streams a member's database into it unless it is of configs only.
 func (c caller) backUp(ctx context.Context, request call.Backup) error {
 	if c.Backups == nil {
 		return fmt.Errorf("%w: there is no store to write to", call.ErrRejected)
@@ -120,6 +120,15 @@ func (c caller) backUp(ctx context.Context, request call.Backup) error {
 		}
 		contents.Nodes = append(contents.Nodes, node)
 	}
+	if request.ConfigsOnly {
+		contents.Kind, contents.Time = backup.Configs, c.Clock.Now()
+		_, err := c.Backups.Write(ctx, contents)
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("%w: %w", call.ErrRejected, err)
+		}
+		return err
+	}
+
 	var storeErr error
 	download := func(raw bool) error {
 		return c.machines.Download(ctx, request.Target, raw, func(database io.Reader) error {

@@ -156,7 +156,7 @@ func (s *simulation) recovery() {
 			s.expectSecret("after", false)
 		})
 	case "restore-configs":
-		s.count(s.converge("backup"))
+		s.count(s.converge("backup-configs"))
 		s.patch(pick(s.random, needsReboot, needsRestart, needsNothing))
 		s.count(s.converge())
 		s.flags, s.spec.Patches = []string{kind}, nil

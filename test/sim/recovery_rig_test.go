@@ -74,7 +74,11 @@ func (r *rig) equip(ctx context.Context, c *engine.Config) {
 		return
 	}
 
-	set, err := r.backups.Open(ctx, r.from)
+	open := r.backups.Open
+	if request.Action == plan.RestoreConfigs {
+		open = r.backups.OpenConfigs
+	}
+	set, err := open(ctx, r.from)
 	r.check(err)
 	if request.Action == plan.Restore {
 		c.Source, err = engine.StageSet(ctx, set, r.secrets)

@@ -264,6 +264,53 @@ func TestMachineConfigsAreRestoredForChosenNodes(t *testing.T) {
 	})
 }
 
+func TestMachineConfigsAreBackedUpWhileEtcdIsDown(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1, workers: 2}, func(r *rig) {
+		r.fault("cp-0", "stop-etcd")
+		r.fault("w-1", "power-off")
+		r.settle()
+		o := r.converge("backup-configs")
+		sets := r.sets(backup.Configs)
+		if len(sets) != 1 || !sets[0].HasSecrets || !slices.Equal(sets[0].MissingConfigs(), []string{"w-1"}) ||
+			len(o.done[0].Warnings) != 1 || !strings.Contains(o.done[0].Warnings[0], "w-1") {
+			r.t.Fatalf("sets %+v, steps %+v", sets, o.done)
+		}
+		r.expectCalls("EtcdSnapshot")
+
+		r.fault("cp-0", "heal")
+		r.fault("w-1", "power-on")
+		r.settle()
+		r.spec.Labels = map[string]string{"tier": "new"}
+		r.converge()
+		r.converge("restore-configs")
+		r.settle()
+		for name, node := range r.nodes() {
+			if restored := node.Labels["tier"] == ""; restored == (name == "w-1") {
+				r.t.Errorf("%s has the labels %v", name, node.Labels)
+			}
+		}
+	})
+}
+
+func TestNoSetOfConfigsIsMadeThatWouldBeOfNoUse(t *testing.T) {
+	t.Parallel()
+	formed(t, shape{controlPlanes: 1}, func(r *rig) {
+		own := r.secrets
+		var err error
+		r.secrets, err = secrets.Generate(time.Now(), version.NewestContract())
+		r.check(err)
+		r.blocked(plan.ReasonOtherSecrets, "another CA", "backup-configs")
+
+		r.secrets = own
+		r.fault("cp-0", "power-off")
+		r.blocked(plan.ReasonUnreachable, "no node can be read", "backup-configs")
+		if sets := r.sets(backup.Configs); len(sets) > 0 {
+			r.t.Errorf("sets: %+v", sets)
+		}
+	})
+}
+
 func TestABrokenSnapshotIsTakenAgainAndNeverKept(t *testing.T) {
 	t.Parallel()
 	formed(t, shape{controlPlanes: 1, workers: 1}, func(r *rig) {

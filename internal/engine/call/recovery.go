@@ -21,6 +21,8 @@ type Backup struct {
 	// Salvage asks for whatever the member holds: its database file, if it
 	// cannot give a snapshot.
 	Salvage bool
+	// ConfigsOnly asks for a set without a database. Only Nodes is set with it.
+	ConfigsOnly bool
 }
 
 // BackupNode is a node as a backup set records it.

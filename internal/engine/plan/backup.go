@@ -31,12 +31,21 @@ func (v *view) backupStep(reason string) (Step, *Blocker) {
 	if !v.etcd.hasQuorum() {
 		s.warn("etcd has no quorum, so the snapshot of %s may lack the latest writes.", source.Name)
 	}
-	if unread := v.where(func(n *node) bool { return n.declared && !n.waitsForConfig() && n.machine.Config == nil }); !v.HasSecrets() {
+	if !v.HasSecrets() {
 		s.warn("These credentials read neither machine configs nor secrets, so the set holds only the snapshot.")
-	} else if len(unread) > 0 {
-		s.warn("The set will lack the machine config of %s, which cannot be read now.", namesOf(unread))
+	} else {
+		v.warnOfUnread(&s)
 	}
 	return s, nil
+}
+
+// backedUp reports whether a set records the node.
+func (n *node) backedUp() bool { return n.declared && !n.waitsForConfig() }
+
+func (v *view) warnOfUnread(s *Step) {
+	if unread := v.where(func(n *node) bool { return n.backedUp() && n.machine.Config == nil }); len(unread) > 0 {
+		s.warn("The set will lack the machine config of %s, which cannot be read now.", namesOf(unread))
+	}
 }
 
 // backupSource returns the member that is furthest ahead.
@@ -72,8 +81,12 @@ func (v *view) backUp() Move {
 }
 
 func (v *view) backupOf(source *node) call.Backup {
-	c := call.Backup{Target: call.To(source.machine), Member: source.Name, Etcd: source.machine.Etcd}
-	for _, n := range v.where(func(n *node) bool { return n == source || n.declared && !n.waitsForConfig() }) {
+	nodes := v.where(func(n *node) bool { return n == source || n.backedUp() })
+	return call.Backup{Target: call.To(source.machine), Member: source.Name, Etcd: source.machine.Etcd, Nodes: backupNodes(nodes)}
+}
+
+func backupNodes(nodes []*node) (all []call.BackupNode) {
+	for _, n := range nodes {
 		saved := call.BackupNode{Name: n.Name, ControlPlane: n.controlPlane(), Talos: n.machine.System.Talos, Config: n.machine.Config}
 		if component := machineconfig.Kubelet; saved.Config != nil {
 			if n.controlPlane() {
@@ -81,9 +94,49 @@ func (v *view) backupOf(source *node) call.Backup {
 			}
 			saved.Kubernetes = saved.Config.Version(component)
 		}
-		c.Nodes = append(c.Nodes, saved)
+		all = append(all, saved)
 	}
-	return c
+	return all
+}
+
+// planConfigBackup plans a set of the machine configs, which needs neither etcd nor Kubernetes.
+func (b *builder) planConfigBackup() {
+	if blocker := b.configBackupBlocker(); blocker != nil {
+		b.block(blocker)
+		return
+	}
+	s := clusterStep(BackupConfigs, "It was asked for.")
+	s.Locking = LockNever
+	b.warnOfUnread(&s)
+	b.addPhase(phase{"backup", 1, []Step{s}})
+}
+
+func (v *view) configBackupBlocker() *Blocker {
+	nodes := v.where((*node).backedUp)
+	anyRead := slices.ContainsFunc(nodes, func(n *node) bool { return n.machine.Config != nil })
+	for _, n := range nodes {
+		// Beside nodes that do take these secrets, a foreign machine is only a config that is missing.
+		if b := v.otherSecrets(n); b != nil && (n.machine.Config != nil || !anyRead) {
+			return b
+		}
+	}
+	switch {
+	case anyRead:
+		return nil
+	case !v.HasSecrets():
+		return block(ReasonUnreachable, "", "These credentials read no machine config.").fix("Use the cluster's secrets.")
+	}
+	return block(ReasonUnreachable, "", "The machine config of no node can be read.").fix("`lemnos status` says why.")
+}
+
+func (v *view) backUpConfigs() Move {
+	if v.accepted(call.Backup{}) {
+		return Move{Done: true, Text: "the set is complete"}
+	}
+	if b := v.configBackupBlocker(); b != nil {
+		return v.endure(b, etcdPatience/5)
+	}
+	return Move{Call: call.Backup{ConfigsOnly: true, Nodes: backupNodes(v.where((*node).backedUp))}, Text: "storing the machine configs"}
 }
 
 // planSalvage plans a copy of each member's own data, whatever state it is in.

@@ -183,6 +183,8 @@ func (v *view) nextOnCluster(s Step) Move {
 		return v.pullImages(s)
 	case Backup:
 		return v.backUp()
+	case BackupConfigs:
+		return v.backUpConfigs()
 	case Disarm:
 		return v.disarmAlarms()
 	case AwaitMachines:

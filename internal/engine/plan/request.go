@@ -15,7 +15,7 @@ import (
 // goes through the same gates.
 type Request struct {
 	// Action is, with a Node, Reboot, Rollback, Drain, Uncordon, Replace or Forget.
-	// Without, it is Backup, Salvage, Defragment, Restore, RestoreConfigs, Rotate or Reset.
+	// Without, it is Backup, Salvage, BackupConfigs, Defragment, Restore, RestoreConfigs, Rotate or Reset.
 	Action Action `json:"action"`
 	Node   string `json:"node,omitempty"`
 	// Key is what Rotate replaces.
@@ -26,7 +26,9 @@ type Request struct {
 }
 
 // ReadsOnly reports whether a request changes neither the cluster nor its journal.
-func (r Request) ReadsOnly() bool { return r.Action == Backup || r.Action == Salvage }
+func (r Request) ReadsOnly() bool {
+	return r.Action == Backup || r.Action == Salvage || r.Action == BackupConfigs
+}
 
 // Following returns the planner for what follows a completed plan, or nil if
 // nothing does: a request is carried out once.
@@ -55,6 +57,8 @@ func (b *builder) planRecovery() bool {
 	switch b.options.Request.Action {
 	case Backup:
 		b.planBackup()
+	case BackupConfigs:
+		b.planConfigBackup()
 	case Salvage:
 		b.planSalvage()
 	case Restore:

@@ -54,6 +54,8 @@ const (
 	// Backup writes a backup set, and Salvage one of whatever a member holds.
 	Backup  Action = "backup"
 	Salvage Action = "salvage"
+	// BackupConfigs writes a set of the machine configs and the secrets alone.
+	BackupConfigs Action = "backup-configs"
 	// Defragment shrinks a member's database, and Disarm clears etcd's alarms.
 	Defragment Action = "defragment"
 	Disarm     Action = "disarm"
@@ -98,7 +100,7 @@ func Actions() []Action {
 	return []Action{
 		Configure, Bootstrap, Join, AwaitReady, UpdateConfig, StageConfig, UpgradeTalos, PullImages, UpgradeKubernetes,
 		SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
-		Backup, Salvage, Defragment, Disarm, AwaitMachines, ClearEtcd, Recover, Tidy, Rejoin, EndRestore,
+		Backup, Salvage, BackupConfigs, Defragment, Disarm, AwaitMachines, ClearEtcd, Recover, Tidy, Rejoin, EndRestore,
 		SaveKeys, PromoteKeys, DropKeys, Rekey, EndStage, RestartPods, RevokeToken, Reset, EndReset,
 	}
 }
