@@ -61,6 +61,8 @@ type Cluster struct {
 	Pools []string
 	// CountedPools names the pools that have replicas instead of nodes.
 	CountedPools []string
+	// Hardening names the HardeningProfiles in use, sorted.
+	Hardening []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.
 	Patches []*Patch
 	// Samples stands for the machines of each counted pool, and of counted

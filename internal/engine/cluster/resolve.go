@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +26,10 @@ const spec diag.Path = "spec"
 // If there are errors, the Cluster holds only what could be read. It is then
 // good for finding further problems, and must never reach a machine.
 func Resolve(tc *v1alpha1.TalosCluster, inputs Inputs) (*Cluster, diag.List) {
-	r := &resolver{cluster: &Cluster{}, inputs: inputs, claimed: map[claim]diag.Path{}, patchAt: map[diag.Path]*Patch{}}
+	r := &resolver{
+		cluster: &Cluster{}, inputs: inputs,
+		claimed: map[claim]diag.Path{}, patchAt: map[diag.Path]*Patch{}, hardening: map[string][]hardeningPatch{},
+	}
 	e := &expander{resolver: r, values: overlayValues(inputs.Values, tc.Spec.Values), secret: map[diag.Path]string{}}
 	if tc.Spec.Template {
 		tc = e.expand(tc)
@@ -67,6 +71,7 @@ func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 		r.Add(c.CheckVIP(c.VIP, "spec.controlPlane.vip")...)
 	}
 	slices.Sort(c.CountedPools)
+	c.Hardening = slices.Sorted(maps.Keys(r.hardening))
 	slices.SortStableFunc(c.Nodes, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
 	})
@@ -80,6 +85,8 @@ type resolver struct {
 	claimed  map[claim]diag.Path
 	patchAt  map[diag.Path]*Patch
 	profiles map[string]v1alpha1.Profile
+	// hardening holds the HardeningProfiles that have been checked.
+	hardening map[string][]hardeningPatch
 }
 
 // claim is a value that only one thing in a cluster may have.

@@ -142,13 +142,19 @@ func (p *patch) apply(d *draft) (problems diag.List) {
 		_, err := d.provider()
 		return err
 	})
+	var whose string
+	if diag.Path("spec.workers").Contains(p.Field) {
+		whose = "pool"
+	} else if cluster.HardeningName(p.Field) != "" {
+		whose = "hardening profile"
+	}
 	switch {
 	case err != nil:
 		return p.problem(p.lineOf("", describe(err)), fixInvalid, "the patch does not merge: %s", describe(err))
-	case problems == nil && diag.Path("spec.workers").Contains(p.Field) && endpoint != deref(deref(endpointOf(d.main())).URL):
+	case problems == nil && whose != "" && endpoint != deref(deref(endpointOf(d.main())).URL):
 		// Workers trust whatever the endpoint leads to with their join tokens.
 		const path = "cluster.controlPlane.endpoint"
-		return p.problem(p.lineOf(path, ""), "Leave it out of the patch, and set spec.clusterEndpoint.", "a pool's patch may not change %s", path)
+		return p.problem(p.lineOf(path, ""), "Leave it out of the patch, and set spec.clusterEndpoint.", "a %s's patch may not change %s", whose, path)
 	}
 	return problems
 }
