@@ -20,7 +20,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show what an edit changes on each node, and what that costs",
 		Long: `Diff compares the cluster file with an earlier one, node by node, as if the cluster
 matched the earlier one now. OLD is a cluster file, or a directory that has one,
-beside the patches of its time. It contacts no machine and reads no secrets file.
+beside the patches and the further -f files of its time. It contacts no machine and
+reads no secrets file.
 Encrypted values and patches are opened if a key is at hand, and never shown.
 
 The exit code is 0 if no node changes, 2 if some do, and 3 if a plan would be
@@ -50,7 +51,9 @@ func (a *app) runDiff(o load.Options, base []string) error {
 		if info, err := os.Stat(path); err != nil {
 			return fmt.Errorf("read --base: %w", err)
 		} else if info.IsDir() {
-			base[i] = filepath.Join(path, filepath.Base(o.Files[0]))
+			if base[i] = filepath.Join(path, filepath.Base(next.File)); len(base) == 1 {
+				base = append(base, counterparts(o.Files, next, path)...)
+			}
 		}
 	}
 	old, err := load.Load(load.Options{Files: base, NoSecrets: o.NoSecrets, NoBundle: true})
@@ -76,6 +79,22 @@ func (a *app) runDiff(o load.Options, base []string) error {
 		return exitError{code: exitChanges}
 	}
 	return nil
+}
+
+// counterparts returns the files that lie to dir as a project's further files lie to
+// its own. One that is not there is new.
+func counterparts(files []string, project *load.Project, dir string) (found []string) {
+	for _, file := range files {
+		absolute, _ := filepath.Abs(file) // The project has been loaded from it.
+		relative, err := filepath.Rel(project.Dir, absolute)
+		if err != nil || file == project.File {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(dir, relative)); err == nil {
+			found = append(found, filepath.Join(dir, relative))
+		}
+	}
+	return found
 }
 
 func comparisonText(c *plan.Comparison) string {

@@ -17,8 +17,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain NODE [PATH]",
 		Short: "Say which file and line set each field of a node's config",
 		Long: `Explain lists the fields of a node's machine config, each with its value and what
-set it last: a line of the cluster file or of a patch, the secrets, or Talos's
-default. It contacts no machine, and shows no secret.
+set it last: a line of the cluster file, a patch or a hardening profile, the
+secrets, or Talos's default. It contacts no machine, and shows no secret.
 
 PATH keeps only the fields at or below it. It is a path in the v1alpha1 document,
 or another document's kind, with an optional /name and .path after it.`,
@@ -64,6 +64,8 @@ func (a *app) runExplain(o *load.Options, node, path string) error {
 		origin := fmt.Sprintf("%s:%d", e.File, e.Line)
 		if e.File == "" {
 			origin = "(" + string(e.Source) + ")"
+		} else if e.Profile != "" {
+			origin += " (hardening " + e.Profile + ")"
 		}
 		fmt.Fprintf(table, "%s\t%s: %s\n", origin, e.Path, e.Value)
 	}

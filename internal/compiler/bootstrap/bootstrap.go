@@ -1,5 +1,5 @@
 // Package bootstrap turns a cluster file into what the operator takes: a
-// TalosCluster that names no file, and the Secrets that it refers to.
+// TalosCluster that names no file, and the Secrets and HardeningProfiles that it refers to.
 //
 // The result renders the same machine configs as the file. Only the Secrets
 // depend on anything that is encrypted, so the rest can be made without a key.
@@ -43,6 +43,8 @@ type Output struct {
 	Cluster *v1alpha1.TalosCluster
 	// Secrets are those that Cluster refers to. With NoSecrets only their names count.
 	Secrets []*keyfile.Manifest
+	// Hardening holds the profiles that Cluster names, in its namespace.
+	Hardening []*v1alpha1.HardeningProfile
 	// Warnings grows when the output is written.
 	Warnings diag.List
 
@@ -78,6 +80,7 @@ func Compile(o Options) (*Output, error) {
 	r.clusterSecrets()
 	r.values()
 	r.patches()
+	r.hardening()
 	r.backup()
 	r.Warnings = append(p.Warnings, p.Locate(r.problems)...).Merged()
 	if err := r.Warnings.Err(); err != nil {
@@ -96,6 +99,16 @@ func (r *resolver) checkNames() {
 	if len(validation.IsDNS1123Label(r.Cluster.Namespace)) > 0 {
 		r.problems.Add(diag.Errorf("metadata.namespace", "%q is not the name of a namespace", r.Cluster.Namespace).
 			WithFix("Use at most 63 lower-case letters, digits and inner hyphens."))
+	}
+}
+
+func (r *resolver) hardening() {
+	for _, p := range r.project.Hardening() {
+		r.Hardening = append(r.Hardening, &v1alpha1.HardeningProfile{
+			TypeMeta:   p.TypeMeta,
+			ObjectMeta: metav1.ObjectMeta{Namespace: r.Cluster.Namespace, Name: p.Name, Labels: p.Labels, Annotations: p.Annotations},
+			Spec:       p.Spec,
+		})
 	}
 }
 

@@ -57,8 +57,14 @@ spec:
     - name: general
       certSANs: []
       setHostname: false
+      hardeningProfiles: [strict]
       patches: [{file: ./b/registry.sops.yaml}]
       nodes: [{name: worker, address: 192.0.2.21}]
+---
+apiVersion: lemnos.dev/v1alpha1
+kind: HardeningProfile
+metadata: {name: strict, namespace: elsewhere}
+spec: {sysctls: {a: 010, "on": yes}, patches: [{role: worker, inline: "machine: {env: {F: f}}"}]}
 `
 
 var projectFiles = map[string]string{
@@ -162,13 +168,19 @@ func asOperator(t *testing.T, documents []string) map[string]string {
 		t.Errorf("the TalosCluster has a secret, a file or the server's metadata:\n%s", text)
 	}
 	entries := map[string]map[string][]byte{}
-	for _, text := range documents[:last] {
+	var profile v1alpha1.HardeningProfile
+	check(t, yaml.UnmarshalStrict([]byte(documents[last-1]), &profile))
+	if profile.Namespace != tc.Namespace {
+		t.Errorf("the HardeningProfile is in the namespace %q", profile.Namespace)
+	}
+	for _, text := range documents[:last-1] {
 		var s corev1.Secret
 		check(t, yaml.UnmarshalStrict([]byte(text), &s))
 		entries[s.Name] = s.Data
 	}
 
 	inputs := cluster.Inputs{Values: map[string]cluster.Value{}, Patches: map[diag.Path]cluster.Content{}}
+	inputs.Hardening = map[string]v1alpha1.HardeningProfileSpec{profile.Name: profile.Spec}
 	for _, from := range tc.Spec.ValuesFrom {
 		for key, value := range entries[from.SecretRef.Name] {
 			if from.Key == "" || from.Key == key {

@@ -24,6 +24,7 @@ const (
 	kustomizationFile = "kustomization.yaml"
 	machinesDir       = "machines"
 	secretPrefix      = "secret-"
+	hardeningPrefix   = "hardeningprofile-"
 )
 
 func secretFile(name string, encrypted bool) string {
@@ -52,14 +53,20 @@ func (o *Output) Plan(dir string) (Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed = append(listed, clusterFile)
-	for _, f := range []struct {
+	type manifest struct {
 		name   string
 		object any
-	}{
-		{clusterFile, o.Cluster},
-		{kustomizationFile, kustomization{APIVersion: "kustomize.config.k8s.io/v1beta1", Kind: "Kustomization", Resources: listed}},
-	} {
+	}
+	var public []manifest
+	for _, p := range o.Hardening {
+		name := hardeningPrefix + p.Name + ".yaml"
+		public, listed = append(public, manifest{name, p}), append(listed, name)
+	}
+	listed = append(listed, clusterFile)
+	for _, f := range append(public,
+		manifest{clusterFile, o.Cluster},
+		manifest{kustomizationFile, kustomization{APIVersion: "kustomize.config.k8s.io/v1beta1", Kind: "Kustomization", Resources: listed}},
+	) {
 		text, err := yaml.Marshal(f.object)
 		if err != nil {
 			return nil, fmt.Errorf("encode %s: %w", f.name, err)

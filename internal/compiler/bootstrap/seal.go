@@ -31,12 +31,20 @@ func (o *Output) Stream() ([]byte, error) {
 			documents = append(documents, text)
 		}
 	}
+	plain := len(documents) == 0 || o.options.NoEncrypt
+	for _, p := range o.Hardening {
+		text, err := yaml.Marshal(p)
+		if err != nil {
+			return nil, fmt.Errorf("encode the HardeningProfile %s: %w", p.Name, err)
+		}
+		documents = append(documents, text)
+	}
 	cluster, err := yaml.Marshal(o.Cluster)
 	if err != nil {
 		return nil, fmt.Errorf("encode the TalosCluster: %w", err)
 	}
 	stream := bytes.Join(append(documents, cluster), []byte("---\n"))
-	if len(documents) == 0 || o.options.NoEncrypt {
+	if plain {
 		return stream, nil
 	}
 	policy, err := o.policy(filepath.Join(o.project.Dir, secretFile(o.Secrets[0].Name, true)))

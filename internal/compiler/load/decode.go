@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"lemnos.dev/lemnos/internal/diag"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
@@ -21,6 +22,8 @@ import (
 // field was, and gives a text field the characters that were typed.
 type decoder struct {
 	*source
+	// file is that of the document, which a profile need not share with the cluster.
+	file     string
 	problems diag.List
 	schemas  map[reflect.Type]*schema
 }
@@ -33,7 +36,7 @@ func decode(file string, root *yaml.Node) (*source, diag.List) {
 			patchFiles: map[diag.Path]*patchFile{},
 			reported:   map[diag.Path]bool{},
 		},
-		schemas: map[reflect.Type]*schema{},
+		file: file, schemas: map[reflect.Type]*schema{},
 	}
 	d.value("", root.Line, root, reflect.ValueOf(&d.cluster).Elem())
 	return d.source, d.problems
@@ -41,7 +44,7 @@ func decode(file string, root *yaml.Node) (*source, diag.List) {
 
 func (d *decoder) value(field diag.Path, line int, n *yaml.Node, out reflect.Value) {
 	n = yamldoc.Resolve(n)
-	d.fields[field] = position{line, n}
+	d.fields[field] = position{d.file, line, n}
 	if either, ok := reflect.TypeAssert[*intstr.IntOrString](out.Addr()); ok {
 		if n.Kind != yaml.ScalarNode {
 			d.mismatch(field, n, "a number or a percentage", `Write one such as 2 or "25%".`)
@@ -162,7 +165,7 @@ func (d *decoder) unknownField(parent diag.Path, e entry, s *schema) string {
 	}
 	if near {
 		d.problems.Add(problem.WithFix("Did you mean %q?", meant))
-	} else if home, ok := d.home(e.name); ok {
+	} else if home, ok := d.home(e.name); ok && cluster.HardeningName(parent) == "" {
 		d.problems.Add(problem.WithFix("Check its place and indentation. There is a field of that name under %s.", home))
 	} else {
 		d.problems.Add(problem.WithFix("Remove it. The fields here are %s.", strings.Join(s.names, ", ")))

@@ -17,10 +17,11 @@ type Kind string
 
 // The kinds of origin.
 const (
-	FromDefault Kind = "default"
-	FromSecrets Kind = "secrets"
-	FromSetting Kind = "setting"
-	FromPatch   Kind = "patch"
+	FromDefault   Kind = "default"
+	FromSecrets   Kind = "secrets"
+	FromSetting   Kind = "setting"
+	FromPatch     Kind = "patch"
+	FromHardening Kind = "hardening"
 )
 
 // Explanation says what set one field of a machine config. It holds no secret.
@@ -28,10 +29,12 @@ type Explanation struct {
 	Path   string `json:"path"`
 	Value  string `json:"value"`
 	Source Kind   `json:"source"`
-	// File, Line and Field are set for a setting or a patch.
+	// File, Line and Field are set for a setting, a patch or a hardening profile.
 	File  string    `json:"file,omitempty"`
 	Line  int       `json:"line,omitempty"`
 	Field diag.Path `json:"field,omitempty"`
+	// Profile is the name of the HardeningProfile.
+	Profile string `json:"profile,omitempty"`
 }
 
 // Explain returns every field of a node's config.
@@ -63,6 +66,9 @@ func (s *source) explain(n *cluster.Node, o render.Origin) Explanation {
 	switch {
 	case o.Secret:
 		e.Source = FromSecrets
+	case cluster.HardeningName(o.Field) != "":
+		e.Source, e.Field, e.Profile = FromHardening, s.sysctlField(o), cluster.HardeningName(o.Field)
+		e.File, e.Line = s.place(e.Field, o.TextLine)
 	case o.TextLine > 0:
 		e.Source, e.Field = FromPatch, o.Field
 		e.File, e.Line = s.place(o.Field, o.TextLine)

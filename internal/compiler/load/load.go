@@ -26,7 +26,8 @@ const DefaultFile = "cluster.yaml"
 
 // Options says what to load.
 type Options struct {
-	// Files hold exactly one TalosCluster between them. The default is DefaultFile.
+	// Files hold exactly one TalosCluster between them, and any HardeningProfiles.
+	// The default is DefaultFile.
 	Files []string
 	// SecretsFile overrides the one that the cluster file names or implies.
 	SecretsFile string
@@ -77,7 +78,7 @@ func Load(o Options) (*Project, error) {
 	if src == nil {
 		return nil, l.problems.Merged()
 	}
-	c, problems := cluster.Resolve(&src.cluster, cluster.Inputs{Values: l.values(src), Patches: l.patches(src)})
+	c, problems := cluster.Resolve(&src.cluster, cluster.Inputs{Values: l.values(src), Patches: l.patches(src), Hardening: src.hardeningSpecs()})
 	l.problems.Add(src.locate(problems)...)
 
 	var keys Keys

@@ -12,11 +12,13 @@ import (
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
-// source is a decoded TalosCluster, and where each of its fields was written.
+// source is a decoded TalosCluster with the HardeningProfiles beside it, and where
+// each of their fields was written.
 type source struct {
-	file    string
-	cluster v1alpha1.TalosCluster
-	fields  map[diag.Path]position
+	file      string
+	cluster   v1alpha1.TalosCluster
+	hardening map[string]*v1alpha1.HardeningProfile
+	fields    map[diag.Path]position
 	// patchFiles maps a patch's field to the file that it was read from.
 	patchFiles map[diag.Path]*patchFile
 	// values holds what each entry of valuesFrom gave.
@@ -27,16 +29,23 @@ type source struct {
 }
 
 type position struct {
+	file  string
 	line  int
 	value *yaml.Node
 }
 
-// findCluster decodes the one TalosCluster in the files, or returns nil.
+// findCluster decodes the one TalosCluster in the files and their HardeningProfiles, or returns nil.
 func (l *loader) findCluster(paths []string) *source {
-	var found *source
+	var (
+		found    *source
+		profiles []position
+	)
 	for _, path := range paths {
 		for _, root := range l.documents(path) {
 			switch {
+			case isHardening(root):
+				l.checkType(path, root, v1alpha1.HardeningProfileKind)
+				profiles = append(profiles, position{path, root.Line, root})
 			case !l.isCluster(path, root):
 			case found != nil:
 				l.problems.Add(diag.Errorf("", "a second TalosCluster; the first is at %s:%d", found.file, found.fields[""].line).
@@ -48,7 +57,13 @@ func (l *loader) findCluster(paths []string) *source {
 			}
 		}
 	}
-	if found == nil && !l.problems.HasErrors() {
+	switch {
+	case found != nil:
+		l.problems.Add(found.decodeHardening(profiles)...)
+	case l.problems.HasErrors():
+	case len(profiles) > 0:
+		l.problems.Add(diag.Errorf("", "there is no TalosCluster").WithFix("Name the cluster file too, with another -f.").At(paths[0], 1))
+	default:
 		l.problems.Add(diag.Errorf("", "the file is empty").WithFix(`Start from what "lemnos init" writes.`).At(paths[0], 1))
 	}
 	return found
@@ -70,7 +85,7 @@ func (l *loader) documents(path string) []*yaml.Node {
 // isCluster checks a document's apiVersion and kind. It is true also for one
 // that was evidently meant as a TalosCluster, so that the rest gets checked.
 func (l *loader) isCluster(path string, root *yaml.Node) bool {
-	kind, apiVersion := yamldoc.Text(root, "kind"), yamldoc.Text(root, "apiVersion")
+	kind := yamldoc.Text(root, "kind")
 	_, near := diag.Closest(kind, []string{v1alpha1.TalosClusterKind})
 	if spec, _ := yamldoc.Lookup(root, "spec"); !near && (kind != "" || spec == nil) {
 		d := diag.Errorf("kind", "not a TalosCluster").WithFix(`Remove the document, or start from what "lemnos init" writes.`)
@@ -80,10 +95,14 @@ func (l *loader) isCluster(path string, root *yaml.Node) bool {
 		l.problems.Add(d.At(path, root.Line))
 		return false
 	}
+	l.checkType(path, root, v1alpha1.TalosClusterKind)
+	return true
+}
 
+func (l *loader) checkType(path string, root *yaml.Node, kind string) {
 	for _, f := range []struct{ name, got, want string }{
-		{"apiVersion", apiVersion, v1alpha1.APIVersion},
-		{"kind", kind, v1alpha1.TalosClusterKind},
+		{"apiVersion", yamldoc.Text(root, "apiVersion"), v1alpha1.APIVersion},
+		{"kind", yamldoc.Text(root, "kind"), kind},
 	} {
 		d := diag.Errorf(diag.Path(f.name), "required").WithFix("Write %s: %s.", f.name, f.want).At(path, root.Line)
 		if key, _ := yamldoc.Lookup(root, f.name); key != nil {
@@ -93,7 +112,6 @@ func (l *loader) isCluster(path string, root *yaml.Node) bool {
 			l.problems.Add(d)
 		}
 	}
-	return true
 }
 
 // resolve returns the path of a file that the cluster file refers to.
@@ -125,12 +143,13 @@ func (s *source) place(field diag.Path, textLine int) (file string, line int) {
 	inline, ok := s.fields[field.Child("inline")]
 	switch {
 	case !ok || textLine == 0:
-		return s.file, s.line(field)
+		at := s.nearest(field)
+		return at.file, at.line
 	case inline.value.Style&yaml.LiteralStyle != 0:
 		// Only a literal block keeps its lines, starting below its "|".
-		return s.file, inline.value.Line + textLine
+		return inline.file, inline.value.Line + textLine
 	}
-	return s.file, inline.value.Line
+	return inline.file, inline.value.Line
 }
 
 func (s *source) isReported(field diag.Path) bool {
@@ -142,12 +161,12 @@ func (s *source) isReported(field diag.Path) bool {
 	return false
 }
 
-// line returns the line of a field, or of the nearest one around it.
-func (s *source) line(field diag.Path) int {
+// nearest returns the position of a field, or of the nearest one around it.
+func (s *source) nearest(field diag.Path) position {
 	for ; field != ""; field = field.Parent() {
 		if p, ok := s.fields[field]; ok {
-			return p.line
+			return p
 		}
 	}
-	return s.fields[""].line
+	return s.fields[""]
 }

@@ -51,7 +51,7 @@ func TestTheExamplesAreValid(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("found no examples")
 	}
-	for _, path := range paths {
+	for _, path := range append(paths, "../../../examples/hardening/baseline.yaml") {
 		text, err := os.ReadFile(path)
 		if err == nil {
 			err = validate(text)
@@ -105,6 +105,13 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 				t.Errorf("the schema says %v, want a fault at %q", err, c.at)
 			}
 		})
+	}
+}
+
+func TestAHardeningProfileHasItsOwnFields(t *testing.T) {
+	err := validator(t)([]byte("{apiVersion: lemnos.dev/v1alpha1, kind: HardeningProfile, metadata: {name: a}, spec: {patches: [{inline: a, role: all}]}}"))
+	if err == nil || !strings.Contains(err.Error(), "'/spec/patches/0/role'") {
+		t.Errorf("the schema says %v", err)
 	}
 }
 

@@ -53,6 +53,9 @@ type node struct {
 	AnyOf        []*node          `json:"anyOf,omitempty"`
 	OneOf        []*node          `json:"oneOf,omitempty"`
 	AllOf        []*node          `json:"allOf,omitempty"`
+	If           *node            `json:"if,omitempty"`
+	Then         *node            `json:"then,omitempty"`
+	Else         *node            `json:"else,omitempty"`
 	Dependencies map[string]*node `json:"dependencies,omitempty"`
 	Items        *node            `json:"items,omitempty"`
 	Properties   map[string]*node `json:"properties,omitempty"`

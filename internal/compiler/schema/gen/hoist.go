@@ -48,6 +48,10 @@ func (n *node) children(field string, visit func(string, *node)) {
 	for _, name := range slices.Sorted(maps.Keys(n.Properties)) {
 		visit(name, n.Properties[name])
 	}
+	if n.If != nil {
+		n.Then.children(field, visit)
+		n.Else.children(field, visit)
+	}
 	if n.Items != nil {
 		visit(field+"Item", n.Items)
 	}

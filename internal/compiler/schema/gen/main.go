@@ -1,4 +1,4 @@
-// Command gen reads the CustomResourceDefinition of TalosCluster on standard
+// Command gen reads the CustomResourceDefinitions on standard
 // input, and writes the JSON Schema of the cluster file to the named file.
 package main
 
@@ -34,7 +34,11 @@ func run(args []string) error {
 	if err != nil {
 		return fmt.Errorf("read the CRDs: %w", err)
 	}
-	crd, err := findCluster(input)
+	crd, err := findKind(input, v1alpha1.TalosClusterKind)
+	if err != nil {
+		return err
+	}
+	profile, err := findKind(input, v1alpha1.HardeningProfileKind)
 	if err != nil {
 		return err
 	}
@@ -43,7 +47,7 @@ func run(args []string) error {
 	encoder := json.NewEncoder(&out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(clusterFile(crd)); err != nil {
+	if err := encoder.Encode(clusterFile(crd, profile)); err != nil {
 		return fmt.Errorf("encode the schema: %w", err)
 	}
 	return os.WriteFile(args[0], compact(out.Bytes()), 0o644)
@@ -62,7 +66,7 @@ func compact(text []byte) []byte {
 	})
 }
 
-func findCluster(input []byte) (*openAPI, error) {
+func findKind(input []byte, kind string) (*openAPI, error) {
 	for document := range bytes.SplitSeq(input, []byte("\n---\n")) {
 		var crd struct {
 			Spec struct {
@@ -75,21 +79,21 @@ func findCluster(input []byte) (*openAPI, error) {
 		if err := yaml.Unmarshal(document, &crd); err != nil {
 			return nil, fmt.Errorf("read a CRD: %w", err)
 		}
-		if crd.Spec.Names.Kind == v1alpha1.TalosClusterKind && len(crd.Spec.Versions) == 1 {
+		if crd.Spec.Names.Kind == kind && len(crd.Spec.Versions) == 1 {
 			return crd.Spec.Versions[0].Schema.OpenAPIV3Schema, nil
 		}
 	}
-	return nil, errors.New("the input has no CRD of TalosCluster with one version")
+	return nil, fmt.Errorf("the input has no CRD of %s with one version", kind)
 }
 
 // clusterFile adds what an API server checks without the CRD's help.
-func clusterFile(crd *openAPI) *node {
+func clusterFile(crd, profile *openAPI) *node {
 	metadata := &node{Type: types{"object"}, Required: []string{"name"}, Properties: map[string]*node{}, AdditionalProperties: false}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		metadata.Properties[name] = &node{}
 	}
-	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster."}, true)
+	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster or the profile."}, true)
 
 	// A file that was saved from an API server has a status, which means nothing there.
 	delete(crd.Properties, "status")
@@ -98,8 +102,15 @@ func clusterFile(crd *openAPI) *node {
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "Lemnos cluster file"
 	root.Required = []string{"apiVersion", "kind", "metadata", "spec"}
 	root.Properties["apiVersion"] = &node{Enum: []any{v1alpha1.APIVersion}}
-	root.Properties["kind"] = &node{Enum: []any{v1alpha1.TalosClusterKind}}
+	root.Properties["kind"] = &node{Enum: []any{v1alpha1.TalosClusterKind, v1alpha1.HardeningProfileKind}}
 	root.Properties["metadata"] = metadata
+
+	// A profile's one rule would be read as "exactly one of", and it may have both.
+	profile.Properties["spec"].Rules = nil
+	root.If = &node{Required: []string{"kind"}, Properties: map[string]*node{"kind": {Enum: []any{v1alpha1.HardeningProfileKind}}}}
+	root.Then = &node{Properties: map[string]*node{"spec": convert(profile.Properties["spec"], true)}}
+	root.Else = &node{Properties: map[string]*node{"spec": root.Properties["spec"]}}
+	root.Properties["spec"] = &node{}
 	root.Definitions = map[string]*node{
 		templateName: {Type: types{"string"}, Pattern: `\{\{`},
 	}
