@@ -32,6 +32,7 @@ func TestManagementCluster(t *testing.T) {
 	r.api = connect(t, r.Kubeconfig)
 
 	t.Run("a container has what its spec gives it, and no more", r.checkContainer)
+	t.Run("a claim's data outlives its pod", r.checkClaim)
 	t.Run("a killed or unhealthy container restarts", r.checkRestarts)
 	t.Run("restart policies", r.checkPolicies)
 	t.Run("a pod that cannot start says why", r.checkObstacles)
@@ -133,6 +134,35 @@ volumeMounts:
 	must(secrets.Update(bounded(t), parse[corev1.Secret](t, "{metadata: {name: keys}, stringData: {key: two}}"), metav1.UpdateOptions{}))(t)
 	eventually(t, func() error { return differs(ask(t, pod, "/read/etc/keys/key"), "two") })
 	wantText(t, ask(t, pod, "/read/etc/keys/old"), "no such file")
+}
+
+func (r managementRig) checkClaim(t *testing.T) {
+	must(r.api.CoreV1().PersistentVolumes().Create(bounded(t), parse[corev1.PersistentVolume](t, `
+metadata: {name: data}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/data}}`), metav1.CreateOptions{}))(t)
+	must(r.api.CoreV1().PersistentVolumeClaims("default").Create(bounded(t), parse[corev1.PersistentVolumeClaim](t, `
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`), metav1.CreateOptions{}))(t)
+	start := func(name string, readOnly bool) (testPod, *corev1.Pod) {
+		spec, c := servingSpec(t, `
+securityContext: {runAsNonRoot: true, runAsUser: 1234, fsGroup: 1234}
+volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`)
+		spec.Volumes[0].PersistentVolumeClaim.ReadOnly = readOnly
+		c.SecurityContext = &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true)}
+		c.VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
+		p := createPod(t, r.api, name, spec)
+		return p, p.await(t, "Running ready")
+	}
+
+	p, pod := start("writer", false)
+	wantText(t, ask(t, pod, "/write/data/file"), "written")
+	ok(t, r.api.CoreV1().Pods("default").Delete(bounded(t), p.name, metav1.DeleteOptions{}))
+	awaitRemoval(t, p)
+	wantEqual(t, string(must(os.ReadFile(r.Management.HostPath("/var/lib/data/file")))(t)), "kept")
+
+	_, pod = start("reader", true)
+	wantEqual(t, ask(t, pod, "/read/data/file"), "kept")
+	wantText(t, ask(t, pod, "/write/data/file"), "read-only file system")
 }
 
 func (r managementRig) checkRestarts(t *testing.T) {

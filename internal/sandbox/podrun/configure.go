@@ -56,12 +56,11 @@ func (p *pod) mount(m corev1.VolumeMount, env map[string]string) (mount containe
 		return mount, errors.New("it must be a relative path without '..'")
 	}
 	// What comes from the API is read-only, whatever the mount asks for.
-	writable := slices.ContainsFunc(p.object.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name && v.EmptyDir != nil })
-	mount = container.Mount{Source: filepath.Join(p.dir, volumesDir, m.Name, subPath), Target: m.MountPath, ReadOnly: m.ReadOnly || !writable}
-	if _, err = os.Stat(mount.Source); err != nil {
-		err = os.MkdirAll(mount.Source, 0o755)
-	}
-	return mount, err
+	writable := slices.ContainsFunc(p.object.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.Name == m.Name && (v.EmptyDir != nil || v.PersistentVolumeClaim != nil && !v.PersistentVolumeClaim.ReadOnly)
+	})
+	dir := filepath.Join(p.dir, volumesDir, m.Name)
+	return container.Mount{Source: filepath.Join(dir, subPath), Target: m.MountPath, ReadOnly: m.ReadOnly || !writable}, ensureWithin(dir, subPath)
 }
 
 // security returns the settings that are honoured, none of them nil.

@@ -58,6 +58,9 @@ func (v *volumes) refresh(ctx context.Context) error {
 
 func (v *volumes) setUp(ctx context.Context, volume corev1.Volume) error {
 	dir := filepath.Join(v.dir, volume.Name)
+	if claim := volume.PersistentVolumeClaim; claim != nil {
+		return v.attach(ctx, claim.ClaimName, dir)
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil || volume.EmptyDir != nil {
 		return err
 	}

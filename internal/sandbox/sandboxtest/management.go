@@ -56,6 +56,9 @@ func (m *Management) PodPID(t testing.TB, namespace, name string) int {
 	return mustFind(t, m.pod, namespace, name).PID()
 }
 
+// HostPath returns where on this computer the hostPath of a PersistentVolume is.
+func (m *Management) HostPath(path string) string { return m.running.Pods.HostPath(path) }
+
 func (m *Management) pod(name string) (podrun.Process, error) {
 	return podrun.Find(name, m.running.Pods)
 }
