@@ -36,8 +36,12 @@ results:
   # What is mounted there, such as {persistentVolumeClaim: {claimName: results}}. Defaults to an emptyDir.
   volume: {}
 
+backup:
+  # A Secret in the manager's namespace with the default store, for backups that name none.
+  secretName: ""
+
 admission:
-  # The users that apply what is in Git. They can approve no run, whatever their roles allow.
+  # The users that apply what is in Git. They can approve nothing, whatever their roles allow.
   gitOpsAccounts:
     - system:serviceaccount:flux-system:kustomize-controller
     - system:serviceaccount:flux-system:helm-controller

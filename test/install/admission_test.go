@@ -63,6 +63,7 @@ var recordChanges = map[string]string{
 	"RunnerConfig": "spec: {allow: [wipe]}",
 	"TalosMachine": "spec: {address: 192.0.2.2}",
 	"NodePool":     "spec: {nodes: [{name: a, address: 192.0.2.2}]}",
+	"DriftSignal":  "spec: {state: Correcting}",
 	"ClusterLog":   "revisions: [{number: 2, talosVersion: v1.12.6}]",
 }
 
@@ -84,7 +85,7 @@ func records() []attempt {
 			attempt{"the garbage collector moves a " + kind, collector, patch(old, "metadata: {ownerReferences: [{apiVersion: v1, kind: Node, name: a, uid: a}]}"), ""},
 			attempt{"an admin deletes a " + kind, admin, remove(old), ""},
 		)
-		if kind != "ClusterLog" {
+		if kind != "ClusterLog" && kind != "DriftSignal" {
 			const status = "status: {observedGeneration: 7}"
 			attempts = append(attempts,
 				attempt{"an admin reports on a " + kind, admin, patch(old, status, "status"), onlyManager},

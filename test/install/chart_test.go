@@ -62,10 +62,13 @@ func TestValuesReachTheManagerAsTheyWereWritten(t *testing.T) {
 		}
 	}
 	got["note"], got["mount"] = d.Spec.Template.Annotations["note"], manager.VolumeMounts[0].MountPath
+	got["scratch"] = manager.VolumeMounts[1].MountPath
 	want := map[string]string{
+		"scratch":                          "/tmp",
 		"note":                             "{{ .Values }}\n---\nkind: Secret",
 		"mount":                            "/results/$(POD_IP) #1",
 		"GOMEMLIMIT":                       "90MiB",
+		"LEMNOS_BACKUP_SECRET":             "123",
 		"LEMNOS_CONCURRENCY":               "8",
 		"LEMNOS_CREDENTIAL_TTL":            "12h",
 		"LEMNOS_EXECUTOR":                  "inline",

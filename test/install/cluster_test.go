@@ -35,7 +35,7 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("the policies pass the type check", func(t *testing.T) {
 		eventually(t, func() error {
 			statuses := sh.run(t, "", "kubectl", "get", "validatingadmissionpolicies", "-o", `jsonpath={range .items[*]}{.status}{"\n"}{end}`)
-			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 5) {
+			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 8) {
 				return fmt.Errorf("their statuses are:\n%s", statuses)
 			}
 			return nil
@@ -48,6 +48,13 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("tenant namespaces", func(t *testing.T) { c.try(t, tenantNamespaces()) })
 	t.Run("records", func(t *testing.T) { c.try(t, records()) })
 	t.Run("approvals", func(t *testing.T) { c.try(t, approvals()) })
+
+	addRequests(t, c)
+	t.Run("approvals of requests", func(t *testing.T) { c.try(t, requestApprovals()) })
+	t.Run("emergencies", func(t *testing.T) { c.try(t, emergencies()) })
+	t.Run("who writes requests", func(t *testing.T) { c.try(t, requestWrites()) })
+	t.Run("requests of schedules", func(t *testing.T) { c.try(t, scheduledRequests()) })
+	t.Run("the rules of the definitions", func(t *testing.T) { c.try(t, definitionRules()) })
 }
 
 func TestHelmInstall(t *testing.T) {

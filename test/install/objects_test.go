@@ -21,10 +21,13 @@ const (
 
 // Each of these has one role, in the namespace default.
 var (
-	viewer   = user{"vera", false}
-	editor   = user{"eddie", false}
-	approver = user{"alice", false}
-	patcher  = user{"pat", false}
+	viewer     = user{"vera", false}
+	editor     = user{"eddie", false}
+	approver   = user{"alice", false}
+	patcher    = user{"pat", false}
+	archivist  = user{"archie", false}
+	requester  = user{"rita", false}
+	maintainer = user{"max", false}
 )
 
 func manifest(apiVersion, kind, namespace, name, metadata, rest string) object {
@@ -64,6 +67,7 @@ func record(kind, name, metadata string) object {
 		"RunnerConfig": "spec: {cluster: prod, operation: apply, digest: ''}",
 		"TalosMachine": "spec: {cluster: prod, node: a, pool: general, role: worker, address: 192.0.2.1}",
 		"NodePool":     "spec: {cluster: prod, name: general, nodes: [{name: a, address: 192.0.2.1}]}",
+		"DriftSignal":  "spec: {cluster: prod, node: a, aspects: [config], state: Reported, message: a}",
 		"ClusterLog":   "revisions: [{number: 1, talosVersion: v1.12.6}]",
 	}[kind])
 }
@@ -81,7 +85,9 @@ func newCluster(t *testing.T, sh shell) *cluster {
 	c := connect(t, sh)
 	c.create(t, admin, role("default", "patcher", "apiGroups: [lemnos.dev], resources: [runnerconfigs], verbs: [patch]"))
 	c.create(t, admin, binding("default", "patcher", "Role", "patcher", patcher.name))
-	for u, role := range map[user]string{viewer: "view", editor: "lemnos-edit", approver: "lemnos-approver"} {
+	for u, role := range map[user]string{
+		viewer: "view", editor: "lemnos-edit", approver: "lemnos-approver", archivist: "lemnos-backup", requester: "lemnos-requester", maintainer: "lemnos-maintenance",
+	} {
 		c.create(t, admin, binding("default", role, "ClusterRole", role, u.name))
 	}
 

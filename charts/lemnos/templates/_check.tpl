@@ -34,6 +34,12 @@
 {{- if and $v.results.path (not (hasPrefix "/" (toString $v.results.path))) }}
   {{- fail "results.path must begin with /" }}
 {{- end }}
+{{- if and (eq $v.executor "inline") (eq (clean (toString $v.results.path)) "/tmp") }}
+  {{- fail "results.path cannot be /tmp, which the executor inline uses" }}
+{{- end }}
+{{- if and $v.backup.secretName (not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" (toString $v.backup.secretName))) }}
+  {{- fail (printf "backup.secretName must be the name of a Secret in the manager's namespace, not %v" $v.backup.secretName) }}
+{{- end }}
 {{- if and $v.admission.gitOpsAccounts (not (kindIs "slice" $v.admission.gitOpsAccounts)) }}
   {{- fail "admission.gitOpsAccounts must be a list of user names" }}
 {{- end }}

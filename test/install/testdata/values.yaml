@@ -17,6 +17,7 @@ logLevel: debug
 results:
   path: "/results/$(POD_IP) #1"
   volume: {persistentVolumeClaim: {claimName: results}}
+backup: {secretName: "123"}
 admission:
   gitOpsAccounts: ['it''s "git" \ <ops>']
 metrics:

@@ -12,7 +12,7 @@ spec:
       - apiGroups: [lemnos.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [runnerconfigs]
+        resources: [runnerconfigs, {{ include "lemnos.requests" "" }}]
   variables:
     - name: after
       expression: dyn(object).metadata.?annotations.orValue({})
@@ -27,17 +27,24 @@ spec:
   validations:
     - expression: oldObject != null || !variables.approves
       reason: Forbidden
-      message: A run cannot be created with the annotation lemnos.dev/approved. Read its steps once it exists, and annotate it then.
+      message: A run or a request cannot be created with the annotation lemnos.dev/approved. Read its plan once it exists, and annotate it then.
     - expression: >-
         !variables.approves ||
         !(request.userInfo.username == {{ include "lemnos.managerUser" . }} || request.userInfo.username in variables.gitOps)
       reason: Forbidden
-      message: Neither the Lemnos manager nor a GitOps account can approve a run. Have a person set lemnos.dev/approved.
+      message: Neither the Lemnos manager nor a GitOps account can approve a run or a request. Have a person set lemnos.dev/approved.
     - expression: >-
         !variables.approves ||
-        authorizer.group('lemnos.dev').resource('runnerconfigs').namespace(request.namespace).name(request.name).check('approve').allowed()
+        authorizer.group('lemnos.dev').resource(request.resource.resource).namespace(request.namespace).name(request.name).check('approve').allowed()
       reason: Forbidden
-      message: Approving a run takes the verb approve on runnerconfigs. Ask to be bound to the ClusterRole lemnos-approver.
+      messageExpression: >-
+        'Approving this takes the verb approve on ' + request.resource.resource + '. Ask to be bound to the ClusterRole lemnos-approver.'
+    # A run is its plan, but a request has none until it waits.
+    - expression: >-
+        !variables.approves || oldObject == null || request.resource.resource == 'runnerconfigs' ||
+        dyn(oldObject).?status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.reason == 'AwaitingApproval')
+      reason: Forbidden
+      message: This request is not waiting for approval. Annotate it once its Ready condition has the reason AwaitingApproval.
     # Checked with each approval too, which would otherwise inherit a name that was left there.
     - expression: >-
         !(variables.approves || 'lemnos.dev/approved-by' in variables.written) ||

@@ -15,12 +15,18 @@ spec:
         operations: [CREATE, UPDATE]
         resources:
           - clusterlogs
+          - driftsignals
           - nodepools
           - nodepools/status
           - runnerconfigs
           - runnerconfigs/status
           - talosmachines
           - talosmachines/status
+      # A request that has Succeeded can count as desired state.
+      - apiGroups: [lemnos.dev]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: [{{ include "lemnos.requests" "/status" }}]
   matchConditions:
     - name: others
       expression: request.userInfo.username != {{ include "lemnos.managerUser" . }}
@@ -38,6 +44,8 @@ spec:
         !key.startsWith('lemnos.dev/') || variables.labels[0][?key] == variables.labels[1][?key]))
       reason: Forbidden
       messageExpression: >-
+        request.resource.resource in {{ include "lemnos.requests" "" | splitList ", " | toJson }} ?
+        'Only the Lemnos manager writes the status of a request. To stop one, annotate it with lemnos.dev/cancel.' :
         'Only the Lemnos manager creates or changes a ' + request.kind.kind + '. Edit the TalosCluster instead.'
 ---
 {{ include "lemnos.binding" (dict "name" "lemnos-records" "root" .) }}

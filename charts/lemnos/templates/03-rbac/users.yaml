@@ -7,7 +7,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [talosclusters, nodepools, talosmachines, runnerconfigs, clusterlogs, hosts]
+    resources: [talosclusters, nodepools, talosmachines, runnerconfigs, clusterlogs, hosts, hardeningprofiles, clustermaintenances, driftsignals]
+    verbs: [get, list, watch]
+  - apiGroups: [lemnos.dev]
+    resources: [{{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
     verbs: [get, list, watch]
 ---
 # Not aggregated, since a TalosCluster claims the fleet's Hosts and runs Jobs outside its namespace.
@@ -19,10 +22,10 @@ metadata:
     {{- include "lemnos.labels" . | nindent 4 }}
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [talosclusters]
+    resources: [talosclusters, hardeningprofiles, {{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [lemnos.dev]
-    resources: [nodepools, talosmachines, runnerconfigs, clusterlogs]
+    resources: [nodepools, talosmachines, runnerconfigs, clusterlogs, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
 ---
 # Not aggregated, so that asking for a wipe and agreeing to it are separate rights.
@@ -34,5 +37,51 @@ metadata:
     {{- include "lemnos.labels" . | nindent 4 }}
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [runnerconfigs]
+    resources: [runnerconfigs, {{ include "lemnos.requests" "" }}]
     verbs: [get, list, watch, patch, approve]
+  # A cluster's status names the run that waits.
+  - apiGroups: [lemnos.dev]
+    resources: [talosclusters]
+    verbs: [get]
+---
+# An EtcdMaintenance can also ask for a restore, which waits for an approver.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-backup
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [lemnos.dev]
+    resources: [etcdmaintenances, talosmachineconfigbackups, {{ include "lemnos.schedules" "" }}]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+# It may ask for anything, and approve nothing.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-requester
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [lemnos.dev]
+    resources: [{{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [lemnos.dev]
+    resources: [talosclusters, runnerconfigs, clusterlogs, clustermaintenances]
+    verbs: [get, list, watch]
+---
+# It sets the windows, and may override them by annotating a run or a request.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-maintenance
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [lemnos.dev]
+    resources: [clustermaintenances]
+    verbs: [get, list, watch, create, update, patch, delete, override]
+  - apiGroups: [lemnos.dev]
+    resources: [runnerconfigs, {{ include "lemnos.requests" "" }}]
+    verbs: [get, list, watch, patch]

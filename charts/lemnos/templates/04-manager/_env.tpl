@@ -9,6 +9,7 @@
   value: "[$(POD_IP)]:{{ int .Values.probes.port }}"
 {{- range $name, $value := dict
   "GOMEMLIMIT" (.Values.goMemLimit | default "")
+  "LEMNOS_BACKUP_SECRET" .Values.backup.secretName
   "LEMNOS_CONCURRENCY" (int .Values.concurrency)
   "LEMNOS_CREDENTIAL_TTL" .Values.credentialTTL
   "LEMNOS_EXECUTOR" .Values.executor

@@ -64,11 +64,23 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- with .Values.results.path }}
+      {{- $inline := eq .Values.executor "inline" }}
+      {{- if or .Values.results.path $inline }}
           volumeMounts:
+            {{- with .Values.results.path }}
             - {name: results, mountPath: {{ quote . }}}
+            {{- end }}
+            {{- if $inline }}
+            # A restore keeps its snapshot there.
+            - {name: tmp, mountPath: /tmp}
+            {{- end }}
       volumes:
+        {{- if .Values.results.path }}
         - name: results
-          {{- $.Values.results.volume | default (dict "emptyDir" dict) | toYaml | nindent 10 }}
+          {{- .Values.results.volume | default (dict "emptyDir" dict) | toYaml | nindent 10 }}
+        {{- end }}
+        {{- if $inline }}
+        - {name: tmp, emptyDir: {}}
+        {{- end }}
       {{- end }}
       {{- include "lemnos.scheduling" . | nindent 6 }}

@@ -1,0 +1,17 @@
+{{/* The resources of the requests, separated by commas, each followed by the argument. */}}
+{{- define "lemnos.requests" -}}
+{{- range $i, $resource := list
+  "clusterresets" "etcdmaintenances" "maintenancebundles" "nodemaintenances" "nodeoperations"
+  "pkirotations" "talosmachineconfigbackups" "talosmachineconfigrestores" "upgradepolicies"
+}}{{ if $i }}, {{ end }}{{ $resource }}{{ $ }}{{ end }}
+{{- end }}
+
+{{/* The same for the schedules. */}}
+{{- define "lemnos.schedules" -}}
+talosetcdbackupschedules{{ . }}, talosmachineconfigbackupschedules{{ . }}
+{{- end }}
+
+{{/* Whether the owner reference ref is to a schedule, in CEL. The garbage collector takes a kind in lower case too. */}}
+{{- define "lemnos.isSchedule" -}}
+ref.apiVersion.startsWith('lemnos.dev/') && ref.kind.lowerAscii() in ['talosetcdbackupschedule', 'talosmachineconfigbackupschedule']
+{{- end }}
