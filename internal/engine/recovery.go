@@ -55,6 +55,15 @@ func StageSet(ctx context.Context, set *backup.Set, current *secrets.Bundle) (*S
 	return s.with(set.Stage(ctx, current))
 }
 
+// Outline describes a set for a plan, without fetching its database.
+func Outline(ctx context.Context, set *backup.Set) (*Source, error) {
+	s, err := describeSet(ctx, set)
+	if err == nil {
+		s.SHA256, s.ClusterUID, s.Raw = set.Manifest.Snapshot.SHA256, set.Manifest.ClusterUID, set.Manifest.Raw
+	}
+	return s, err
+}
+
 // StageFile runs the restore drill on a file from `talosctl etcd snapshot`.
 func StageFile(ctx context.Context, path string, current *secrets.Bundle) (*Source, error) {
 	return (&Source{Source: plan.Source{Name: path}}).with(backup.StageFile(ctx, path, current))

@@ -41,6 +41,8 @@ type Journal struct {
 	Restore   Restore           `json:"restore,omitzero"`
 	Rotation  Rotation          `json:"rotation,omitzero"`
 	Manager   Manager           `json:"manager,omitzero"`
+	// Requests are by a digest of their kind, name and spec.
+	Requests map[string]Request `json:"requests,omitempty"`
 }
 
 // Manager is who keeps the cluster true to a spec. It is zero if anybody may.
@@ -75,6 +77,10 @@ type Machine struct {
 	Member facts.MemberID `json:"member,omitempty"`
 	// Applied is the hash of the config that Lemnos last saw take effect.
 	Applied string `json:"applied,omitempty"`
+	// Restored is that hash if the config came from a backup, and is not the spec's.
+	Restored string `json:"restored,omitempty"`
+	// System is the last that Lemnos gave the machine, or found it to have as the spec says.
+	System System `json:"system,omitzero"`
 	// Staged is the hash of a config that Lemnos saved for the next boot.
 	Staged string `json:"staged,omitempty"`
 	// Prepared is the ID of the rotation whose tokens that config has.
@@ -181,7 +187,7 @@ func (j *Journal) Edit(name string, edit func(*Machine)) {
 func (j Journal) Equal(other Journal) bool {
 	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
 		j.Restore == other.Restore && j.Rotation == other.Rotation && j.Manager == other.Manager &&
-		maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
+		maps.Equal(j.Requests, other.Requests) && maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
 }
 
 func (m Machine) equal(other Machine) bool {

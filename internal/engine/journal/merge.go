@@ -17,6 +17,12 @@ type Copy struct {
 // kept; where both sides changed an entry the cluster's stands, since only a
 // run that could reach the cluster can have written it.
 func (c Copy) Merge(shared Journal) Copy {
+	merged := c.merge(shared)
+	merged.Current.Requests = mergeRequests(shared.Requests, c.Current.Requests)
+	return merged
+}
+
+func (c Copy) merge(shared Journal) Copy {
 	switch ours, theirs := c.Current.Restore, shared.Restore; {
 	case theirs.sent() && theirs.Began.After(ours.Began) && theirs != c.Synced.Restore:
 		// Somebody else has restored the cluster, so the copy is from another life.

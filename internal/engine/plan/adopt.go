@@ -49,6 +49,12 @@ func (v *view) adoptable(n *node) bool {
 	if !n.declared || !n.managed() || !n.configured() || n.stranger != nil || n.record.Pending.Open() {
 		return false
 	}
+	// Its record is all that shows who lowered the version.
+	if _, strayed := v.strayed(n); strayed && v.operator != nil {
+		if behind, _ := v.kubernetesOf(n); behind {
+			return false
+		}
+	}
 	// Without Kubernetes, the cluster's journal may know better.
 	s, b := v.change(Step{}, n, v.running(n))
 	return v.facts.Kubernetes.Reachable && b == nil && s.Reason == "" && n.former == ""

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -31,6 +29,8 @@ func (p *Planner) Make(f *facts.Facts, j journal.Journal) *Plan {
 		b.planRequest()
 	case b.etcd.exists:
 		b.planRunning()
+	case p.options.Only != nil:
+		b.block(block(ReasonNotFormed, "", "No control plane is seen to hold etcd data.").fix("Form or restore the cluster first."))
 	default:
 		b.planForming()
 	}
@@ -110,6 +110,15 @@ func (b *builder) blockAbsent() {
 	}
 }
 
+// blockUnjoined keeps a run that adds no machine from passing over one in silence.
+func (b *builder) blockUnjoined() {
+	for _, n := range b.chosen() {
+		if !b.joined(n) {
+			b.block(cmp.Or(n.absence(), block(ReasonNodeNotReady, n.Name, "It has not joined the cluster.").fix("Have it join first, or leave it out.")))
+		}
+	}
+}
+
 // planInFlight plans only to wait, if a journalled call has taken a node down.
 // Nothing else can be judged, let alone done, before that node is back.
 func (b *builder) planInFlight() bool {
@@ -154,10 +163,14 @@ func (b *builder) planRunning() {
 	}
 
 	var dead, live []Step
-	if outage == nil {
-		dead, live = b.planRemovals()
+	if b.options.takesOn(AspectMembers) {
+		if outage == nil {
+			dead, live = b.planRemovals()
+		}
+		b.planJoins(&joins, first, len(dead) > 0)
+	} else {
+		b.blockUnjoined()
 	}
-	b.planJoins(&joins, first, len(dead) > 0)
 
 	r := &rollout{builder: b, trackOf: map[string]*track{}, settled: len(dead)+len(live)+len(joins.members) == 0}
 	var (
@@ -169,6 +182,8 @@ func (b *builder) planRunning() {
 		r.planConfigs(slices.Concat(joins.members, joins.others))
 		if outage == nil {
 			r.planVersions()
+		}
+		if outage == nil && b.options.takesOn(AspectKubernetes) {
 			r.planManifests()
 		}
 		resumed, free = r.resume(slices.Concat(dead, live))
@@ -207,27 +222,4 @@ func (v *view) outage() *Blocker {
 			fix("Wait for it, or repair a control plane by naming it with --node.")
 	}
 	return nil
-}
-
-// digestOf sums up the steps and the state of the machines that they rely on.
-// Who leads etcd, and so the order of the steps, is not part of it.
-func (v *view) digestOf(steps []Step) string {
-	var lines []string
-	for _, n := range v.nodes {
-		m := n.machine
-		lines = append(lines, fmt.Sprintln(n.Name, m.State, m.Address, m.Identity, m.System, m.Config, cmp.Or(m.Saved, m.Config), m.Etcd.ID, v.goal(n)))
-	}
-	for _, m := range v.etcd.members {
-		lines = append(lines, fmt.Sprintln(m.ID, m.Learner))
-	}
-	for _, s := range steps {
-		lines = append(lines, fmt.Sprintln(s.ID, s.Cost, s.From, s.To, s.Installer, s.Disk, s.Drain, s.Objects, s.Diff))
-	}
-	slices.Sort(lines)
-
-	sum := sha256.New()
-	for _, line := range lines {
-		sum.Write([]byte(line))
-	}
-	return "sha256:" + hex.EncodeToString(sum.Sum(nil))
 }

@@ -90,9 +90,25 @@ type Options struct {
 	// name. Safety still takes every machine into account.
 	Nodes []string `json:"nodes,omitempty"`
 	Pools []string `json:"pools,omitempty"`
+	// Only, if set, leaves the other aspects of the spec alone. Configs are always
+	// among them, since every step delivers a whole one.
+	Only []Aspect `json:"only,omitempty"`
 	// TakeOver lets a run go ahead on a cluster that the operator manages.
 	TakeOver bool `json:"takeOver,omitempty"`
 }
+
+// Aspect is one kind of difference between a cluster and its spec.
+type Aspect string
+
+// The aspects.
+const (
+	AspectConfigs    Aspect = "configs"
+	AspectMembers    Aspect = "members"
+	AspectTalos      Aspect = "talos"
+	AspectKubernetes Aspect = "kubernetes"
+)
+
+func (o Options) takesOn(a Aspect) bool { return o.Only == nil || slices.Contains(o.Only, a) }
 
 // Standing parts the entries of a spec's allow into those that hold for every
 // run, and those that could do harm a second time.

@@ -65,6 +65,17 @@ func (p *Plan) Covers(other *Plan) bool {
 	})
 }
 
+// Then returns a plan for review that holds the steps of two. The first may be nil.
+func (p *Plan) Then(next *Plan) *Plan {
+	if p == nil {
+		return next
+	}
+	both := *p
+	both.Steps, both.Blockers = slices.Concat(p.Steps, next.Steps), slices.Concat(p.Blockers, next.Blockers)
+	both.Partial, both.Totals = p.Partial || next.Partial, both.count()
+	return &both
+}
+
 // NeedsLock reports whether any step takes the cluster's lock.
 func (p *Plan) NeedsLock() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Locking != LockNever })

@@ -67,12 +67,9 @@ type Planner struct {
 // New returns a Planner.
 func New(spec Spec, options Options) *Planner {
 	p := &Planner{
-		cluster: spec.Cluster, configs: spec.Configs, options: options, declared: map[string]cluster.Node{},
+		cluster: spec.Cluster, configs: spec.Configs, declared: map[string]cluster.Node{},
 		secrets: spec.Secrets, rotation: newRotation(spec.Rotation), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
 		operator: spec.Operator, ownPod: spec.OwnPod,
-	}
-	if always, _ := Standing(spec.Cluster.Allow); options.Request.Action == "" {
-		p.options.Allow = slices.Concat(options.Allow, always)
 	}
 	if spec.ClusterID != "" {
 		sum := sha256.Sum256([]byte(spec.ClusterID))
@@ -81,7 +78,17 @@ func New(spec Spec, options Options) *Planner {
 	for _, n := range spec.Cluster.Nodes {
 		p.declared[n.Name] = n
 	}
-	return p
+	return p.With(options)
+}
+
+// With returns a Planner for the same spec, and other options.
+func (p *Planner) With(options Options) *Planner {
+	next := *p
+	next.options = options
+	if always, _ := Standing(p.cluster.Allow); options.Request.Action == "" {
+		next.options.Allow = slices.Concat(options.Allow, always)
+	}
+	return &next
 }
 
 // HasSecrets reports whether configs can be compared and delivered.
@@ -96,9 +103,19 @@ func (p *Planner) CanRun() bool {
 // journal, and so can run beside any other.
 func (p *Planner) ReadsOnly() bool { return p.options.Request.ReadsOnly() }
 
+// OptionError means that the options name something which the cluster does not have.
+type OptionError struct{ error }
+
 // CheckOptions refuses a node or pool that neither the spec nor the journal
 // knows: a misspelt name must not pass for "nothing to do".
 func (p *Planner) CheckOptions(j journal.Journal) error {
+	if err := p.checkOptions(j); err != nil {
+		return OptionError{err}
+	}
+	return nil
+}
+
+func (p *Planner) checkOptions(j journal.Journal) error {
 	checks := cluster.Checks()
 	for _, g := range p.gates() {
 		checks = append(checks, g.Name)

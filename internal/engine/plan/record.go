@@ -102,6 +102,12 @@ func (v *view) remember(n *node, record *journal.Machine) {
 	m := n.machine
 	record.Identity, record.Address, record.ControlPlane = m.Identity, m.Address, n.controlPlane()
 	record.Pool, record.NodeName, record.Applied = n.Pool, m.NodeName, m.Config.Hash()
+	if record.Restored = ""; v.options.Request.Action == RestoreConfigs && v.undeclared(n) {
+		record.Restored = record.Applied
+	}
+	if record.System.Talos.IsZero() || runs(m, v.wanted(n)) {
+		record.System = systemOf(m)
+	}
 	record.ConfigOnly = n.Manage == v1alpha1.ManageConfig
 	if record.Staged == record.Applied {
 		record.Staged = ""
@@ -114,6 +120,12 @@ func (v *view) remember(n *node, record *journal.Machine) {
 	}
 }
 
+// undeclared reports whether a node's config is another than the spec's.
+func (v *view) undeclared(n *node) bool {
+	declared, _ := v.declaredConfig(n, v.running(n))
+	return declared != nil && declared.Hash() != n.machine.Config.Hash() && !v.makesDo(n, declared)
+}
+
 // rememberBoot records the two boot slots after an upgrade or a rollback,
 // whether or not it worked.
 func rememberBoot(n *node, record *journal.Machine) {
@@ -121,9 +133,9 @@ func rememberBoot(n *node, record *journal.Machine) {
 	case !n.rebooted():
 	case p.Boot.Call == (call.Upgrade{}).Name():
 		record.Target, record.Previous = journal.System{Talos: p.Versions.Talos, Schematic: p.Versions.SchematicID}, p.Boot.System
-		record.Installed = runs(n.machine, p.Versions)
+		record.Installed, record.System = runs(n.machine, p.Versions), systemOf(n.machine)
 	case p.Boot.Call == (call.Rollback{}).Name() && systemOf(n.machine) != p.Boot.System:
-		record.Target, record.Previous, record.Installed = p.Boot.System, systemOf(n.machine), true
+		record.Target, record.Previous, record.Installed, record.System = p.Boot.System, systemOf(n.machine), true, systemOf(n.machine)
 	}
 }
 

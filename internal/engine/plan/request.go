@@ -247,3 +247,16 @@ func (v *view) uncordonOnRequest(s Step) Move {
 	}
 	return Move{Done: true, Text: fmt.Sprintf("the Node %s is schedulable", s.NodeName)}
 }
+
+// Concluding returns the ID of the step with which a request is fulfilled, if
+// planning it again afterwards would not show that. A reboot leaves no trace.
+func (p *Planner) Concluding(planned *Plan) string {
+	if len(planned.Steps) == 0 || planned.Partial || len(planned.Blockers) > 0 {
+		return ""
+	}
+	last := planned.Steps[len(planned.Steps)-1]
+	if request := p.options.Request; request.Node != "" || request.Action == Restore || request.Action == Rotate || last.Action == Remove && p.options.Only != nil {
+		return last.ID
+	}
+	return ""
+}

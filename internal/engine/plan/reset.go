@@ -169,7 +169,7 @@ func (v *view) endReset() Move {
 		return stop(stale(Step{Node: left[0].Name}, "it has come back with its config"))
 	}
 	return Move{Done: true, Text: "the cluster is destroyed", Record: func(j *journal.Journal) {
-		// The secrets outlive the cluster, and so does a change to them.
-		*j = journal.Journal{Revision: j.Revision, Rotation: j.Rotation}
+		// The secrets outlive the cluster, and so do a change to them and the requests in Git.
+		*j = journal.Journal{Revision: j.Revision, Rotation: j.Rotation, Requests: j.Requests}
 	}}
 }

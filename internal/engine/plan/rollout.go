@@ -88,6 +88,10 @@ func (r *rollout) configStep(t *track) (Step, bool) {
 			fix("Finish that and have it join again, with `lemnos node replace %[1]s --allow wipe=%[1]s`.", t.Name))
 		return Step{}, false
 	}
+	if b := r.versionDrift(t.node); b != nil {
+		r.block(b)
+		return Step{}, false
+	}
 	s, b := r.change(r.newStep(UpdateConfig, t.node), t.node, t.versions)
 	if b != nil && b.Reason == ReasonConfigTooNew && r.outgrows(t) {
 		t.stuck, t.behind = false, true

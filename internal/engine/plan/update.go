@@ -80,28 +80,6 @@ func (n *node) stored() string {
 	return cmp.Or(m.Saved, m.Config).Hash()
 }
 
-// drift returns a blocker if somebody else has changed a node's config.
-func (v *view) drift(n *node, desired *machineconfig.Config) *Blocker {
-	ours := func(c *machineconfig.Config) bool {
-		hash := c.Hash()
-		return c == nil || hash == desired.Hash() || hash == n.record.Applied || hash == n.record.Pending.Config || hash == n.record.Staged
-	}
-
-	var b *Blocker
-	switch {
-	case !ours(n.machine.Config) && n.record.Applied == "":
-		b = block(ReasonDrift, n.Name, "Its config differs from the spec, and Lemnos has no record of having applied it.")
-	case !ours(n.machine.Config):
-		b = block(ReasonDrift, n.Name, "Its config has drifted: it was changed since Lemnos last applied it.")
-	case !ours(n.machine.Saved):
-		// Any apply would silently replace it.
-		b = block(ReasonDrift, n.Name, "Its config has drifted: somebody has staged a change for the next boot.")
-	default:
-		return nil
-	}
-	return b.fix("Bring the change into the spec, or allow it to be overwritten.").unless(AllowOverwriteDrift)
-}
-
 // rename marks a step whose config makes a joined node register under another
 // name, which parts it from its Node and from what is bound to that Node.
 func (v *view) rename(s Step, n *node, desired *machineconfig.Config, impact machineconfig.Impact) (Step, *Blocker) {

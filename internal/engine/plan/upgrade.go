@@ -18,7 +18,7 @@ import (
 // can first, since a newer Talos is what admits a newer Kubernetes.
 func (r *rollout) planVersions() {
 	for _, t := range r.tracks {
-		if !t.stuck {
+		if !t.stuck && r.options.takesOn(AspectTalos) {
 			r.block(r.talosBlocker(t))
 		}
 	}
@@ -62,7 +62,7 @@ func (r *rollout) talosBlocker(t *track) *Blocker {
 
 // talosTarget returns a node's versions after its next Talos upgrade, if it has one.
 func (r *rollout) talosTarget(t *track) (render.Versions, bool) {
-	if !t.reboots() || wrongFlavour(t.node) != nil {
+	if !t.reboots() || wrongFlavour(t.node) != nil || !r.options.takesOn(AspectTalos) {
 		return t.versions, false
 	}
 	next, has := t.versions, t.versions.Talos

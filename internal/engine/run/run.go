@@ -26,6 +26,10 @@ const maxRounds = 10
 // ErrDeclined means that consent to a plan was refused.
 var ErrDeclined = errors.New("the plan was not approved")
 
+// ErrPaused means that Options.MayBegin has held a step back, and that every step
+// which had begun is done.
+var ErrPaused = errors.New("no further step may begin")
+
 // BadConfigError means that a machine has refused a config, as it would again.
 type BadConfigError struct{ error }
 
@@ -70,6 +74,11 @@ type Options struct {
 	LockWait time.Duration
 	// Digest, if set, is that of the only plan that the run may begin with.
 	Digest string
+	// MayBegin, if set, is asked until a step has made its first call. It is called
+	// from several goroutines.
+	MayBegin func() bool
+	// Fulfilled, if set, is stored in one write with the end of a request's concluding step.
+	Fulfilled func(*journal.Journal)
 }
 
 // Result is how a run ended.
@@ -180,6 +189,7 @@ func (a *attempt) round(ctx context.Context) (finished bool, err error) {
 			return false, BadConfigError{fmt.Errorf("no config was changed, because one was %w", err)}
 		}
 	}
+	a.concluding = a.Planner.Concluding(p)
 	if err := a.execute(ctx, p); err != nil {
 		return false, err
 	}
@@ -195,6 +205,8 @@ type attempt struct {
 	guard    *guard
 	result   Result
 	approved plan.Plan
+	// concluding is the ID of the step that fulfils the request.
+	concluding string
 }
 
 // note stores a record that guards no call. It is enough that the front end

@@ -66,13 +66,14 @@ func (a *attempt) execute(ctx context.Context, p *plan.Plan) error {
 		outcomes = make(chan outcome)
 		running  int
 		failures []error
+		paused   bool
 	)
 	for _, step := range p.Steps {
 		a.report(step, Queued, "")
 	}
 
 	for {
-		if len(failures) == 0 && ctx.Err() == nil {
+		if len(failures) == 0 && !paused && ctx.Err() == nil {
 			for _, step := range s.take() {
 				running++
 				canYield := !s.yielded[step.ID] && s.left[step.Group] > s.busy[step.Group]
@@ -98,6 +99,8 @@ func (a *attempt) execute(ctx context.Context, p *plan.Plan) error {
 			a.result.Done = append(a.result.Done, o.step)
 		case errors.Is(o.err, errYield):
 			s.yielded[o.step.ID], s.queue = true, append(s.queue, o.step)
+		case errors.Is(o.err, ErrPaused):
+			paused = true
 		default:
 			a.report(o.step, Failed, o.err.Error())
 			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimSpace(string(o.step.Action)+" "+o.step.Node), o.err))
@@ -107,6 +110,8 @@ func (a *attempt) execute(ctx context.Context, p *plan.Plan) error {
 	switch {
 	case len(failures) > 0:
 		return errors.Join(failures...)
+	case paused:
+		return ErrPaused
 	case len(s.queue) > 0 && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case len(s.queue) > 0:

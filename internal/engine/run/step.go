@@ -37,7 +37,8 @@ type stepper struct {
 	since time.Time
 	// waited is the time since the latest call that counts against the timeout.
 	waited time.Duration
-	done   bool
+	// begun is set once some run has made a call for the step.
+	begun, done bool
 }
 
 // history is what came of the repeats of one call.
@@ -52,7 +53,8 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 	s := &stepper{attempt: a, step: step, memory: plan.Attempt{CanYield: canYield}, since: now, calls: map[string]*history{}}
 
 	// A killed run's call may still be on its way.
-	if pending := a.Journal.Current().Machines[step.Node].Pending; pending.Open() {
+	pending := a.Journal.Current().Machines[step.Node].Pending
+	if s.begun = step.Resumed || pending.Step == step.ID; pending.Open() {
 		age := min(max(now.Sub(pending.Sent), 0), afterUnknown)
 		s.calls[pending.Call] = &history{notBefore: now.Add(afterUnknown - age)}
 	}
@@ -63,8 +65,13 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		if ctx.Err() != nil {
 			return s.stopped(ctx, move)
 		}
+		if !s.begun && a.options.MayBegin != nil && !a.options.MayBegin() {
+			return ErrPaused
+		}
 		move = a.Planner.Next(step, f, a.Journal.Current(), s.memory)
-		s.memory = move.Attempt
+		if s.memory = move.Attempt; move.Done && step.ID == a.concluding && a.options.Fulfilled != nil {
+			move.Record = both(move.Record, a.options.Fulfilled)
+		}
 
 		again, err := s.advance(ctx, f, move)
 		if s.done || err != nil {
@@ -82,6 +89,15 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		if s.waited > step.Timeout() {
 			return s.giveUp(ctx, f, "after %s it was still %s", step.Timeout(), s.text)
 		}
+	}
+}
+
+func both(first, second func(*journal.Journal)) func(*journal.Journal) {
+	return func(j *journal.Journal) {
+		if first != nil {
+			first(j)
+		}
+		second(j)
 	}
 }
 
@@ -157,6 +173,7 @@ func (s *stepper) send(ctx context.Context, f *facts.Facts, move plan.Move) (aga
 		s.say(move.Text)
 	}
 
+	s.begun = true
 	if h.err = s.Caller.Do(ctx, move.Call); errors.Is(h.err, call.ErrRejected) {
 		err := fmt.Errorf("%s was %w", name, h.err)
 		if _, config := move.Call.(call.ApplyConfig); config {
