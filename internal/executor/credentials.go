@@ -27,7 +27,14 @@ type identity struct {
 }
 
 // NeedsSecrets reports whether an operation renders configs, and so takes the CA keys.
-func NeedsSecrets(operation v1alpha1.Operation) bool { return operation == v1alpha1.OperationApply }
+func NeedsSecrets(operation v1alpha1.Operation) bool {
+	return operation != v1alpha1.OperationSnapshot && operation != v1alpha1.OperationDefragment
+}
+
+// WritesJournal reports whether an operation may write the journal's copy.
+func WritesJournal(operation v1alpha1.Operation) bool {
+	return operation.Disrupts() && NeedsSecrets(operation)
+}
 
 // Issue returns the content of CredentialsFile: the least that an operation needs.
 func Issue(operation v1alpha1.Operation, bundle *secrets.Bundle, now time.Time, ttl time.Duration) ([]byte, error) {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -97,17 +98,19 @@ func (x *Executor) attempt(ctx context.Context, r *reporter) (Outcome, error) {
 	}
 	w, err := decodeWork(packed)
 	if errors.Is(err, errLater) {
-		return Outcome{v1alpha1.RunPending, v1alpha1.ReasonExecutorTooOld, err.Error()}, nil
+		return Outcome{Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonExecutorTooOld, Message: err.Error()}, nil
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if lacks := Lacks(Declare().Capabilities, w.Needs); len(lacks) > 0 {
-		return Outcome{v1alpha1.RunPending, v1alpha1.ReasonExecutorTooOld, "it does not know " + strings.Join(lacks, ", ")}, nil
+	if refusal := w.refusal(); refusal != nil {
+		return *refusal, nil
 	}
 
-	result, err := x.apply(ctx, w, fmt.Sprintf("the operator's run %s, executor %s", x.Run, rand.Text()[:8]), run.Options{
+	window := &window{configMaps: x.ConfigMaps, name: x.Run}
+	outcome, err := x.apply(ctx, w, fmt.Sprintf("the operator's run %s, executor %s", x.Run, rand.Text()[:8]), run.Options{
 		LockWait: lockWait,
 		Approve:  func(p *plan.Plan) (bool, error) { return w.Listed.Covers(p), nil },
+		MayBegin: func() bool { return window.isOpen(ctx) },
 		Progress: func(e run.Event) {
 			// A step that is interrupted has not failed.
 			if e.State != run.Queued && (e.State != run.Failed || ctx.Err() == nil) {
@@ -121,28 +124,26 @@ func (x *Executor) attempt(ctx context.Context, r *reporter) (Outcome, error) {
 		return Outcome{}, context.Cause(ctx)
 	case errors.Is(err, errManagementAPI):
 		return Outcome{}, err
+	case err != nil:
+		return judgeError(err), nil
 	}
-	return judge(w.Operation, result, err), nil
+	return outcome, nil
 }
 
-func judge(operation v1alpha1.Operation, result run.Result, err error) Outcome {
-	blockers, failure := run.Split(err)
-	switch {
-	case errors.Is(failure, run.ErrDeclined):
-		return Outcome{v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "Planning again turned up a step that this run does not list, and may not take unlisted."}
-	case errors.As(failure, new(run.BadConfigError)):
-		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonConfigRefused, Clip(failure.Error())}
-	case failure != nil:
-		return Outcome{v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, Clip(failure.Error())}
-	case len(blockers) == 0 && len(result.Plan.Blockers) == 0:
-		return Outcome{v1alpha1.RunSucceeded, v1alpha1.ReasonSucceeded, "Every step is done."}
-	case len(blockers) == 0 && operation == v1alpha1.OperationApply && len(result.Done) > 0:
-		// What is left was never part of the run, and is the cluster's to report.
-		b := result.Plan.Blockers[0]
-		return Outcome{v1alpha1.RunSucceeded, string(b.Reason), Clip("Its steps are done, and something else is blocked: " + b.Error())}
+// refusal returns the outcome of work that is not to be touched.
+func (w *Work) refusal() *Outcome {
+	switch lacks := Lacks(Declare().Capabilities, w.Needs); {
+	case len(lacks) > 0:
+		return &Outcome{Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonExecutorTooOld, Message: "it does not know " + strings.Join(lacks, ", ")}
+	case len(w.Parts) == 0:
+		return new(failed(v1alpha1.ReasonRefused, "The run has nothing to carry out."))
+	// The manager has checked that already, and a mistake there would cost a cluster.
+	case w.ApprovedBy == "" && (w.Approval != "" || slices.ContainsFunc(w.Parts, destroysCluster)):
+		return new(failed(v1alpha1.ReasonRefused, "Its executor was given no approval, and has touched nothing."))
 	}
-	if len(blockers) == 0 {
-		blockers = result.Plan.Blockers
-	}
-	return Outcome{v1alpha1.RunFailed, string(blockers[0].Reason), Clip(blockers[0].Error() + " " + blockers[0].Fix)}
+	return nil
+}
+
+func destroysCluster(part plan.Options) bool {
+	return part.Request.Action == plan.Reset || part.Request.Action == plan.Restore
 }

@@ -36,13 +36,6 @@ type Progress struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
 
-// Outcome is how a run ended. The phase Pending gives it back untouched.
-type Outcome struct {
-	Phase   v1alpha1.RunPhase `json:"phase"`
-	Reason  string            `json:"reason"`
-	Message string            `json:"message"`
-}
-
 // ReadProgress decodes a run's ConfigMap, within limits that hold for any executor.
 func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
 	if len(stored.BinaryData[progressKey]) == 0 {
@@ -60,6 +53,16 @@ func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
 		return Progress{}, fmt.Errorf("read the executor's progress: %w", err)
 	}
 	return p, nil
+}
+
+// Store puts the progress into a run's ConfigMap.
+func (p *Progress) Store(into *corev1.ConfigMap) error {
+	packed, err := p.encode()
+	if err == nil {
+		packed, err = compress(packed)
+	}
+	into.BinaryData = map[string][]byte{progressKey: packed}
+	return err
 }
 
 // encode forgets the oldest steps until the rest fits, those that are done first.
@@ -132,6 +135,10 @@ func (r *reporter) end(o Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress.Outcome, r.dirty = &o, true
+	// These were only waiting to begin.
+	if o.Reason == v1alpha1.ReasonOutsideWindow {
+		r.progress.Steps = slices.DeleteFunc(r.progress.Steps, func(s v1alpha1.StepResult) bool { return s.State == string(run.Running) })
+	}
 	for i, s := range r.progress.Steps {
 		// A later plan has not held this step, so it was done in the meantime.
 		if s.State != string(run.Done) && o.Reason == v1alpha1.ReasonSucceeded {
@@ -165,12 +172,10 @@ func (r *reporter) flush(ctx context.Context) error {
 		r.mu.Unlock()
 		return nil
 	}
-	packed, err := r.progress.encode()
+	var latest corev1.ConfigMap
+	err := r.progress.Store(&latest)
 	r.dirty = false
 	r.mu.Unlock()
-	if err == nil {
-		packed, err = compress(packed)
-	}
 	if err != nil {
 		return err
 	}
@@ -179,7 +184,7 @@ func (r *reporter) flush(ctx context.Context) error {
 	defer cancel()
 	stored, err := r.configMaps.Get(ctx, r.name, metav1.GetOptions{})
 	if err == nil {
-		stored.BinaryData = map[string][]byte{progressKey: packed}
+		stored.BinaryData = latest.BinaryData
 		_, err = r.configMaps.Update(ctx, stored, metav1.UpdateOptions{})
 	}
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
 )
 
@@ -22,13 +23,7 @@ func Describe(p *plan.Plan) (steps []v1alpha1.RunStep) {
 	for _, s := range p.Steps {
 		step := describe(s)
 		if left > 0 {
-			step.Reason, step.Warnings = s.Reason, s.Warnings
-			for _, change := range s.Diff[:min(len(s.Diff), maxDiffLines)] {
-				step.Diff = append(step.Diff, Clip(change.Line()))
-			}
-			if more := len(s.Diff) - maxDiffLines; more > 0 {
-				step.Diff = append(step.Diff, fmt.Sprintf("and %d more", more))
-			}
+			step.Reason, step.Warnings, step.Diff = s.Reason, s.Warnings, Lines(s.Diff)
 		}
 		if left > 0 || IsGuarded(step) {
 			steps = append(steps, step)
@@ -38,8 +33,22 @@ func Describe(p *plan.Plan) (steps []v1alpha1.RunStep) {
 	return steps
 }
 
+// Lines returns as much of a diff as an object should hold.
+func Lines(diff []machineconfig.Change) (lines []string) {
+	for _, change := range diff[:min(len(diff), maxDiffLines)] {
+		lines = append(lines, Clip(change.Line()))
+	}
+	if more := len(diff) - maxDiffLines; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return lines
+}
+
 func describe(s plan.Step) v1alpha1.RunStep {
-	step := v1alpha1.RunStep{ID: s.ID, Action: string(s.Action), Node: s.Node, Cost: string(s.Cost), UUID: s.Machine.UUID, MACs: s.Machine.MACs}
+	step := v1alpha1.RunStep{ID: s.ID, Action: string(s.Action), Node: s.Node, Cost: string(s.Cost), UUID: s.Machine.UUID, MACs: s.Machine.MACs, Resumed: s.Resumed}
+	if s.Cost == plan.CostDataLoss {
+		step.Wipes = s.Objects
+	}
 	if s.Disk != nil {
 		step.Disk = s.Disk.String()
 	}
@@ -73,7 +82,8 @@ func (l Listed) Covers(p *plan.Plan) bool {
 	return !slices.ContainsFunc(p.Steps, func(planned plan.Step) bool {
 		s := describe(planned)
 		return (IsGuarded(s) || l.Exact && planned.Action != plan.Finish) && !slices.ContainsFunc(l.Steps, func(agreed v1alpha1.RunStep) bool {
-			return s.ID == agreed.ID && sameMachine(planned, facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
+			return s.ID == agreed.ID && !slices.ContainsFunc(s.Wipes, func(what string) bool { return !slices.Contains(agreed.Wipes, what) }) &&
+				sameMachine(planned, facts.Identity{UUID: agreed.UUID, MACs: agreed.MACs}) &&
 				(s.Disk == "" || s.Disk == agreed.Disk) && !planned.Cost.Exceeds(plan.Cost(agreed.Cost))
 		})
 	})

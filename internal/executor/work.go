@@ -16,6 +16,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/plan"
 )
 
 // Format is the version of Work, Credentials and Progress.
@@ -44,23 +45,28 @@ type Work struct {
 	Spec    v1alpha1.TalosClusterSpec `json:"spec"`
 	Inputs  cluster.Inputs            `json:"inputs"`
 	// Secrets is empty for an operation that has Credentials instead.
-	Secrets []byte          `json:"secrets,omitempty"`
-	Store   *StoreAccess    `json:"store,omitempty"`
-	Manager journal.Manager `json:"manager,omitzero"`
+	Secrets []byte `json:"secrets,omitempty"`
+	// Rotation is set while the manager keeps one beside the secrets.
+	Rotation []byte          `json:"rotation,omitempty"`
+	Store    *StoreAccess    `json:"store,omitempty"`
+	Manager  journal.Manager `json:"manager,omitzero"`
 	// Awaited names the counted machines that Spec lacks.
 	Awaited []string `json:"awaited,omitempty"`
 
-	Operation v1alpha1.Operation    `json:"operation"`
-	Allow     []string              `json:"allow,omitempty"`
-	Needs     v1alpha1.Capabilities `json:"needs,omitzero"`
-	Listed    Listed                `json:"listed,omitzero"`
-}
-
-// StoreAccess opens the store of the cluster's backups.
-type StoreAccess struct {
-	AccessKeyID     string `json:"accessKeyID"`
-	SecretAccessKey string `json:"secretAccessKey"`
-	CA              string `json:"ca,omitempty"`
+	Operation v1alpha1.Operation `json:"operation"`
+	// Parts are carried out in order. Request, if set, is the key under which the
+	// journal counts those that are done.
+	Parts   []plan.Options `json:"parts,omitempty"`
+	Request string         `json:"request,omitempty"`
+	// BackupID is that of the set to restore.
+	BackupID string `json:"backupID,omitempty"`
+	// Basis, if set, is that of the only plan that the run may begin with.
+	Basis string `json:"basis,omitempty"`
+	// Approval says why the run needs one, and ApprovedBy who has given it.
+	Approval   string                `json:"approval,omitempty"`
+	ApprovedBy string                `json:"approvedBy,omitempty"`
+	Needs      v1alpha1.Capabilities `json:"needs,omitzero"`
+	Listed     Listed                `json:"listed,omitzero"`
 }
 
 // Encode returns the content of WorkFile.
