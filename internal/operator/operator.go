@@ -27,9 +27,12 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/clusters"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/hardening"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/metrics"
+	"lemnos.dev/lemnos/internal/operator/requests"
 	"lemnos.dev/lemnos/internal/operator/runs"
+	"lemnos.dev/lemnos/internal/operator/windows"
 )
 
 const (
@@ -68,7 +71,11 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		}
 		return nil
 	}
-	if err := errors.Join(clusters.Setup(m, e), runs.Setup(m, e), hosts.Setup(m, e), m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced)); err != nil {
+	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
+	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, requests.Setup, windows.Setup, hardening.Setup} {
+		err = errors.Join(err, setup(m, e))
+	}
+	if err != nil {
 		return fmt.Errorf("set up the reconcilers: %w", err)
 	}
 	return m.Start(ctx)

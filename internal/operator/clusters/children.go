@@ -157,7 +157,7 @@ func (p *pass) ensure(ctx context.Context, child client.Object, m *metav1.Object
 	}
 
 	before, _ := child.DeepCopyObject().(client.Object)
-	own(m, want)
+	env.Own(m, want)
 	switch setSpec(); {
 	case apierrors.IsNotFound(err):
 		err = p.Client.Create(ctx, child)

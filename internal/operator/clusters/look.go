@@ -15,7 +15,6 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/plan"
-	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/history"
 	"lemnos.dev/lemnos/internal/operator/runs"
 )
@@ -38,31 +37,22 @@ func (p *pass) look(ctx context.Context) error {
 	if news && p.idle && !p.tc.Spec.Suspend {
 		p.again = time.Second
 	}
-	return p.watches.ensure(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.tc)}, p.desired.Cluster, p.secrets)
+	return p.watches.ensure(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.tc)}, p.desired.Cluster, p.keys.Bundle)
 }
 
 func (p *pass) engine(ctx context.Context) (*engine.Engine, error) {
 	manager := runs.ManagerOf(p.tc)
-	config := engine.Config{
-		Cluster: p.desired.Cluster, Secrets: p.secrets, Journal: p.local,
-		Options: plan.Options{Allow: p.unspent()},
-		Operator: &plan.Operator{
-			Manager: manager, Fresh: manager.ID != p.tc.Status.Manager, Insists: p.tc.Annotations[v1alpha1.TakeOverAnnotation] != "", Awaited: p.hosts.Awaited(),
-		},
+	config, err := p.desired.Config(p.local, plan.Operator{Manager: manager, Fresh: manager.ID != p.tc.Status.Manager, Insists: p.tc.Annotations[v1alpha1.TakeOverAnnotation] != ""})
+	if err != nil {
+		return nil, err
 	}
+	config.Options.Allow = slices.Concat(p.unspent(), p.corrections(ctx))
 	// Leaving the spec asks for the removal, and its approval is the consent.
 	for _, name := range p.departed(p.copy.Current) {
 		config.Options.Allow = append(config.Options.Allow, plan.Allowance{What: plan.AllowWipe, Node: name})
 	}
 	for _, a := range config.Options.Allow {
 		p.allow = append(p.allow, a.String())
-	}
-	repository, err := executor.Repository(p.desired.Cluster, p.declared.Store)
-	if err != nil {
-		return nil, err
-	}
-	if repository != nil {
-		config.Backups = repository
 	}
 	return engine.New(ctx, config)
 }
@@ -90,6 +80,11 @@ func (p *pass) settle(ctx context.Context) error {
 	if manager := runs.ManagerOf(p.tc); status.Manager != manager.ID {
 		if stored, err := p.local.Read(); err == nil && stored.Synced.Manager == manager {
 			status.Manager = manager.ID
+		}
+	}
+	if review.Shared {
+		if err := p.keys.Abandon(ctx, p.Client, func(run string) bool { return p.hasEnded(ctx, run) }, review.Journal.Rotation); err != nil {
+			return err
 		}
 	}
 	if !p.idle || p.tc.Spec.Suspend || p.blockedBy(plan.ReasonOtherSecrets) {

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/journal"
@@ -17,9 +18,11 @@ import (
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/credentials"
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
+	"lemnos.dev/lemnos/internal/operator/keys"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -32,15 +35,16 @@ type pass struct {
 
 	// active is the run that applies the spec, and latest the last that did.
 	active, latest *v1alpha1.RunnerConfig
-	// idle is set if no run of any kind has yet to end.
+	// guest names the request that has begun to change the cluster, and has not ended.
+	guest string
+	// idle is set if there is neither an active run nor a guest.
 	idle bool
 	runs []v1alpha1.RunnerConfig
 
-	tenant  *corev1.Namespace
-	local   *executor.Journal
-	copy    journal.Copy
-	stored  *corev1.Secret
-	secrets *secrets.Bundle
+	tenant *corev1.Namespace
+	local  *executor.Journal
+	copy   journal.Copy
+	keys   *keys.Kept
 
 	// valid is set if the spec has passed every check so far.
 	valid    bool
@@ -61,7 +65,7 @@ type pass struct {
 func (p *pass) run(ctx context.Context) (*condition.State, error) {
 	// The runs come before the look, so that a look never misses what a run that has ended did.
 	for _, stage := range []func(context.Context) error{
-		p.readRuns, p.ensureTenant, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.ensureChildren, p.settle,
+		p.readRuns, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.signalDrift, p.ensureChildren, p.settle,
 	} {
 		if err := stage(ctx); err != nil {
 			return nil, p.abandon(ctx, err)
@@ -104,7 +108,8 @@ func (p *pass) ensureTenant(ctx context.Context) (err error) {
 }
 
 func (p *pass) readSpec(ctx context.Context) (err error) {
-	if p.declared, err = desired.Read(ctx, p.Client, p.tc); err == nil {
+	if p.declared, err = desired.Read(ctx, p.Env, p.tc, nil); err == nil {
+		p.tc.Status.Layers = p.declared.Layers
 		p.hosts, err = hosts.Assigned(ctx, p.Cache, p.tc)
 	}
 	if err == nil {
@@ -125,7 +130,7 @@ func (p *pass) checked(err error) error {
 // claimHosts finds a Host for each counted machine, and so completes the spec.
 func (p *pass) claimHosts(ctx context.Context) (err error) {
 	if len(p.hosts.Vacant) > 0 && !p.tc.Spec.Suspend {
-		need := hosts.Need{Cluster: p.tc, Secrets: p.secrets, Endpoint: p.declared.Cluster.Endpoint, Journal: p.copy.Current}
+		need := hosts.Need{Cluster: p.tc, Secrets: p.keys.Bundle, Endpoint: p.declared.Cluster.Endpoint, Journal: p.copy.Current}
 		if p.hosts, p.shortage, err = p.inventory.Fill(ctx, need); err != nil {
 			return err
 		}
@@ -137,8 +142,33 @@ func (p *pass) claimHosts(ctx context.Context) (err error) {
 	if p.tc.Spec.ControlPlane.Replicas != nil && len(p.hosts.Nodes[plan.ControlPlanePool]) == 0 {
 		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
 	}
-	p.desired, err = p.declared.Complete(p.secrets, p.hosts.Nodes)
+	p.desired, err = p.declared.Complete(p.keys, p.hosts)
 	return p.checked(err)
+}
+
+func (p *pass) ensureCredentials(ctx context.Context) error {
+	expires, err := credentials.Keeper{Env: p.Env, Cluster: p.tc, Secrets: p.keys.Bundle}.Ensure(ctx, p.desired.Cluster)
+	if err != nil {
+		return err
+	}
+	p.tc.Status.Certificates = nil
+	for _, e := range append(p.keys.Bundle.Expiries(), secrets.Expiry{Name: v1alpha1.ClientCertificates, NotAfter: expires}) {
+		p.tc.Status.Certificates = append(p.tc.Status.Certificates, v1alpha1.Certificate{Name: e.Name, NotAfter: metav1.NewTime(e.NotAfter)})
+	}
+	return nil
+}
+
+// keepCredentials stands in for ensureCredentials in a pass that has not got that far.
+func (p *pass) keepCredentials(ctx context.Context) error {
+	if p.desired != nil || p.keys == nil || p.keys.Bundle == nil {
+		return nil
+	}
+	err := credentials.Keeper{Env: p.Env, Cluster: p.tc, Secrets: p.keys.Bundle}.Keep(ctx, false)
+	// The pass has a fault of its own to report.
+	if errors.As(err, new(*condition.State)) {
+		return nil
+	}
+	return err
 }
 
 func andMore(total int) string {

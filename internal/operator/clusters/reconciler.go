@@ -43,36 +43,19 @@ func Setup(m manager.Manager, e *env.Env) error {
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
 	}
-	return builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
+	b := builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
 		For(&v1alpha1.TalosCluster{}, builder.WithPredicates(edited)).
 		Owns(&v1alpha1.TalosMachine{}, builder.WithPredicates(deleted)).
 		Owns(&v1alpha1.NodePool{}, builder.WithPredicates(deleted)).
-		Owns(&v1alpha1.RunnerConfig{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
+		Owns(&v1alpha1.DriftSignal{}, builder.WithPredicates(deleted)).
+		Watches(&v1alpha1.RunnerConfig{}, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
+		Watches(&v1alpha1.HardeningProfile{}, handler.EnqueueRequestsFromMapFunc(r.hardenedBy), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.Host{}, handler.EnqueueRequestsFromMapFunc(r.interestedIn)).
-		WatchesRawSource(r.watches).
-		Complete(e.Metrics.Measure("taloscluster", r))
-}
-
-func runMoved(e event.UpdateEvent) bool {
-	was, _ := e.ObjectOld.(*v1alpha1.RunnerConfig)
-	is, _ := e.ObjectNew.(*v1alpha1.RunnerConfig)
-	return condition.Of(was.Status.Conditions).Reason != condition.Of(is.Status.Conditions).Reason || len(was.Finalizers) != len(is.Finalizers)
-}
-
-// interestedIn returns the cluster that has a Host, or else those that wait for one.
-func (r *reconciler) interestedIn(ctx context.Context, object client.Object) (requests []reconcile.Request) {
-	if host, _ := object.(*v1alpha1.Host); host.Status.Claim != nil {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: host.Status.Claim.Namespace, Name: host.Status.Claim.Cluster}}}
+		WatchesRawSource(r.watches)
+	for _, kind := range v1alpha1.Requests() {
+		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{CreateFunc: deleted.CreateFunc, UpdateFunc: requestMoved}))
 	}
-	var all v1alpha1.TalosClusterList
-	// Those that wait look again by themselves, too.
-	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
-	for i := range all.Items {
-		if meta.IsStatusConditionFalse(all.Items[i].Status.Conditions, v1alpha1.ConditionMachinesCreated) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
-		}
-	}
-	return requests
+	return b.Complete(e.Metrics.Measure("taloscluster", r))
 }
 
 // Reconcile makes one pass, and every way out of it goes through one write of the status.
@@ -116,7 +99,7 @@ func (p *pass) next(state *condition.State) time.Duration {
 		return min(p.again, routine)
 	case state.IsReady() || state.Reason == v1alpha1.ReasonInvalidSpec:
 		return routine
-	case p.tc.Status.Run != "":
+	case p.tc.Status.Run != "" || p.guest != "":
 		// The run and the machines tell when they move.
 		return min(30*time.Second, routine)
 	}

@@ -15,10 +15,12 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/history"
+	"lemnos.dev/lemnos/internal/operator/keys"
 	"lemnos.dev/lemnos/internal/operator/runs"
 )
 
@@ -73,17 +75,20 @@ func (r *reconciler) stopRuns(ctx context.Context, tc *v1alpha1.TalosCluster) (s
 // resign takes the operator's name out of the cluster's journal.
 func (r *reconciler) resign(ctx context.Context, tc *v1alpha1.TalosCluster) error {
 	tenant, tenantErr := desired.Tenant(ctx, r.Client, tc)
-	bundle, _, secretsErr := desired.Owned(ctx, r.Client, tc)
+	kept, secretsErr := keys.Read(ctx, r.Client, tc)
 	if err := errors.Join(tenantErr, secretsErr); err != nil {
 		return err
-	} else if tenant == nil || bundle == nil {
+	} else if tenant == nil || kept.Bundle == nil {
 		return errors.New("its secrets or its tenant namespace are gone")
 	}
-	var endpoint string
-	if c, _ := cluster.Resolve(tc, cluster.Inputs{}); c.Endpoint != nil {
-		endpoint = c.Endpoint.String()
-	}
-	return engine.Resign(ctx, runs.ManagerOf(tc), &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)}, bundle, endpoint)
+	// Its parts may be deleted along with it, and the journal's copy knows the control planes too.
+	c, _ := cluster.Resolve(tc, cluster.Inputs{})
+	_, err := engine.Record(ctx, c, kept.Bundle, &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)}, func(j *journal.Journal) {
+		if j.Manager == runs.ManagerOf(tc) {
+			j.Manager = journal.Manager{}
+		}
+	})
+	return err
 }
 
 func (r *reconciler) deleteMachines(ctx context.Context, tc *v1alpha1.TalosCluster) error {

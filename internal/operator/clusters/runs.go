@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,6 +18,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/history"
 	"lemnos.dev/lemnos/internal/operator/runs"
+	"lemnos.dev/lemnos/internal/request"
 )
 
 // keptRuns is how many of a cluster's own runs stay when they have ended. The ClusterLog has the rest.
@@ -29,7 +30,7 @@ func (p *pass) readRuns(ctx context.Context) error {
 	if err := p.Client.List(ctx, &list, env.Of(p.tc)...); err != nil {
 		return fmt.Errorf("list the RunnerConfigs: %w", err)
 	}
-	p.runs, p.idle = list.Items, true
+	p.runs = list.Items
 	slices.SortFunc(p.runs, func(a, b v1alpha1.RunnerConfig) int { return runs.Compare(&b, &a) })
 
 	ended := 0
@@ -39,10 +40,12 @@ func (p *pass) readRuns(ctx context.Context) error {
 		var err error
 		switch {
 		case !run.Status.Phase.Ended():
-			if p.idle = false; own {
+			if own {
 				p.active, p.tc.Status.Run = run, run.Name
+			} else if run.Spec.Operation.Disrupts() && run.Status.StartedAt != nil {
+				p.guest = run.Spec.Origin.Kind + "/" + run.Spec.Origin.Name
 			}
-			if p.tc.Spec.Suspend {
+			if p.tc.Spec.Suspend && runs.Suspends(run.Spec.Operation) {
 				err = runs.Cancel(ctx, p.Client, run, "The cluster was suspended.")
 			}
 		case own && ended >= keptRuns:
@@ -57,7 +60,28 @@ func (p *pass) readRuns(ctx context.Context) error {
 	if p.active == nil {
 		p.tc.Status.Run = ""
 	}
-	return nil
+	return p.readGuest(ctx)
+}
+
+// readGuest also finds one that is between two runs. The cluster's own run would
+// finish its step for it, and it would then take that step again.
+func (p *pass) readGuest(ctx context.Context) error {
+	all, err := env.RequestsOf(ctx, p.Cache, p.tc, v1alpha1.Requests()...)
+	for _, r := range all {
+		if r.RequestStatus().Phase == v1alpha1.RequestRunning && request.Disrupts(r) {
+			p.guest = request.Name(r)
+		}
+	}
+	p.idle = p.active == nil && p.guest == ""
+	return err
+}
+
+// hasEnded reports whether a run had ended before this pass looked, or is gone.
+func (p *pass) hasEnded(ctx context.Context, name string) bool {
+	if i := slices.IndexFunc(p.runs, func(run v1alpha1.RunnerConfig) bool { return run.Name == name }); i >= 0 {
+		return p.runs[i].Status.Phase.Ended()
+	}
+	return apierrors.IsNotFound(p.Client.Get(ctx, client.ObjectKey{Namespace: p.tc.Namespace, Name: name}, &v1alpha1.RunnerConfig{}))
 }
 
 // unspent returns the consents that hold for one run, and have not had it or are
@@ -89,10 +113,14 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	switch {
 	case p.active != nil:
 		return p.follow(ctx)
+	case p.guest != "":
+		return condition.Waiting(v1alpha1.ReasonRunning, "The request %s has begun, and changes to the spec wait for it to end.", p.guest), nil
 	case len(steps) == 0:
 		return p.standing(), nil
+	case p.declared.Reset != "":
+		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster was destroyed by %s. To go on, delete that and turn spec.suspend off.", p.declared.Reset), nil
 	case p.tc.Spec.Suspend:
-		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", summary(p.review.Plan)), nil
+		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", runs.Summary(p.review.Plan)), nil
 	case forms && p.tc.Spec.Mode == v1alpha1.ModeImport:
 		return condition.Stalled(v1alpha1.ReasonNothingToImport, "No control plane holds etcd data, and the mode import forms no cluster. Check the nodes' addresses, or set spec.mode to bootstrap."), nil
 	case forms && p.hosts.LacksControlPlanes():
@@ -101,7 +129,7 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 		return condition.Waiting(v1alpha1.ReasonQueued, "The cluster's machines have changed, so it is planned again."), nil
 	}
 
-	run := p.newRun(steps)
+	run := p.newRun()
 	if state := p.backOff(run); state != nil {
 		return state, nil
 	}
@@ -134,39 +162,28 @@ func (p *pass) backOff(run *v1alpha1.RunnerConfig) *condition.State {
 	return condition.Waiting(v1alpha1.ReasonRunFailed, "The run %s has left steps to do, which are tried again. %s", last.Name, ended.Message)
 }
 
-func (p *pass) newRun(steps []v1alpha1.RunStep) *v1alpha1.RunnerConfig {
-	planned := p.review.Plan
-	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: v1alpha1.RunnerConfigSpec{
-		Cluster: p.tc.Name, Operation: v1alpha1.OperationApply, Summary: summary(planned), TalosVersion: p.desired.Cluster.Talos.String(),
-		Origin: history.OriginOf(p.tc), Digest: p.desired.Digest, Allow: p.allow, Approval: p.approval(steps),
-		Needs: executor.Needs(planned, p.review.Status.Machines), StepCount: int32(len(planned.Steps)), Steps: steps,
-	}}
-	// Steps that are too many to list cannot be held to the list.
-	run.Spec.Exact = p.imports() && len(steps) == len(planned.Steps)
+func (p *pass) newRun() *v1alpha1.RunnerConfig {
+	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: runs.SpecOf(p.tc, p.desired.Cluster, p.review.Plan, p.review.Status.Machines)}
 	run.GenerateName, run.Finalizers = p.tc.Name+"-", []string{v1alpha1.Finalizer}
+	spec := &run.Spec
+	spec.Operation, spec.Origin, spec.Digest, spec.Allow, spec.Approval = v1alpha1.OperationApply, history.OriginOf(p.tc), p.desired.Digest, p.allow, p.approval(spec.Steps)
 	return run
 }
 
 // approval says why some steps must not run unasked, if they must not.
 func (p *pass) approval(steps []v1alpha1.RunStep) string {
-	var destroyed []string
-	for _, s := range steps {
-		if executor.Destroys(s) && !p.scalesDown(s) {
-			destroyed = append(destroyed, s.Node)
-		}
-	}
-	switch {
-	case len(destroyed) > 0:
-		return fmt.Sprintf("It wipes or gives up on %s%s.", destroyed[0], andMore(len(destroyed)))
-	case slices.ContainsFunc(steps, executor.Forms) && slices.Contains(p.allow, string(plan.AllowNewCluster)):
+	switch destruction, forms := runs.Destruction(slices.DeleteFunc(slices.Clone(steps), p.scalesDown)), slices.ContainsFunc(steps, executor.Forms); {
+	case destruction != "":
+		return destruction
+	case forms && slices.Contains(p.allow, string(plan.AllowNewCluster)):
 		return "It forms an empty cluster, in place of any that was there."
-	case p.imports():
+	case runs.Imports(p.tc):
 		return "The running cluster differs from the spec, and an import changes nothing unasked."
+	case forms:
+		return ""
 	}
-	return ""
+	return runs.Manual(p.desired.Cluster, p.review.Plan, p.review.Status.Machines)
 }
-
-func (p *pass) imports() bool { return p.tc.Spec.Mode == v1alpha1.ModeImport && !p.tc.Status.Adopted }
 
 // scalesDown reports whether a step removes a counted worker because its pool's
 // count was lowered. That is consent to wipe it, but not to give up on a silent one.
@@ -184,6 +201,8 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 	switch waiting := run.Status.StartedAt == nil; {
 	case run.Spec.Digest != p.desired.Digest:
 		why = "The spec has changed."
+	// What a request is in the middle of says nothing about this plan.
+	case p.guest != "":
 	case waiting && len(p.review.Plan.Steps) == 0 && !runs.IsApproved(run):
 		why = "Its steps are no longer planned."
 	case waiting && !(executor.Listed{Steps: run.Spec.Steps, Exact: run.Spec.Exact}).Covers(p.review.Plan):
@@ -197,24 +216,10 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 	switch state := condition.Of(run.Status.Conditions); {
 	case state.IsStalled():
 		return condition.Stalled(state.Reason, "The run %s waits. %s", run.Name, state.Message), nil
+	case state.Reason == v1alpha1.ReasonOutsideWindow:
+		return condition.Waiting(state.Reason, "The run %s waits. %s", run.Name, state.Message), nil
 	case run.Status.Phase == v1alpha1.RunRunning:
 		return condition.Waiting(v1alpha1.ReasonRunning, "The run %s is at work: %s.", run.Name, run.Spec.Summary), nil
 	}
 	return condition.Waiting(v1alpha1.ReasonQueued, "The run %s waits for its turn: %s.", run.Name, run.Spec.Summary), nil
-}
-
-// summary counts a plan's steps by their action, in order.
-func summary(p *plan.Plan) string {
-	var order []plan.Action
-	counts := map[plan.Action]int{}
-	for _, s := range p.Steps {
-		if counts[s.Action]++; counts[s.Action] == 1 {
-			order = append(order, s.Action)
-		}
-	}
-	parts := make([]string, len(order))
-	for i, action := range order {
-		parts[i] = strings.TrimSuffix(fmt.Sprintf("%s ×%d", action, counts[action]), " ×1")
-	}
-	return strings.Join(parts, ", ")
 }

@@ -19,35 +19,36 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/desired"
-	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/keys"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
-// pinAnnotation holds the fingerprint of secrets that no spec can replace. It is
-// on their Secret and on the tenant namespace, so that it outlasts either.
-const pinAnnotation = "lemnos.dev/ca-fingerprint"
-
-// ensureSecrets finds the secrets that Lemnos keeps, or else seeds or makes them.
-func (p *pass) ensureSecrets(ctx context.Context) (err error) {
-	if p.secrets, p.stored, err = desired.Owned(ctx, p.Client, p.tc); err != nil {
+// readSecrets comes before the spec is read, since a rotation goes on whatever that says.
+func (p *pass) readSecrets(ctx context.Context) (err error) {
+	if p.keys, err = keys.Read(ctx, p.Client, p.tc); err != nil {
 		return err
 	}
+	return p.keys.Follow(ctx, p.Client, p.copy.Current.Rotation)
+}
+
+// ensureSecrets checks the secrets that Lemnos keeps, or else seeds or makes them.
+func (p *pass) ensureSecrets(ctx context.Context) (err error) {
 	seed, seedErr := desired.Seed(ctx, p.Client, p.tc)
 	fault, faulty := errors.AsType[*condition.State](seedErr)
 	switch {
-	case seedErr != nil && (p.secrets == nil || !faulty):
+	case seedErr != nil && (p.keys.Bundle == nil || !faulty):
 		return seedErr
 	// Until a machine has met them, a seed that was wrong can be put right.
-	case seed != nil && (p.secrets == nil || p.pin() == "" && !seed.Equal(p.secrets)):
+	case seed != nil && (p.keys.Bundle == nil || p.pin() == "" && !seed.Equal(p.keys.Bundle)):
 		if err = p.fits(seed); err == nil {
 			err = p.store(ctx, seed)
 		}
-	case p.secrets == nil:
+	case p.keys.Bundle == nil:
 		err = p.generate(ctx)
-	case seed != nil && !seed.Equal(p.secrets) && p.rotatedTo(ctx, seed):
+	case seed != nil && !seed.Equal(p.keys.Bundle) && p.rotatedTo(ctx, seed):
 		err = p.replace(ctx, seed)
 	default:
-		err = p.fits(p.secrets)
+		err = p.fits(p.keys.Bundle)
 	}
 	if err == nil {
 		p.compareWith(seed, fault)
@@ -62,8 +63,8 @@ func (p *pass) compareWith(seed *secrets.Bundle, fault *condition.State) {
 		p.set(v1alpha1.ConditionSecretsInSync, false, fault.Reason, "%s %s", fault.Message, export)
 	case seed == nil:
 		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonNotExported, "The spec refers to no copy of the secrets. %s", export)
-	case !seed.Equal(p.secrets):
-		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret differs from the secrets in use, and is ignored unless the control planes have its keys.")
+	case !seed.Equal(p.keys.Bundle):
+		p.set(v1alpha1.ConditionSecretsInSync, false, v1alpha1.ReasonStaleCopy, "The referenced Secret differs from the secrets in use, and is ignored unless the control planes have its keys. %s", export)
 	default:
 		p.set(v1alpha1.ConditionSecretsInSync, true, v1alpha1.ReasonSucceeded, "The referenced Secret has the secrets in use.")
 	}
@@ -81,7 +82,7 @@ func (p *pass) rotatedTo(ctx context.Context, seed *secrets.Bundle) bool {
 		addresses = append(addresses, address)
 	}
 	sight, err := engine.NewSight(seed, p.declared.Cluster.TalosEndpoints...)
-	if err != nil || len(addresses) == 0 || seed.ClusterID() != p.secrets.ClusterID() {
+	if err != nil || len(addresses) == 0 || p.keys.Rotation != nil || seed.ClusterID() != p.keys.Bundle.ClusterID() {
 		return false
 	}
 	witnesses := 0
@@ -113,17 +114,15 @@ func (p *pass) replace(ctx context.Context, seed *secrets.Bundle) error {
 
 // pin returns the fingerprint of the secrets that the cluster is bound to, if it is.
 func (p *pass) pin() string {
-	var onSecret string
-	if p.stored != nil {
-		onSecret = p.stored.Annotations[pinAnnotation]
-	}
-	return cmp.Or(onSecret, p.tenant.Annotations[pinAnnotation], p.tc.Status.CAFingerprint)
+	return cmp.Or(p.keys.Secret.Annotations[keys.PinAnnotation], p.tenant.Annotations[keys.PinAnnotation], p.tc.Status.CAFingerprint)
 }
 
 // fits refuses the secrets of another cluster. The spec's word settles it, which
 // is how secrets that were rotated elsewhere are brought in.
 func (p *pass) fits(bundle *secrets.Bundle) error {
 	switch has, declared, pinned := bundle.Fingerprint(), p.declared.Cluster.CAFingerprint, p.pin(); {
+	// Git has yet to hear of a rotation.
+	case has == pinned && p.keys.WasOnce(declared):
 	case declared != "" && declared != has:
 		return condition.Stalled(v1alpha1.ReasonSecretsRefused, "The secrets have the Talos CA %s, and spec.caFingerprint is %s. Use this cluster's own secrets. "+
 			"To have a rotated CA taken on trust, delete the Secret %s.", has, declared, v1alpha1.SecretsName(p.tc.Name))
@@ -134,27 +133,9 @@ func (p *pass) fits(bundle *secrets.Bundle) error {
 	return nil
 }
 
+// store pins what takes the place of pinned secrets.
 func (p *pass) store(ctx context.Context, bundle *secrets.Bundle) error {
-	text, err := bundle.Marshal()
-	if err != nil {
-		return err
-	}
-	next := &corev1.Secret{ObjectMeta: env.Meta(p.tc, p.tc.Namespace, v1alpha1.SecretsName(p.tc.Name)), Data: map[string][]byte{v1alpha1.SecretsKey: text}}
-	// What takes the place of pinned secrets is pinned from its first moment.
-	if p.pin() != "" {
-		next.Annotations = map[string]string{pinAnnotation: bundle.Fingerprint()}
-	}
-	if p.stored == nil {
-		err = p.Client.Create(ctx, next)
-	} else {
-		next.ResourceVersion = p.stored.ResourceVersion
-		err = p.Client.Update(ctx, next)
-	}
-	if err != nil {
-		return fmt.Errorf("write the Secret %s: %w", next.Name, err)
-	}
-	p.secrets, p.stored = bundle, next
-	return nil
+	return p.keys.Store(ctx, p.Client, bundle, p.pin() != "")
 }
 
 // generate makes the secrets of a new cluster, if nothing says that it has had any.
@@ -221,12 +202,12 @@ func (p *pass) allBlank(ctx context.Context) error {
 
 // bind marks the secrets as the cluster's for good.
 func (p *pass) bind(ctx context.Context) error {
-	fingerprint := p.secrets.Fingerprint()
-	for object, m := range map[client.Object]*metav1.ObjectMeta{p.stored: &p.stored.ObjectMeta, p.tenant: &p.tenant.ObjectMeta} {
-		if m.Annotations[pinAnnotation] == fingerprint {
+	fingerprint := p.keys.Bundle.Fingerprint()
+	for object, m := range map[client.Object]*metav1.ObjectMeta{p.keys.Secret: &p.keys.Secret.ObjectMeta, p.tenant: &p.tenant.ObjectMeta} {
+		if m.Annotations[keys.PinAnnotation] == fingerprint {
 			continue
 		}
-		metav1.SetMetaDataAnnotation(m, pinAnnotation, fingerprint)
+		metav1.SetMetaDataAnnotation(m, keys.PinAnnotation, fingerprint)
 		if err := p.Client.Update(ctx, object); err != nil {
 			return fmt.Errorf("note the CA's fingerprint on %s: %w", m.Name, err)
 		}

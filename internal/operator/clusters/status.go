@@ -13,21 +13,16 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/version"
 )
 
 const maxBlockers = 20
 
-// passing are the blockers that time may lift.
-var passing = []plan.Reason{
-	plan.ReasonUnreachable, plan.ReasonKubernetesUnavailable, plan.ReasonEtcdNotReady, plan.ReasonNodeNotReady,
-	plan.ReasonQuorum, plan.ReasonGateShut, plan.ReasonLocked,
-}
-
 // standing returns the state of a cluster in which there is no step to take.
 func (p *pass) standing() *condition.State {
 	blockers, health := p.review.Plan.Blockers, p.review.Status
-	if i := slices.IndexFunc(blockers, func(b plan.Blocker) bool { return !slices.Contains(passing, b.Reason) }); i >= 0 {
+	if i := slices.IndexFunc(blockers, runs.Lasts); i >= 0 {
 		return condition.Stalled(string(blockers[i].Reason), "%s", p.explain(blockers[i]))
 	}
 	switch {
@@ -46,7 +41,7 @@ func (p *pass) standing() *condition.State {
 }
 
 func (p *pass) explain(b plan.Blocker) string {
-	text := b.Error() + " " + b.Fix
+	text := executor.Explain(b)
 	what, _, _ := strings.Cut(b.Allow, "=")
 	switch spent := p.tc.Status.Spent; {
 	case b.Allow == "":
@@ -61,7 +56,7 @@ func (p *pass) explain(b plan.Blocker) string {
 func (p *pass) report(state *condition.State) {
 	status := &p.tc.Status
 	status.ObservedGeneration, status.Blockers = p.tc.Generation, nil
-	status.ControlPlaneReady, status.WorkersReady = false, false
+	status.ControlPlaneReady, status.WorkersReady, status.Etcd = false, false, nil
 	if p.valid {
 		p.set(v1alpha1.ConditionTopologyValid, true, v1alpha1.ReasonSucceeded, "The spec gives every node a valid config.")
 	}
@@ -99,6 +94,9 @@ func (p *pass) measure() {
 	if n := len(p.hosts.Vacant); !serves(health.Verdict) || n > 0 && p.hosts.Vacant[n-1].Pool != plan.ControlPlanePool {
 		status.WorkersReady = false
 	}
+	if p.review.Journal.Formed && health.Verdict != plan.Unknown {
+		status.Etcd = &v1alpha1.EtcdStatus{Voters: int32(health.Etcd.Voters), Margin: int32(health.Etcd.Margin)}
+	}
 	status.MachineCount, status.TalosVersion, status.KubernetesVersion = int32(len(health.Machines)), text(talos), text(kubernetes)
 
 	if slices.ContainsFunc(health.Machines, func(m plan.MachineStatus) bool { return m.Node == string(plan.AwaitingCNI) }) && p.desired.Cluster.CNI != v1alpha1.CNIFlannel || health.Verdict == plan.AwaitingCNI {
@@ -107,7 +105,7 @@ func (p *pass) measure() {
 		p.set(v1alpha1.ConditionCNIPending, false, v1alpha1.ReasonSucceeded, "No Node waits for a CNI from elsewhere.")
 	}
 	// What a run is in the middle of looks like a blocker to anybody else.
-	if p.active != nil && p.active.Status.Phase == v1alpha1.RunRunning {
+	if p.guest != "" || p.active != nil && p.active.Status.Phase == v1alpha1.RunRunning {
 		return
 	}
 	for _, b := range p.review.Plan.Blockers[:min(len(p.review.Plan.Blockers), maxBlockers)] {
@@ -117,7 +115,8 @@ func (p *pass) measure() {
 
 func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
 	was := p.tc.Status.Phase
-	waitsForPerson := state.Reason == v1alpha1.ReasonAwaitingApproval || state.Reason == v1alpha1.ReasonExecutorTooOld
+	// Nothing is wrong with a cluster that only differs from its spec.
+	waitsForPerson := runs.WaitsForPerson(state) || state.Reason == string(plan.ReasonDrift) || state.Reason == string(plan.ReasonSpecBehind)
 	switch {
 	case state.IsStalled() && !waitsForPerson:
 		return v1alpha1.ClusterFailed
@@ -128,7 +127,7 @@ func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
 	case p.active != nil && !state.IsStalled() && (was == v1alpha1.ClusterProvisioning || slices.ContainsFunc(p.active.Spec.Steps, executor.Forms)):
 		return v1alpha1.ClusterProvisioning
 	// With one control plane, a reboot is an outage.
-	case serves(p.review.Status.Verdict), p.active != nil && was == v1alpha1.ClusterRunning:
+	case serves(p.review.Status.Verdict), !p.idle && was == v1alpha1.ClusterRunning:
 		return v1alpha1.ClusterRunning
 	case p.review.Journal.Formed:
 		return v1alpha1.ClusterFailed

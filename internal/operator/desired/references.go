@@ -16,12 +16,11 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
-	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
-// references reads the Secrets and ConfigMaps of one namespace, each once. After
+// references reads what a spec refers to in one namespace. After
 // a failure it keeps that error and reads no more.
 type references struct {
 	ctx       context.Context
@@ -37,15 +36,26 @@ type reference struct{ kind, name string }
 func secret(name string) reference    { return reference{"Secret", name} }
 func configMap(name string) reference { return reference{"ConfigMap", name} }
 
+func (r *references) get(field, kind, namespace, name string, into client.Object) {
+	if r.err != nil {
+		return
+	}
+	if len(validation.NameIsDNSSubdomain(name, false)) > 0 {
+		r.err = invalid(diag.List{diag.Errorf(diag.Path(field), "%q is not the name of a %s in this namespace", name, kind)})
+		return
+	}
+	switch err := r.client.Get(r.ctx, client.ObjectKey{Namespace: namespace, Name: name}, into); {
+	case apierrors.IsNotFound(err):
+		r.err = condition.Waiting(v1alpha1.ReasonReferenceMissing, "%s: there is no %s %s in the namespace %s.", field, kind, name, namespace)
+	case err != nil:
+		r.err = fmt.Errorf("read the %s %s: %w", kind, name, err)
+	}
+}
+
 func (r *references) entries(field string, ref reference) map[string]string {
 	if known, ok := r.read[ref]; ok || r.err != nil {
 		return known
 	}
-	if len(validation.NameIsDNSSubdomain(ref.name, false)) > 0 {
-		r.err = invalid(diag.List{diag.Errorf(diag.Path(field), "%q is not the name of a %s in this namespace", ref.name, ref.kind)})
-		return nil
-	}
-
 	var (
 		s      corev1.Secret
 		m      corev1.ConfigMap
@@ -54,12 +64,7 @@ func (r *references) entries(field string, ref reference) map[string]string {
 	if ref.kind != "Secret" {
 		object = &m
 	}
-	switch err := r.client.Get(r.ctx, client.ObjectKey{Namespace: r.namespace, Name: ref.name}, object); {
-	case apierrors.IsNotFound(err):
-		r.err = condition.Waiting(v1alpha1.ReasonReferenceMissing, "%s: there is no %s %s in the namespace %s.", field, ref.kind, ref.name, r.namespace)
-	case err != nil:
-		r.err = fmt.Errorf("read the %s %s: %w", ref.kind, ref.name, err)
-	}
+	r.get(field, ref.kind, r.namespace, ref.name, object)
 
 	entries := map[string]string{}
 	maps.Copy(entries, m.Data)
@@ -81,8 +86,8 @@ func (r *references) entry(field string, ref reference, key string) string {
 	return text
 }
 
-func (r *references) inputs(spec *v1alpha1.TalosClusterSpec) cluster.Inputs {
-	in := cluster.Inputs{Values: map[string]cluster.Value{}, Patches: map[diag.Path]cluster.Content{}}
+func (r *references) inputs(spec *v1alpha1.TalosClusterSpec, overlays []cluster.Overlay) cluster.Inputs {
+	in := cluster.Inputs{Values: map[string]cluster.Value{}, Patches: map[diag.Path]cluster.Content{}, Overlays: overlays}
 	for i, from := range spec.ValuesFrom {
 		switch field := fmt.Sprintf("spec.valuesFrom[%d]", i); {
 		case from.SecretRef == nil:
@@ -95,7 +100,7 @@ func (r *references) inputs(spec *v1alpha1.TalosClusterSpec) cluster.Inputs {
 			}
 		}
 	}
-	spec.EachPatch(func(field string, p *v1alpha1.Patch) {
+	readPatch := func(field string, p *v1alpha1.Patch) {
 		read := func(ref reference, key string) string {
 			return string(yamldoc.Normalize([]byte(r.entry(field, ref, cmp.Or(key, v1alpha1.PatchKey)))))
 		}
@@ -106,8 +111,26 @@ func (r *references) inputs(spec *v1alpha1.TalosClusterSpec) cluster.Inputs {
 		case p.ConfigMapRef != nil:
 			in.Patches[diag.Path(field)] = cluster.Content{Text: read(configMap(p.ConfigMapRef.Name), p.ConfigMapRef.Key)}
 		}
-	})
+	}
+	spec.EachPatch(readPatch)
+	r.hardening(&in, "spec.hardeningProfiles", spec.HardeningProfileNames())
+	for _, o := range overlays {
+		for i := range o.Patches {
+			readPatch(string(o.Field.Child("patches").Index(i)), &o.Patches[i])
+		}
+		r.hardening(&in, string(o.Field.Child("hardeningProfile")), o.Hardening)
+	}
 	return in
+}
+
+func (r *references) hardening(into *cluster.Inputs, field string, names []string) {
+	for _, name := range names {
+		var profile v1alpha1.HardeningProfile
+		if r.get(field, v1alpha1.HardeningProfileKind, r.namespace, name, &profile); into.Hardening == nil {
+			into.Hardening = map[string]v1alpha1.HardeningProfileSpec{}
+		}
+		into.Hardening[name] = profile.Spec
+	}
 }
 
 // scalars returns the values in a patch, but for those that say what it patches.
@@ -147,15 +170,4 @@ func scalars(text string) (values []string) {
 		}
 	}
 	return values
-}
-
-func (r *references) store(b *v1alpha1.Backup) *executor.StoreAccess {
-	if b == nil || b.Store == "" || b.S3 == nil || b.S3.SecretRef == nil {
-		return nil
-	}
-	const field = "spec.backup.s3.secretRef"
-	ref := secret(b.S3.SecretRef.Name)
-	return &executor.StoreAccess{
-		AccessKeyID: r.entry(field, ref, "AWS_ACCESS_KEY_ID"), SecretAccessKey: r.entry(field, ref, "AWS_SECRET_ACCESS_KEY"), CA: r.entries(field, ref)["ca.crt"],
-	}
 }

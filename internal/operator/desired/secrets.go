@@ -15,25 +15,6 @@ import (
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
-// Owned returns the secrets that Lemnos keeps for a cluster, and their Secret.
-// Both are nil if there is none.
-func Owned(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster) (*secrets.Bundle, *corev1.Secret, error) {
-	stored, name := &corev1.Secret{}, v1alpha1.SecretsName(tc.Name)
-	switch err := c.Get(ctx, client.ObjectKey{Namespace: tc.Namespace, Name: name}, stored); {
-	case apierrors.IsNotFound(err):
-		return nil, nil, nil
-	case err != nil:
-		return nil, nil, fmt.Errorf("read the Secret %s: %w", name, err)
-	case !env.Belongs(stored, tc):
-		return nil, nil, condition.Stalled(v1alpha1.ReasonNameTaken, "The Secret %s is not Lemnos's, which keeps the cluster's secrets under that name. Rename it.", name)
-	}
-	bundle, err := secrets.Parse(stored.Data[v1alpha1.SecretsKey])
-	if err != nil {
-		return nil, nil, condition.Stalled(v1alpha1.ReasonSecretsRefused, "The Secret %s is damaged: %v. Delete it, and name a good copy in spec.secrets.secretRef.", name, err)
-	}
-	return bundle, stored, nil
-}
-
 // Seed returns the secrets that the spec refers to, or nil if it refers to none.
 func Seed(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster) (*secrets.Bundle, error) {
 	if tc.Spec.Secrets == nil || tc.Spec.Secrets.SecretRef == nil {

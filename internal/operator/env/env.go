@@ -37,6 +37,8 @@ type Options struct {
 	PullSecrets []string
 	// Namespace is the manager's own.
 	Namespace string
+	// BackupSecret, in Namespace, describes the store of backups that name none.
+	BackupSecret string
 	// ResultsPath, if set, is where machine manifests are kept.
 	ResultsPath string
 	// CredentialTTL is the life of a cluster's kubeconfig and talosconfig, and
@@ -126,6 +128,14 @@ func OwnedMeta(tc *v1alpha1.TalosCluster, name string) metav1.ObjectMeta {
 	m := Meta(tc, tc.Namespace, name)
 	m.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(tc, v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind))}
 	return m
+}
+
+// Own gives an object its name, labels and owner, and keeps what others have added.
+func Own(m *metav1.ObjectMeta, want metav1.ObjectMeta) {
+	m.Namespace, m.Name, m.OwnerReferences = want.Namespace, want.Name, want.OwnerReferences
+	for key, value := range want.Labels {
+		metav1.SetMetaDataLabel(m, key, value)
+	}
 }
 
 // Belongs reports whether an object is one that Lemnos keeps for a cluster of that name.

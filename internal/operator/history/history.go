@@ -33,7 +33,7 @@ func Append(ctx context.Context, c client.Client, tc *v1alpha1.TalosCluster, tal
 		switch err := c.Get(ctx, client.ObjectKeyFromObject(tc), log); {
 		case apierrors.IsNotFound(err):
 			log.ObjectMeta = env.Meta(tc, tc.Namespace, tc.Name)
-			add(log, talosVersion, entry)
+			add(log, cmp.Or(talosVersion, tc.Status.TalosVersion), entry)
 			return c.Create(ctx, log)
 		case err != nil || !add(log, talosVersion, entry):
 			return err

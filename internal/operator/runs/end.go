@@ -39,6 +39,12 @@ func (t *turn) end(phase v1alpha1.RunPhase, reason, message string) *condition.S
 	}
 }
 
+// endAs ends a run as its executor says.
+func (t *turn) endAs(o *executor.Outcome) *condition.State {
+	t.run.Status.BackupID = executor.Clip(o.BackupID)
+	return t.end(o.Phase, o.Reason, o.Message)
+}
+
 // close deletes the credentials of a run that has ended, and logs it. Until then
 // it has its finalizer.
 func (t *turn) close(ctx context.Context) error {
@@ -52,7 +58,7 @@ func (t *turn) close(ctx context.Context) error {
 		return err
 	}
 	if t.run.Status.StartedAt != nil {
-		if err := history.Append(ctx, t.Client, t.tc, t.run.Spec.TalosVersion, entryOf(t.run)); err != nil {
+		if err := Log(ctx, t.Client, t.tc, t.run); err != nil {
 			return err
 		}
 	}
@@ -81,6 +87,11 @@ func (t *turn) sweep(ctx context.Context, key client.ObjectKey) error {
 		}
 	}
 	return err
+}
+
+// Log writes a run that has ended into its cluster's log, unless it is there.
+func Log(ctx context.Context, c client.Client, tc *v1alpha1.TalosCluster, r *v1alpha1.RunnerConfig) error {
+	return history.Append(ctx, c, tc, r.Spec.TalosVersion, entryOf(r))
 }
 
 func entryOf(r *v1alpha1.RunnerConfig) v1alpha1.LogEntry {

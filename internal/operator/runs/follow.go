@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -46,12 +49,16 @@ func (t *turn) follow(ctx context.Context) (*condition.State, error) {
 	t.again = min(whileWaiting, t.RunCredentialTTL/6)
 
 	switch o := progress.Outcome; {
+	case o != nil && o.Phase == v1alpha1.RunPending && o.Reason == v1alpha1.ReasonOutsideWindow:
+		_, err := t.clear(ctx)
+		t.run.Status.Phase, t.run.Status.Executor, t.again = v1alpha1.RunPending, nil, whileStopping
+		return condition.Waiting(o.Reason, "%s", executor.Clip(o.Message)), err
 	case o != nil && o.Phase == v1alpha1.RunPending && t.run.Status.Executor != nil:
 		_, err := t.clear(ctx)
 		t.run.Status.Phase, t.run.Status.StartedAt = v1alpha1.RunPending, nil
 		return tooOld(t.run.Status.Executor, executor.Clip(o.Message)), err
 	case o != nil:
-		return t.end(o.Phase, o.Reason, o.Message), nil
+		return t.endAs(o), nil
 	case !working:
 		return t.start(ctx)
 	case job != nil && isFinished(job):
@@ -59,15 +66,29 @@ func (t *turn) follow(ctx context.Context) (*condition.State, error) {
 	case job != nil && t.silence() > patience:
 		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, fmt.Sprintf("No executor has reported for %s. Its pod could not start, or kept crashing; check the image %s.", patience, t.image())), nil
 	case progress.Executor == nil:
-		return t.starting(), nil
+		return t.starting(), t.tellWindow(ctx)
 	}
-	return t.atWork(), t.renewCredentials(ctx, job)
+	return t.atWork(), errors.Join(t.tellWindow(ctx), t.renewCredentials(ctx, job))
+}
+
+// tellWindow keeps the executor's closing time current.
+func (t *turn) tellWindow(ctx context.Context) error {
+	verdict, err := t.window(ctx)
+	if err != nil || t.progress.Name == "" || t.progress.Data[executor.UntilKey] == until(verdict) {
+		return err
+	}
+	t.progress.Data = map[string]string{executor.UntilKey: until(verdict)}
+	// A conflict is a write of the executor's, which brings another turn.
+	if err := t.Client.Update(ctx, &t.progress); err != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("tell the executor of its window: %w", err)
+	}
+	return nil
 }
 
 func (t *turn) silence() time.Duration {
 	key := client.ObjectKeyFromObject(t.run)
-	if last, known := t.words[key]; !known || last.version != t.progressVersion {
-		t.words[key] = word{t.progressVersion, time.Now()}
+	if last, known := t.words[key]; !known || last.version != t.progress.ResourceVersion {
+		t.words[key] = word{t.progress.ResourceVersion, time.Now()}
 	}
 	return time.Since(t.words[key].heard)
 }
@@ -95,7 +116,16 @@ func (t *turn) start(ctx context.Context) (*condition.State, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := t.create(ctx, &corev1.ConfigMap{ObjectMeta: t.meta()}); err != nil {
+	verdict, err := t.window(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A run that a window has paused goes on counting where it was.
+	progress, earlier := &corev1.ConfigMap{ObjectMeta: t.meta(), Data: map[string]string{executor.UntilKey: until(verdict)}}, executor.Progress{Steps: t.run.Status.Steps, Done: t.run.Status.Done}
+	if err := cmp.Or(earlier.Store(progress), t.suspendForReset(ctx)); err != nil {
+		return nil, err
+	}
+	if err := t.create(ctx, progress); err != nil {
 		return nil, err
 	}
 	if t.Inline {
@@ -103,6 +133,19 @@ func (t *turn) start(ctx context.Context) (*condition.State, error) {
 		return t.starting(), nil
 	}
 	return t.starting(), t.startJob(ctx, work)
+}
+
+// suspendForReset comes before the first wipe, or the cluster would be formed anew from what is left.
+func (t *turn) suspendForReset(ctx context.Context) error {
+	if t.run.Spec.Operation != v1alpha1.OperationReset || t.tc.Spec.Suspend {
+		return nil
+	}
+	before := t.tc.DeepCopy()
+	t.tc.Spec.Suspend = true
+	if err := t.Client.Patch(ctx, t.tc, client.MergeFrom(before)); err != nil {
+		return fmt.Errorf("suspend the TalosCluster: %w", err)
+	}
+	return nil
 }
 
 var isReason = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`).MatchString
@@ -113,11 +156,10 @@ func (t *turn) readProgress(ctx context.Context) (progress executor.Progress, er
 	if t.tenant == "" {
 		return progress, nil
 	}
-	stored := &corev1.ConfigMap{}
+	stored := &t.progress
 	if err := t.Client.Get(ctx, t.key(), stored); err != nil {
 		return progress, client.IgnoreNotFound(err)
 	}
-	t.progressVersion = stored.ResourceVersion
 	if progress, err = executor.ReadProgress(stored); err != nil {
 		progress.Outcome = &executor.Outcome{Message: err.Error()}
 	}
@@ -128,6 +170,9 @@ func (t *turn) readProgress(ctx context.Context) (progress executor.Progress, er
 	status := &t.run.Status
 	if progress.Executor != nil && status.Executor != nil {
 		progress.Executor.Image = status.Executor.Image
+	}
+	if progress.Done != status.Done {
+		status.ProgressedAt = new(metav1.Now())
 	}
 	status.Executor, status.Steps, status.Done = progress.Executor, progress.Steps, progress.Done
 	return progress, nil

@@ -17,6 +17,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/keys"
 )
 
 // image returns the executor's image, which is empty for the manager itself.
@@ -48,9 +49,11 @@ func (t *turn) create(ctx context.Context, objects ...client.Object) error {
 // startJob gives the Job an account that can reach its two ConfigMaps and nothing else.
 func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 	secret := &corev1.Secret{ObjectMeta: t.meta(), Data: map[string][]byte{executor.WorkFile: w.packed}}
-	journalVerbs := []string{"get", "update"}
+	journalVerbs := []string{"get"}
+	if executor.WritesJournal(t.run.Spec.Operation) {
+		journalVerbs = append(journalVerbs, "update")
+	}
 	if w.issue != nil {
-		journalVerbs = journalVerbs[:1]
 		env.MarkRenewed(secret, t.RunCredentialTTL)
 		if secret.Data[executor.CredentialsFile], err = w.issue(); err != nil {
 			return err
@@ -73,7 +76,7 @@ func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 			// An executor that dies is replaced for as long as the run lasts, also
 			// while its pod is stuck on a node that the run has rebooted.
 			BackoffLimit: new(int32(math.MaxInt32)), PodReplacementPolicy: new(batchv1.TerminatingOrFailed),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: t.meta().Labels}, Spec: t.pod()},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: t.meta().Labels}, Spec: t.pod(w.store)},
 		}},
 	)
 }
@@ -122,11 +125,11 @@ func (t *turn) renewCredentials(ctx context.Context, job *batchv1.Job) error {
 	if err := t.Client.Get(ctx, t.key(), secret); err != nil || !env.Due(secret) {
 		return err
 	}
-	bundle, err := t.secrets(ctx)
+	kept, err := keys.Require(ctx, t.Client, t.tc)
 	if err != nil {
 		return err
 	}
-	if secret.Data[executor.CredentialsFile], err = t.issuer(bundle)(); err != nil {
+	if secret.Data[executor.CredentialsFile], err = t.issuer(kept.Bundle)(); err != nil {
 		return err
 	}
 	env.MarkRenewed(secret, t.RunCredentialTTL)

@@ -17,7 +17,26 @@ const (
 	nobody int64 = 65532
 )
 
-func (t *turn) pod() corev1.PodSpec {
+func (t *turn) pod(store *executor.StoreAccess) corev1.PodSpec {
+	pod := t.plainPod()
+	container := &pod.Containers[0]
+	mount := func(name, path string, source corev1.VolumeSource) {
+		pod.Volumes, container.VolumeMounts = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source}), append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
+	}
+	if store.Claim != "" {
+		mount("store", executor.VolumeDir, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: store.Claim}})
+	}
+	if t.run.Spec.Operation == v1alpha1.OperationRestore {
+		mount("snapshot", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	}
+	// An image of one cluster's choosing must not get the keys to all their backups.
+	if store.Shared {
+		container.Image = t.ExecutorImage
+	}
+	return pod
+}
+
+func (t *turn) plainPod() corev1.PodSpec {
 	tolerate := func(key string, effect corev1.TaintEffect, seconds *int64) corev1.Toleration {
 		return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect, TolerationSeconds: seconds}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,22 +15,20 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
-	"lemnos.dev/lemnos/internal/operator/history"
 )
 
 // admit lets a run out of the queue, or says what it waits for.
 func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	run := t.run
-	if run.Spec.Approval != "" && !IsApproved(run) {
-		return condition.Stalled(v1alpha1.ReasonAwaitingApproval, "%s To go ahead, review spec.steps and run: kubectl -n %s annotate runnerconfig %s %s=true %s=YOUR_USER_NAME",
-			run.Spec.Approval, run.Namespace, run.Name, v1alpha1.ApprovedAnnotation, v1alpha1.ApprovedByAnnotation), nil
-	}
-	if IsApproved(run) {
-		run.Status.ApprovedBy = cmp.Or(run.Annotations[v1alpha1.ApprovedByAnnotation], history.LastWriter(run, `"f:`+v1alpha1.ApprovedAnnotation+`"`))
+	if run.Status.ApprovedBy = t.approver(); run.Spec.Approval != "" && run.Status.ApprovedBy == "" {
+		return t.awaitApproval(), nil
 	}
 	if state := t.awaitExecutor(); state != nil {
 		t.again = whileWaiting
 		return state, nil
+	}
+	if state, err := t.awaitWindow(ctx); state != nil || err != nil {
+		return state, err
 	}
 
 	var all v1alpha1.RunnerConfigList
@@ -38,21 +37,52 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	}
 	if obstacle := ahead(run, all.Items, t.admitted, t.MaxRuns); obstacle != "" {
 		t.again = whileQueued
-		return condition.Waiting(v1alpha1.ReasonQueued, "%s", obstacle), nil
+		return condition.Waiting(v1alpha1.ReasonQueued, "%s", obstacle), t.takeOver(ctx, all.Items)
 	}
 	// What an executor that gave the run back has left must not be taken for news.
-	if run.Status.Executor != nil {
+	if run.Status.Executor != nil || run.Status.StartedAt != nil {
 		if gone, err := t.clear(ctx); err != nil || !gone {
 			t.again = whileStopping
 			return condition.Waiting(v1alpha1.ReasonQueued, "It waits for its last executor to go."), err
 		}
 	}
-	run.Status.Phase, run.Status.StartedAt, run.Status.Executor = v1alpha1.RunRunning, new(metav1.Now()), nil
+	now := new(metav1.Now())
+	run.Status.Phase, run.Status.StartedAt, run.Status.ProgressedAt, run.Status.Executor = v1alpha1.RunRunning, cmp.Or(run.Status.StartedAt, now), now, nil
 	t.admitted[client.ObjectKeyFromObject(run)] = &v1alpha1.RunnerConfig{
 		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name},
 		Spec:       v1alpha1.RunnerConfigSpec{Cluster: run.Spec.Cluster, Operation: run.Spec.Operation},
 	}
 	return condition.Waiting(v1alpha1.ReasonRunning, "Its executor is starting."), nil
+}
+
+// awaitWindow holds a run while its cluster's windows are closed, unless it has a
+// node to finish that an earlier run has left half way.
+func (t *turn) awaitWindow(ctx context.Context) (*condition.State, error) {
+	verdict, err := t.window(ctx)
+	resumes := t.run.Status.StartedAt == nil && !t.run.Spec.Operation.TakesOver() && slices.ContainsFunc(t.run.Spec.Steps, func(s v1alpha1.RunStep) bool { return s.Resumed })
+	if err != nil || verdict.Open || resumes {
+		return nil, err
+	}
+	if t.again = t.Interval; !verdict.Next.IsZero() {
+		t.again = min(max(time.Until(verdict.Next), time.Millisecond), t.Interval)
+	}
+	return condition.Waiting(v1alpha1.ReasonOutsideWindow, "%s", verdict.Message), nil
+}
+
+// takeOver has a restore or a reset stop what is at work on its cluster, for good.
+func (t *turn) takeOver(ctx context.Context, all []v1alpha1.RunnerConfig) error {
+	i := slices.IndexFunc(all, func(other v1alpha1.RunnerConfig) bool {
+		return other.Status.Phase == v1alpha1.RunRunning && other.UID != t.run.UID && collide(&other, t.run)
+	})
+	if i < 0 || !t.run.Spec.Operation.TakesOver() {
+		return nil
+	}
+	other, why := all[i].DeepCopy(), fmt.Sprintf("The %s %s has taken over.", t.run.Spec.Origin.Kind, t.run.Spec.Origin.Name)
+	origin, err := t.requestOf(ctx, other)
+	if origin != nil {
+		err = cancel(ctx, t.Client, origin, why)
+	}
+	return cmp.Or(err, Cancel(ctx, t.Client, other, why))
 }
 
 // awaitExecutor holds a run that its executor is known not to be able to carry out.
@@ -79,8 +109,8 @@ func tooOld(declared *v1alpha1.ExecutorStatus, why string) *condition.State {
 		cmp.Or(declared.Image, "in the manager"), why)
 }
 
-// ahead says what a run is queued behind, if anything. Runs go in the order of
-// their age, one at a time on a cluster but for snapshots, and most in all.
+// ahead says what a run is queued behind, if anything. Runs go in their
+// order, one at a time on a cluster but for backups, and most in all.
 func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map[client.ObjectKey]*v1alpha1.RunnerConfig, most int) string {
 	running := maps.Clone(admitted)
 	var queued []*v1alpha1.RunnerConfig
@@ -88,7 +118,7 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 		switch other := &all[i]; {
 		case other.Status.Phase == v1alpha1.RunRunning:
 			running[client.ObjectKeyFromObject(other)] = other
-		case condition.Of(other.Status.Conditions).Reason == v1alpha1.ReasonQueued && Compare(other, run) < 0 && admitted[client.ObjectKeyFromObject(other)] == nil:
+		case condition.Of(other.Status.Conditions).Reason == v1alpha1.ReasonQueued && order(other, run) < 0 && admitted[client.ObjectKeyFromObject(other)] == nil:
 			queued = append(queued, other)
 		}
 	}
@@ -96,14 +126,14 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 
 	behind := func(r *v1alpha1.RunnerConfig) *v1alpha1.RunnerConfig {
 		for _, other := range running {
-			if other.Namespace == r.Namespace && other.Spec.Cluster == r.Spec.Cluster && disrupts(other) && disrupts(r) {
+			if collide(other, r) {
 				return other
 			}
 		}
 		return nil
 	}
-	// Those that are older take their places first, unless their own cluster holds them up.
-	slices.SortFunc(queued, Compare)
+	// Those that come earlier take their places first, unless their own cluster holds them up.
+	slices.SortFunc(queued, order)
 	for _, older := range queued {
 		if behind(older) == nil {
 			running[client.ObjectKeyFromObject(older)] = older
@@ -118,6 +148,17 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 	return ""
 }
 
-func disrupts(run *v1alpha1.RunnerConfig) bool {
-	return run.Spec.Operation != v1alpha1.OperationSnapshot
+// order puts restores and resets first, and otherwise the oldest.
+func order(a, b *v1alpha1.RunnerConfig) int {
+	switch first, second := a.Spec.Operation.TakesOver(), b.Spec.Operation.TakesOver(); {
+	case first == second:
+		return Compare(a, b)
+	case first:
+		return -1
+	}
+	return 1
+}
+
+func collide(a, b *v1alpha1.RunnerConfig) bool {
+	return a.Namespace == b.Namespace && a.Spec.Cluster == b.Spec.Cluster && a.Spec.Operation.Disrupts() && b.Spec.Operation.Disrupts()
 }

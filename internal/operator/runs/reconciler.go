@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -47,9 +48,32 @@ func Setup(m manager.Manager, e *env.Env) error {
 		labels := object.GetLabels()
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: labels[v1alpha1.OwnerNamespaceLabel], Name: labels[v1alpha1.RunLabel]}}}
 	})
-	return errors.Join(m.Add(r.inline), builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).
+	b := builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).
 		For(&v1alpha1.RunnerConfig{}).WatchesMetadata(&batchv1.Job{}, toRun).WatchesMetadata(&corev1.ConfigMap{}, toRun).
-		Complete(e.Metrics.Measure("runnerconfig", r)))
+		Watches(&v1alpha1.ClusterMaintenance{}, handler.EnqueueRequestsFromMapFunc(r.unendedBeside))
+	for _, kind := range v1alpha1.Requests() {
+		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(runOf), builder.WithPredicates(predicate.AnnotationChangedPredicate{}))
+	}
+	return errors.Join(m.Add(r.inline), b.Complete(e.Metrics.Measure("runnerconfig", r)))
+}
+
+func runOf(_ context.Context, object client.Object) []reconcile.Request {
+	if origin, _ := object.(v1alpha1.Request); origin.RequestStatus().Run != "" && !origin.RequestStatus().Phase.Ended() {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: origin.RequestStatus().Run}}}
+	}
+	return nil
+}
+
+func (r *reconciler) unendedBeside(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	var all v1alpha1.RunnerConfigList
+	// Each looks again by itself, too.
+	_ = r.Cache.List(ctx, &all, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		if !all.Items[i].Status.Phase.Ended() {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
+		}
+	}
+	return requests
 }
 
 // turn is one reconciliation of one run.
@@ -61,9 +85,11 @@ type turn struct {
 	tc *v1alpha1.TalosCluster
 	// tenant is empty unless the namespace exists and is this cluster's.
 	tenant string
-	// progressVersion is that of the run's ConfigMap.
-	progressVersion string
-	again           time.Duration
+	// request is nil for a run of the cluster's own.
+	request v1alpha1.Request
+	// progress is the run's ConfigMap, which has no name if there is none.
+	progress corev1.ConfigMap
+	again    time.Duration
 }
 
 // Reconcile moves a run on by one phase at most, and writes its status once.
@@ -83,7 +109,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if t.run.Status.Phase.Ended() {
 		return reconcile.Result{}, t.close(ctx)
 	}
-	if err := errors.Join(t.readCluster(ctx), t.hold(ctx)); err != nil {
+	t.request, err = r.requestOf(ctx, t.run)
+	if err := errors.Join(err, t.readCluster(ctx), t.hold(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
 
@@ -124,15 +151,21 @@ func (t *turn) readCluster(ctx context.Context) error {
 }
 
 func (t *turn) advance(ctx context.Context) (*condition.State, error) {
-	why := t.run.Annotations[cancelAnnotation]
+	why := t.run.Annotations[v1alpha1.CancelAnnotation]
 	switch {
 	case why != "":
 	case t.run.DeletionTimestamp != nil:
 		why = "The RunnerConfig was deleted."
 	case t.tc.UID == "" || t.tenant == "":
 		why = fmt.Sprintf("There is no TalosCluster %s with a tenant namespace.", t.tc.Name)
-	case t.tc.Spec.Suspend:
+	case t.request == nil && t.run.Spec.Operation != v1alpha1.OperationApply:
+		why = "Its request is gone."
+	case t.request != nil && (IsCancelled(t.request) || t.request.GetDeletionTimestamp() != nil):
+		why = "Its request was cancelled."
+	case t.tc.Spec.Suspend && Suspends(t.run.Spec.Operation):
 		why = "The cluster is suspended."
+	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.Approval != "" && t.approver() == "":
+		why = "Its approval was withdrawn."
 	case t.run.Status.Phase == v1alpha1.RunRunning:
 		return t.follow(ctx)
 	default:
@@ -143,6 +176,10 @@ func (t *turn) advance(ctx context.Context) (*condition.State, error) {
 
 // cancel ends a run once its executor has stopped.
 func (t *turn) cancel(ctx context.Context, why string) (*condition.State, error) {
+	// Once its executor has been told to stop, there is no way back.
+	if err := t.noteCancel(ctx, why); err != nil {
+		return nil, err
+	}
 	if stopped, err := t.stopExecutor(ctx); err != nil || !stopped {
 		t.again = whileStopping
 		return condition.Waiting(v1alpha1.ReasonCancelled, "It is stopping at a safe point. %s", why), err
@@ -153,7 +190,12 @@ func (t *turn) cancel(ctx context.Context, why string) (*condition.State, error)
 	}
 	// It may have ended by itself just before.
 	if o := progress.Outcome; o != nil && o.Phase.Ended() {
-		return t.end(o.Phase, o.Reason, o.Message), nil
+		return t.endAs(o), nil
 	}
 	return t.end(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, why), nil
+}
+
+func (t *turn) noteCancel(ctx context.Context, why string) error {
+	// A copy, since the reply would replace the status that is being worked on.
+	return cancel(ctx, t.Client, t.run.DeepCopy(), why)
 }

@@ -1,8 +1,8 @@
 // Package runs takes each RunnerConfig from its queue to its end.
 //
-// A run waits for its approval, for the cluster's earlier run and for a place in
-// the fleet. It then has an executor, which is replaced as often as it dies, until
-// that reports an outcome or the run is cancelled.
+// A run waits for its approval, for a window, for the cluster's earlier run and for
+// a place in the fleet. It then has an executor, which is replaced as often as it
+// dies, until that reports an outcome or the run is cancelled.
 package runs
 
 import (
@@ -13,34 +13,58 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/operator/desired"
 )
-
-// cancelAnnotation says why a run is to stop.
-const cancelAnnotation = "lemnos.dev/cancel"
 
 // Cancel asks a run to stop at a safe point.
 func Cancel(ctx context.Context, c client.Client, run *v1alpha1.RunnerConfig, why string) error {
-	if IsCancelled(run) || run.Status.Phase.Ended() {
+	if run.Status.Phase.Ended() {
 		return nil
 	}
-	before := run.DeepCopy()
-	metav1.SetMetaDataAnnotation(&run.ObjectMeta, cancelAnnotation, why)
-	if err := c.Patch(ctx, run, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("cancel the run %s: %w", run.Name, err)
+	return cancel(ctx, c, run, why)
+}
+
+func cancel(ctx context.Context, c client.Client, object client.Object, why string) error {
+	if IsCancelled(object) {
+		return nil
+	}
+	before, _ := object.DeepCopyObject().(client.Object)
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{v1alpha1.CancelAnnotation: why}))
+	if err := c.Patch(ctx, object, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("cancel %s: %w", object.GetName(), err)
 	}
 	return nil
 }
 
-// IsCancelled reports whether a run has been asked to stop.
-func IsCancelled(run *v1alpha1.RunnerConfig) bool { return run.Annotations[cancelAnnotation] != "" }
+// IsCancelled reports whether a run or a request has been asked to stop.
+func IsCancelled(object metav1.Object) bool {
+	return object.GetAnnotations()[v1alpha1.CancelAnnotation] != ""
+}
 
-// IsApproved reports whether somebody has approved a run.
-func IsApproved(run *v1alpha1.RunnerConfig) bool {
-	return run.Annotations[v1alpha1.ApprovedAnnotation] == "true"
+// IsApproved reports whether somebody has approved a run or a request.
+func IsApproved(object metav1.Object) bool {
+	return object.GetAnnotations()[v1alpha1.ApprovedAnnotation] == "true"
+}
+
+// Suspends reports whether an operation stops while its cluster is suspended.
+func Suspends(o v1alpha1.Operation) bool { return o.Disrupts() && !o.TakesOver() }
+
+// IsJournalled reports whether a cluster's journal is to remember a request. What a
+// schedule has made never comes back from Git, and a reset leaves no journal: a copy
+// of one waits for an approval of its own.
+func IsJournalled(r v1alpha1.Request, o v1alpha1.Operation) bool {
+	return !desired.IsScheduled(r) && o != v1alpha1.OperationReset
+}
+
+// HasActed reports whether some run of a request has got to a node.
+func HasActed(r v1alpha1.Request) bool {
+	status := r.RequestStatus()
+	return len(status.DoneNodes)+len(status.CurrentNodes)+len(status.FailedNodes) > 0
 }
 
 // Compare orders runs by age, the oldest first.

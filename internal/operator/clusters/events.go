@@ -1,0 +1,75 @@
+package clusters
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/request"
+)
+
+// clusterOf returns the cluster of a run or a request, unless that only backs it up.
+func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	key := client.ObjectKey{Namespace: object.GetNamespace()}
+	switch object := object.(type) {
+	case *v1alpha1.RunnerConfig:
+		if object.Spec.Operation.Disrupts() {
+			key.Name = object.Spec.Cluster
+		}
+	case v1alpha1.Request:
+		if request.Disrupts(object) {
+			key.Name = object.ClusterName()
+		}
+	}
+	if key.Name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: key}}
+}
+
+func requestMoved(e event.UpdateEvent) bool {
+	was, _ := e.ObjectOld.(v1alpha1.Request)
+	is, _ := e.ObjectNew.(v1alpha1.Request)
+	return was.RequestStatus().Phase != is.RequestStatus().Phase && is.RequestStatus().Phase != v1alpha1.RequestPending
+}
+
+// hardenedBy returns the clusters that may use a profile.
+func (r *reconciler) hardenedBy(ctx context.Context, profile client.Object) (requests []reconcile.Request) {
+	var all v1alpha1.TalosClusterList
+	// Each looks again by itself, too.
+	_ = r.Cache.List(ctx, &all, client.InNamespace(profile.GetNamespace()), client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		if tc := &all.Items[i]; len(tc.Status.Layers) > 0 || slices.Contains(tc.Spec.HardeningProfileNames(), profile.GetName()) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(tc)})
+		}
+	}
+	return requests
+}
+
+func runMoved(e event.UpdateEvent) bool {
+	was, _ := e.ObjectOld.(*v1alpha1.RunnerConfig)
+	is, _ := e.ObjectNew.(*v1alpha1.RunnerConfig)
+	return condition.Of(was.Status.Conditions).Reason != condition.Of(is.Status.Conditions).Reason || len(was.Finalizers) != len(is.Finalizers)
+}
+
+// interestedIn returns the cluster that has a Host, or else those that wait for one.
+func (r *reconciler) interestedIn(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	if host, _ := object.(*v1alpha1.Host); host.Status.Claim != nil {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: host.Status.Claim.Namespace, Name: host.Status.Claim.Cluster}}}
+	}
+	var all v1alpha1.TalosClusterList
+	// Those that wait look again by themselves, too.
+	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		if meta.IsStatusConditionFalse(all.Items[i].Status.Conditions, v1alpha1.ConditionMachinesCreated) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
+		}
+	}
+	return requests
+}
