@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/compiler/files"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -44,6 +45,8 @@ type Options struct {
 	// FallbackRotation then for the file of a rotation.
 	Fallback         *secrets.Bundle
 	FallbackRotation *secrets.Rotation
+	// Edit, if set, changes the spec before it is checked.
+	Edit func(*v1alpha1.TalosClusterSpec) error
 	// Overlay holds files by absolute path, which are read in place of those on
 	// the disk. It lets a project be checked before any of it is written.
 	Overlay map[string][]byte
@@ -77,6 +80,11 @@ func Load(o Options) (*Project, error) {
 	src := l.findCluster(o.Files)
 	if src == nil {
 		return nil, l.problems.Merged()
+	}
+	if o.Edit != nil {
+		if err := o.Edit(&src.cluster.Spec); err != nil {
+			return nil, err
+		}
 	}
 	c, problems := cluster.Resolve(&src.cluster, cluster.Inputs{Values: l.values(src), Patches: l.patches(src), Hardening: src.hardeningSpecs()})
 	l.problems.Add(src.locate(problems)...)
