@@ -14,6 +14,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -95,6 +96,12 @@ func (m *management) lemnos(t *testing.T, args ...string) string {
 func (m *management) apply(t *testing.T, manifests string) {
 	t.Helper()
 	m.run(t, manifests, 0, testtool.Path(t, "kubectl"), "apply", "-f", "-")
+}
+
+// applyIn applies manifests in the tests' namespace.
+func (m *management) applyIn(t *testing.T, code int, manifests string, flags ...string) string {
+	t.Helper()
+	return m.run(t, manifests, code, testtool.Path(t, "kubectl"), append(flags, "-n", team, "apply", "-f", "-")...)
 }
 
 // submit compiles a project and applies it, as a user without Flux does.
@@ -233,6 +240,14 @@ func (m *management) dump(t *testing.T) {
 	}
 	for _, run := range runs.Items {
 		t.Logf("run %s (%s): %s %+v %+v", run.Name, run.Spec.Summary, run.Status.Phase, run.Status.Conditions, run.Status.Steps)
+	}
+	for _, kind := range v1alpha1.Requests() {
+		all := &unstructured.UnstructuredList{}
+		all.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindOf(kind) + "List"))
+		_ = m.List(context.WithoutCancel(t.Context()), all)
+		for _, r := range all.Items {
+			t.Logf("%s %s: %v", r.GetKind(), r.GetName(), r.Object["status"])
+		}
 	}
 	for _, host := range hosts.Items {
 		t.Logf("host %s: %s %+v", host.Name, host.Status.Phase, host.Status.Claim)

@@ -34,7 +34,7 @@ func (g *guarded) request(t *testing.T, name string, spec v1alpha1.RunnerConfigS
 
 func (g *guarded) waitsForAnExecutor(t *testing.T) {
 	g.withoutWrites(t, func() {
-		g.request(t, "future", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment, Needs: v1alpha1.Capabilities{Actions: []string{"teleport"}, TalosMinors: []string{"v1.99"}}})
+		g.request(t, "future", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationApply, Needs: v1alpha1.Capabilities{Actions: []string{"teleport"}, TalosMinors: []string{"v1.99"}}})
 		run := g.m.awaitRun(t, "future", "to wait", func(run *v1alpha1.RunnerConfig) bool {
 			return len(run.Status.Conditions) > 0 && run.Status.Conditions[0].Reason == v1alpha1.ReasonExecutorTooOld
 		})
@@ -78,22 +78,26 @@ func (g *guarded) givesLesserRoles(t *testing.T) {
 
 	// The first call hangs for longer than a certificate lives.
 	g.sandbox.Fault(t, g.host(0), "hang", "EtcdSnapshot")
-	g.request(t, "snapshot", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationSnapshot})
-	first := g.role(t, "snapshot")
-	account := "--as=system:serviceaccount:lemnos-tenant-test:snapshot"
-	g.m.executor(t, "test", "snapshot")
+	a := &asked{project: g.project, m: g.m, git: map[string]string{}}
+	runOf := func(operation string) string {
+		return a.awaitThat(t, a.put(t, manifest("EtcdMaintenance", operation, "operation: "+operation)), "to be planned", func(o outcome) bool { return o.Run != "" }).Run
+	}
+	snapshot := runOf("backup")
+	first := g.role(t, snapshot)
+	account := "--as=system:serviceaccount:lemnos-tenant-test:" + snapshot
+	g.m.executor(t, "test", snapshot)
 	g.m.kubectl(t, 0, account, "-n", "lemnos-tenant-test", "auth", "can-i", "get", "configmap/journal")
 	g.m.kubectl(t, 1, account, "-n", "lemnos-tenant-test", "auth", "can-i", "update", "configmap/journal")
 	g.m.kubectl(t, 1, account, "-n", team, "auth", "can-i", "get", "secret/test-lemnos-secrets")
 
 	// A snapshot holds up nothing.
-	g.request(t, "defragment", v1alpha1.RunnerConfigSpec{Operation: v1alpha1.OperationDefragment})
-	second := g.role(t, "defragment")
+	defragment := runOf("defrag")
+	second := g.role(t, defragment)
 	if roles := slices.Concat(first.Subject.Organization, second.Subject.Organization); !slices.Equal(roles, []string{"os:etcd:backup", "os:operator"}) {
 		t.Errorf("the roles are %v", roles)
 	}
-	g.m.awaitRun(t, "defragment", "to succeed", succeeded)
-	if done := g.m.awaitRun(t, "snapshot", "to succeed", succeeded); done.Status.FinishedAt.Time.Before(first.NotAfter) || len(g.callsOf(t, "EtcdDefragment")) != 1 {
+	g.m.awaitRun(t, defragment, "to succeed", succeeded)
+	if done := g.m.awaitRun(t, snapshot, "to succeed", succeeded); done.Status.FinishedAt.Time.Before(first.NotAfter) || len(g.callsOf(t, "EtcdDefragment")) != 1 {
 		t.Errorf("it ended at %s on a certificate that lasted until %s", done.Status.FinishedAt, first.NotAfter)
 	}
 	g.environment = append(g.environment, s3.Env()...)

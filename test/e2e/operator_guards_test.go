@@ -40,6 +40,7 @@ func TestTheOperatorsGuards(t *testing.T) {
 		{"a change in Git replaces no secrets", g.keepsItsSecrets},
 		{"a secret patch is applied and never shown", g.hidesPatches},
 		{"drift is reported and left", g.reportsDrift},
+		{"drift is corrected, but not for ever", g.correctsDrift},
 		{"a run that needs more of its executor waits", g.waitsForAnExecutor},
 		{"a snapshot and a defragmentation get lesser roles", g.givesLesserRoles},
 		{"a named node is wiped only when that is approved", g.asksBeforeWiping},
@@ -240,21 +241,6 @@ func (g *guarded) hidesPatches(t *testing.T) {
 	shown := g.m.kubectl(t, 0, "-n", team, "get", "lemnos,events", "-o", "yaml")
 	if contains(t, shown, "+ machine.nodeAnnotations.first"); strings.Contains(shown, hidden) {
 		t.Error("a secret value is shown")
-	}
-}
-
-func (g *guarded) reportsDrift(t *testing.T) {
-	g.talosctl(t, g.host(1), "patch", "mc", "--patch", "machine: {sysctls: {vm.swappiness: '1'}}")
-	g.withoutWrites(t, func() {
-		tc := g.m.await(t, "test", string(plan.ReasonDrift))
-		if contains(t, messageOf(tc), "spec.allow"); len(tc.Status.Blockers) != 1 || tc.Status.Blockers[0].Allow != "overwrite-drift=test-general-0" {
-			t.Errorf("blockers: %+v", tc.Status.Blockers)
-		}
-	})
-	g.m.patch(t, "test", `{"allow": ["overwrite-drift=test-general-0"]}`)
-	g.m.await(t, "test", v1alpha1.ReasonHealthy)
-	if strings.Contains(g.talosctl(t, g.host(1), "get", "mc", "v1alpha1", "-o", "yaml"), "swappiness") {
-		t.Error("the drift is still there")
 	}
 }
 

@@ -44,6 +44,14 @@ func TestTheOperatorManagesTheClusterThatItRunsOn(t *testing.T) {
 	m.kubectl(t, 0, "-n", team, "annotate", "run", m.await(t, "test", v1alpha1.ReasonAwaitingApproval).Status.Run, v1alpha1.ApprovedAnnotation+"=true")
 	expect("v1.12.7", 0)
 
+	// It knows its own cluster, whatever the spec calls that.
+	a := &asked{project: p, m: m, git: map[string]string{}}
+	m.patch(t, "test", `{"role": "tenant"}`)
+	p.withoutWrites(t, func() {
+		a.failsWith(t, a.put(t, example(t, "requests/reset")), v1alpha1.ReasonRefused, "lemnos reset")
+		a.failsWith(t, a.put(t, example(t, "requests/etcd-restore")), v1alpha1.ReasonRefused, "lemnos restore")
+	})
+
 	// With two, each is drained, and now the manager is its own executor.
 	submit(func(spec *v1alpha1.TalosClusterSpec) {
 		spec.TalosVersion, spec.Workers = "v1.12.7", []v1alpha1.Pool{{Name: "general", Nodes: []v1alpha1.Node{{Name: "test-general-0", Address: p.host(1)}}}}

@@ -1,0 +1,10 @@
+# Gives one node its config from the latest set, over whatever was done to it by hand.
+apiVersion: lemnos.dev/v1alpha1
+kind: TalosMachineConfigRestore
+metadata:
+  name: mend-general-0
+spec:
+  cluster: prod
+  nodes: [prod-general-0]
+  ageKeyRef: {name: backup-key}
+  allow: [overwrite-drift]

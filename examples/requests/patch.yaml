@@ -1,0 +1,12 @@
+# Patches one node. Deleting this object takes the patch off again.
+apiVersion: lemnos.dev/v1alpha1
+kind: NodeMaintenance
+metadata:
+  name: more-inotify
+spec:
+  cluster: prod
+  operation: patch
+  nodes: [prod-general-0]
+  patches:
+    - inline: |
+        machine: {sysctls: {fs.inotify.max_user_watches: "1048576"}}

@@ -1,0 +1,7 @@
+# Destroys the cluster. It waits for approval.
+apiVersion: lemnos.dev/v1alpha1
+kind: ClusterReset
+metadata:
+  name: the-end
+spec:
+  cluster: prod

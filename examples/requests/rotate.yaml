@@ -1,0 +1,8 @@
+# Replaces the Talos CA. It waits for approval.
+apiVersion: lemnos.dev/v1alpha1
+kind: PKIRotation
+metadata:
+  name: new-talos-ca
+spec:
+  cluster: prod
+  rotate: talos-ca
