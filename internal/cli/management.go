@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"lemnos.dev/lemnos/internal/fleet"
@@ -15,4 +18,13 @@ func addManagementFlags(cmd *cobra.Command) *fleet.Options {
 	must(cmd.MarkFlagFilename("kubeconfig"))
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return o
+}
+
+// objectOf reads the arguments KIND/NAME, or KIND NAME.
+func objectOf(cmd *cobra.Command, args []string) (kind, name string, err error) {
+	words := strings.Split(strings.Join(args, "/"), "/")
+	if len(words) != 2 || slices.Contains(words, "") {
+		return "", "", usagef("%s takes one object, as KIND/NAME or KIND NAME", cmd.Name())
+	}
+	return words[0], words[1], nil
 }

@@ -25,15 +25,15 @@ the kind that kubectl takes. Of a Secret it reads only the metadata.`,
 	}
 	where := addManagementFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		words := strings.Split(strings.Join(args, "/"), "/")
-		if len(words) != 2 || slices.Contains(words, "") {
-			return usagef("why takes one object, as KIND/NAME or KIND NAME")
+		kind, name, err := objectOf(cmd, args)
+		if err != nil {
+			return err
 		}
 		client, err := fleet.New(*where)
 		if err != nil {
 			return err
 		}
-		trace, err := client.Why(cmd.Context(), words[0], words[1])
+		trace, err := client.Why(cmd.Context(), kind, name)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func traceText(t *fleet.Trace) string {
 
 func notOursText(t *fleet.Trace) string {
 	switch first := &t.Chain[0]; {
-	case first.Kind == v1alpha1.TalosClusterKind:
+	case first.Kind == v1alpha1.TalosClusterKind || v1alpha1.NewRequest(first.Kind) != nil:
 		return "Lemnos did not make it: it is the request itself."
 	case first.Kind == v1alpha1.HostKind && len(t.Chain) == 1 && first.Gaps == nil:
 		return "Lemnos did not make it, and no cluster has claimed it."

@@ -1,6 +1,6 @@
 // Package fleet reads a management cluster with the user's own kubeconfig.
 //
-// It writes nothing, and every request has a deadline. Other people wrote what
+// It writes nothing but an approval, and every request has a deadline. Other people wrote what
 // it reads, so no text that it returns, errors included, has control characters.
 package fleet
 
@@ -8,9 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -71,7 +71,12 @@ func New(o Options) (*Client, error) {
 
 // resource is where the objects of one of Lemnos's kinds are.
 func resource(kind string) schema.GroupVersionResource {
-	return v1alpha1.GroupVersion.WithResource(strings.ToLower(kind) + "s")
+	plural, _ := meta.UnsafeGuessKindToResource(v1alpha1.GroupVersion.WithKind(kind))
+	return plural
+}
+
+func (c *Client) missing(kind, name string) error {
+	return fmt.Errorf("the namespace %s has no %s %s: check the name, or choose another with -n", c.Namespace, kind, name)
 }
 
 func get[T any](ctx context.Context, c *Client, from schema.GroupVersionResource, namespace, name string) (*T, error) {

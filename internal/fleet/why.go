@@ -30,7 +30,7 @@ func (c *Client) Why(ctx context.Context, typedKind, name string) (*Trace, error
 	case missing && k.isOurs() && k.name == v1alpha1.RunnerConfigKind:
 		err = t.formerRun(ctx, name)
 	case missing && k.namespaced:
-		err = fmt.Errorf("the namespace %s has no %s %s: check the name, or choose another with -n", c.Namespace, k.name, name)
+		err = c.missing(k.name, name)
 	case err != nil:
 		err = serverError{err}
 	default:
@@ -66,7 +66,12 @@ func (t *tracer) from(ctx context.Context, k kind, first Link, meta *metav1.Obje
 		t.MadeByLemnos = true
 		t.run(ctx, first, meta.Labels[v1alpha1.ClusterLabel])
 	default:
-		t.other(ctx, first, meta)
+		if v1alpha1.NewRequest(k.name) == nil {
+			t.other(ctx, first, meta)
+			return
+		}
+		t.MadeByLemnos = meta.Labels[v1alpha1.ScheduleLabel] != ""
+		t.cluster(ctx, MadeFor, first.Namespace, t.request(ctx, first), "")
 	}
 }
 
@@ -162,9 +167,29 @@ func (t *tracer) run(ctx context.Context, l Link, cluster string) {
 	if l.Run != nil && l.Run.Origin.Kind == v1alpha1.TalosClusterKind {
 		relation = AskedBy
 	} else if l.Run != nil && l.Run.Origin.Kind != "" {
-		t.add(Link{Relation: AskedBy, Kind: l.Run.Origin.Kind, Namespace: l.Namespace, Name: l.Run.Origin.Name})
+		t.request(ctx, Link{Relation: AskedBy, Kind: l.Run.Origin.Kind, Namespace: l.Namespace, Name: l.Run.Origin.Name})
 	}
 	t.cluster(ctx, relation, l.Namespace, cluster, "")
+}
+
+// request adds a request and any schedule behind it, and returns its cluster's name.
+func (t *tracer) request(ctx context.Context, l Link) (cluster string) {
+	r := read[anyRequest](ctx, t, &l)
+	if r == nil {
+		t.add(l)
+		return ""
+	}
+	if len(t.Chain) == 0 && r.Status.Phase.Ended() && r.Status.Run != "" {
+		l.Run = t.logged(ctx, &l, r.Spec.Cluster, Filter{Run: r.Status.Run})
+	}
+	owner := metav1.GetControllerOfNoCopy(r)
+	if owner == nil {
+		l.credit(&r.ObjectMeta)
+	}
+	if t.add(l); owner != nil {
+		t.add(Link{Relation: OwnedBy, Kind: owner.Kind, Namespace: l.Namespace, Name: owner.Name})
+	}
+	return r.Spec.Cluster
 }
 
 func asEntry(run *v1alpha1.RunnerConfig) *v1alpha1.LogEntry {

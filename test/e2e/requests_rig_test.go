@@ -75,7 +75,7 @@ func (a *asked) annotate(t *testing.T, name, annotation string) {
 // outcome is a request's status, with its condition Ready.
 type outcome struct {
 	v1alpha1.RequestStatus
-	metav1.Condition
+	metav1.Condition `json:"ready"`
 }
 
 func (a *asked) awaitThat(t *testing.T, name, what string, test func(outcome) bool) (o outcome) {
