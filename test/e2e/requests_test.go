@@ -111,7 +111,7 @@ func (a *asked) patches(t *testing.T) {
 func (a *asked) scales(t *testing.T) {
 	added := a.put(t, example(t, "requests/scale-up", "192.0.2.29", a.host(3)))
 	a.succeeds(t, added)
-	contains(t, a.kubectl(t, "get", "node", "test-general-9"), "Ready")
+	contains(t, a.kubectl(t, "get", "node", "test-general-9", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`), "True")
 
 	a.expectCalls(t, "Reset", []int{3}, func() {
 		name := a.put(t, example(t, "requests/decommission"))

@@ -37,7 +37,7 @@ var (
 	adapters = patterns{"internal/talos/...", "internal/kube/..."}
 	pure     = patterns{
 		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
-		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl",
+		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl", "internal/request", "internal/calendar",
 	}
 	inputOutput = patterns{
 		"os/...", "io/ioutil", "syscall", "log/...", "net/http/...", "crypto/tls", "crypto/rand", "math/rand/...",

@@ -72,7 +72,9 @@ type rig struct {
 	laptop *laptop
 	// intercept, if set, can wrap the parts of each engine.
 	intercept func(*engine.Engine)
-	runs      int
+	// mayBegin, if set, is each run's window.
+	mayBegin func() bool
+	runs     int
 
 	mu  sync.Mutex
 	log []string
@@ -229,6 +231,8 @@ func (r *rig) options(flags []string) (o plan.Options) {
 			o.Nodes = append(o.Nodes, value)
 		case "pool":
 			o.Pools = append(o.Pools, value)
+		case "only":
+			o.Only = append(o.Only, plan.Aspect(value))
 		case "rotate":
 			o.Request = plan.Request{Action: plan.Rotate, Key: secrets.Key(value)}
 		case "reset":
@@ -304,8 +308,8 @@ func (r *rig) run(ctx context.Context, flags ...string) outcome {
 	}
 
 	result, err := e.Apply(ctx, run.Options{
-		LockWait: time.Minute,
-		Approve:  func(*plan.Plan) (bool, error) { return true, nil },
+		LockWait: time.Minute, MayBegin: r.mayBegin,
+		Approve: func(*plan.Plan) (bool, error) { return true, nil },
 		Progress: func(event run.Event) {
 			if event.State != run.Queued {
 				r.logf("  %s %s: %s", event.Step.ID, event.State, event.Text)

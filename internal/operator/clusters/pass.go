@@ -109,7 +109,9 @@ func (p *pass) ensureTenant(ctx context.Context) (err error) {
 
 func (p *pass) readSpec(ctx context.Context) (err error) {
 	if p.declared, err = desired.Read(ctx, p.Env, p.tc, nil); err == nil {
-		p.tc.Status.Layers = p.declared.Layers
+		// It may have begun since the runs were read.
+		p.tc.Status.Layers, p.guest = p.declared.Layers, cmp.Or(p.guest, p.declared.Underway)
+		p.idle = p.active == nil && p.guest == ""
 		p.hosts, err = hosts.Assigned(ctx, p.Cache, p.tc)
 	}
 	if err == nil {

@@ -72,7 +72,6 @@ func (p *pass) readGuest(ctx context.Context) error {
 			p.guest = request.Name(r)
 		}
 	}
-	p.idle = p.active == nil && p.guest == ""
 	return err
 }
 

@@ -39,6 +39,8 @@ type Declared struct {
 	// Layers names the requests that count as part of the spec, and Reset one that has destroyed the cluster.
 	Layers []string
 	Reset  string
+	// Underway names a layer that has yet to reach all its nodes.
+	Underway string
 	// Intent is that of the request which it was read for, and empty if there is none.
 	Intent *request.Intent
 

@@ -58,7 +58,9 @@ func (d *Declared) layOver(layers []v1alpha1.Request) {
 			d.Reset = request.Name(r)
 		case in.IsLayer():
 			_ = d.lay(in)
-			d.Layers = append(d.Layers, request.Name(r))
+			if d.Layers = append(d.Layers, request.Name(r)); !r.RequestStatus().Phase.Ended() {
+				d.Underway = request.Name(r)
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 func TestTheQueue(t *testing.T) {
 	// A run is its cluster's letter, and then r(unning), q(ueued), w(aiting for
 	// approval), e(nded) or u(nseen: admitted, and still queued in the cache).
-	// An "s" makes it a snapshot. They are oldest first, "*" asks, and the cap is 2.
+	// An "s" makes it a snapshot, and an "x" a reset. They are oldest first, "*" asks, and the cap is 2.
 	for runs, want := range map[string]string{
 		"aq*":          "",
 		"ar bq*":       "",
@@ -31,6 +31,9 @@ func TestTheQueue(t *testing.T) {
 		"ar aqs*":      "",
 		"ars aq*":      "",
 		"ars br aqs*":  "a place",
+		"aq aqx*":      "",
+		"aq* aqx":      "the cluster's run aqx",
+		"ar aqx*":      "the cluster's run ar",
 		"aq aq* be ce": "the cluster's run aq",
 	} {
 		var (
@@ -46,6 +49,9 @@ func TestTheQueue(t *testing.T) {
 			}
 			if strings.Contains(word, "s") {
 				run.Spec.Operation = v1alpha1.OperationSnapshot
+			}
+			if strings.Contains(word, "x") {
+				run.Spec.Operation = v1alpha1.OperationReset
 			}
 			if word[1] == 'q' || word[1] == 'u' {
 				condition.Waiting(v1alpha1.ReasonQueued, "").Apply(&run.Status.Conditions, 1)

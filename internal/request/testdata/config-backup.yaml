@@ -1,0 +1,6 @@
+apiVersion: lemnos.dev/v1alpha1
+kind: TalosMachineConfigBackup
+metadata:
+  name: configs
+spec:
+  cluster: prod
