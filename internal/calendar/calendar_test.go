@@ -132,7 +132,12 @@ func TestWindows(t *testing.T) {
 
 func TestCommonOpening(t *testing.T) {
 	nights, from := windows(t, "0 2 * * *|2h"), utc("2027-01-04 12:00")
-	for other, want := range map[string]string{"0 3 * * SAT|8h": "2027-01-09 02:00", "0 4 * * *|1h": ""} {
+	for other, want := range map[string]string{
+		"0 3 * * SAT|8h": "2027-01-09 02:00",
+		// The night that skips 02:00 opens at 03:00, and so is still open at 04:00.
+		"0 4 * * *|1h": "2027-03-28 02:00",
+		"0 5 * * *|1h": "",
+	} {
 		if got := calendar.CommonOpening(from, nights, windows(t, other)); !got.Equal(utc(want)) {
 			t.Errorf("with %s: got %s, want %q", other, got, want)
 		}
