@@ -32,6 +32,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/metrics"
 	"lemnos.dev/lemnos/internal/operator/requests"
 	"lemnos.dev/lemnos/internal/operator/runs"
+	"lemnos.dev/lemnos/internal/operator/schedules"
 	"lemnos.dev/lemnos/internal/operator/windows"
 )
 
@@ -72,7 +73,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return nil
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
-	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, requests.Setup, windows.Setup, hardening.Setup} {
+	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup} {
 		err = errors.Join(err, setup(m, e))
 	}
 	if err != nil {
