@@ -34,7 +34,7 @@ push: ## Build the image, and push it to IMAGE_REGISTRY/lemnosd.
 	$(BUILD_IMAGE) -push '$(IMAGE_REGISTRY)'
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
-	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs
+	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs prometheus
 
 # The sandbox's tests look at short windows of real time, so the two suites that
 # take all the CPU there is run after them, one at a time.

@@ -26,6 +26,7 @@ const (
 	seaweedAsset  = "/seaweedfs/seaweedfs/releases/download/4.18/linux_amd64.tar.gz"
 	helmAsset     = "/helm-v4.2.0-linux-amd64.tar.gz"
 	kustomizeDir  = "/kubernetes-sigs/kustomize/releases/download/kustomize/v5.8.1/"
+	promAssets    = "/prometheus/prometheus/releases/download/v2.34.0/"
 	lintAssets    = "/golangci/golangci-lint/releases/download/v2.12.2/"
 )
 
@@ -48,6 +49,9 @@ func releases(t *testing.T) map[string]string {
 	kustomize := tarball(t, "kustomize", "kustomize")
 	site[kustomizeDir+"kustomize_v5.8.1_linux_amd64.tar.gz"] = kustomize
 	site[kustomizeDir+"checksums.txt"] = sum(kustomize) + "  kustomize_v5.8.1_linux_amd64.tar.gz\n"
+	prometheus := tarball(t, "prometheus-2.34.0.linux-amd64/prometheus", "prometheus")
+	site[promAssets+"prometheus-2.34.0.linux-amd64.tar.gz"] = prometheus
+	site[promAssets+"sha256sums.txt"] = sum(prometheus) + "  prometheus-2.34.0.linux-amd64.tar.gz\n"
 	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
 		site[kubernetesBin+program], site[kubernetesBin+program+".sha256"] = program, sum(program)
 		site[olderBin+program], site[olderBin+program+".sha256"] = program+"-1.33", sum(program+"-1.33")

@@ -37,6 +37,7 @@ var pins = map[string]pin{
 	"kustomize":         {version: "5.8.1", programs: []string{"kustomize"}, release: kustomizeRelease},
 	"go-sops":           {version: "3.13.1", programs: []string{"sops"}, release: sopsRelease},
 	"seaweedfs":         {version: "4.18", programs: []string{"weed"}, release: seaweedRelease},
+	"prometheus":        {version: "2.34.0", programs: []string{"prometheus"}, release: prometheusRelease},
 	"golangci-lint":     {version: "2.12.2", programs: []string{"golangci-lint"}, release: golangciRelease},
 }
 
@@ -69,6 +70,12 @@ func sopsRelease(program, version, os, arch string) release {
 func seaweedRelease(program, version, os, arch string) release {
 	url := fmt.Sprintf("https://github.com/seaweedfs/seaweedfs/releases/download/%s/%s_%s.tar.gz", version, os, arch)
 	return release{url: url, checksums: url + ".md5", member: program}
+}
+
+func prometheusRelease(program, version, os, arch string) release {
+	base := "https://github.com/prometheus/prometheus/releases/download/v" + version
+	name := fmt.Sprintf("%s-%s.%s-%s", program, version, os, arch)
+	return release{url: fmt.Sprintf("%s/%s.tar.gz", base, name), checksums: base + "/sha256sums.txt", member: name + "/" + program}
 }
 
 func golangciRelease(program, version, os, arch string) release {
