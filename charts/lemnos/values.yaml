@@ -58,6 +58,33 @@ metrics:
   # true, false, or auto: only if Helm finds the Prometheus Operator's API.
   serviceMonitor: auto
   serviceMonitorLabels: {}
+  # The alerts. true, false, or auto: with a ServiceMonitor that was asked for, or if Helm finds both APIs.
+  prometheusRule: auto
+  # Defaults to serviceMonitorLabels.
+  prometheusRuleLabels: {}
+
+# How long each may last before its alert fires, in s, m, h or d.
+alerts:
+  # A run completes no step.
+  runStalled: 30m
+  # A schedule has no success. Keep it above the longest time between two backups.
+  backupOld: 26h
+  # One more failure would cost etcd its quorum, as it would while a control plane is upgraded.
+  noQuorumMargin: 30m
+  quorumLost: 10m
+  drift: 15m
+  # No manager reports as the leader.
+  managerAbsent: 10m
+  # This one is how long before a CA expires.
+  certificateExpiring: 30d
+
+dashboard:
+  # A ConfigMap with a dashboard, for Grafana's sidecar.
+  enabled: false
+  # The label that the sidecar looks for, and its value.
+  label: grafana_dashboard
+  labelValue: "1"
+  annotations: {}
 
 probes:
   port: 8081

@@ -92,6 +92,30 @@ func TestValuesReachTheManagerAsTheyWereWritten(t *testing.T) {
 	}
 }
 
+func TestAlertsFollowTheServiceMonitor(t *testing.T) {
+	const (
+		monitors = "--api-versions=monitoring.coreos.com/v1/ServiceMonitor"
+		rules    = "--api-versions=monitoring.coreos.com/v1/PrometheusRule"
+	)
+	for _, tt := range []struct {
+		args []string
+		want bool
+	}{
+		{nil, false},
+		{[]string{monitors}, false},
+		{[]string{monitors, rules}, true},
+		{[]string{monitors, rules, "--set=metrics.serviceMonitor=false"}, false},
+		{[]string{"--set=metrics.serviceMonitor=true"}, true},
+		{[]string{"--set=metrics.serviceMonitor=true,metrics.prometheusRule=false"}, false},
+		{[]string{"--set=metrics.prometheusRule=true"}, true},
+	} {
+		rendered := objects(t, newShell(t, "").run(t, "", "helm", append([]string{"template", "lemnos", chart}, tt.args...)...))
+		if _, got := rendered["PrometheusRule/lemnos"]; got != tt.want {
+			t.Errorf("with %v, a PrometheusRule is rendered: %t", tt.args, got)
+		}
+	}
+}
+
 func TestServiceMonitorFollowsTheAPI(t *testing.T) {
 	const api = "--api-versions=monitoring.coreos.com/v1/ServiceMonitor"
 	for _, tt := range []struct {

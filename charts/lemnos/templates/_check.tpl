@@ -20,7 +20,7 @@
     {{- fail (printf "%s must be a duration such as 5m or 24h, not %v" $name $d) }}
   {{- end }}
 {{- end }}
-{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled }}
+{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled "dashboard.enabled" $v.dashboard.enabled }}
   {{- if not (kindIs "bool" $b) }}
     {{- fail (printf "%s must be true or false, without quotes" $name) }}
   {{- end }}
@@ -28,8 +28,15 @@
 {{- if and (gt (int $v.replicas) 1) (not $v.leaderElect) }}
   {{- fail "more than one replica needs leaderElect" }}
 {{- end }}
-{{- if not (has (toString $v.metrics.serviceMonitor) (list "true" "false" "auto")) }}
-  {{- fail (printf "metrics.serviceMonitor must be true, false or auto, not %v" $v.metrics.serviceMonitor) }}
+{{- range $name := list "serviceMonitor" "prometheusRule" }}
+  {{- if not (has (toString (get $v.metrics $name)) (list "true" "false" "auto")) }}
+    {{- fail (printf "metrics.%s must be true, false or auto, not %v" $name (get $v.metrics $name)) }}
+  {{- end }}
+{{- end }}
+{{- range $name := list "runStalled" "backupOld" "noQuorumMargin" "quorumLost" "drift" "managerAbsent" "certificateExpiring" }}
+  {{- if not (regexMatch "^([0-9]+(\\.[0-9]+)?[smhd])+$" (toString (get $v.alerts $name))) }}
+    {{- fail (printf "alerts.%s must be a duration such as 15m, 26h or 30d, not %v" $name (get $v.alerts $name)) }}
+  {{- end }}
 {{- end }}
 {{- if and $v.results.path (not (hasPrefix "/" (toString $v.results.path))) }}
   {{- fail "results.path must begin with /" }}

@@ -36,6 +36,16 @@ labels:
 {{ toString . | replace "$" "$$" | toJson }}
 {{- end }}
 
+{{/* A duration in whole seconds. */}}
+{{- define "lemnos.seconds" -}}
+{{- $total := 0.0 }}
+{{- $units := dict "ms" 0.001 "s" 1 "m" 60 "h" 3600 "d" 86400 }}
+{{- range regexFindAll "[0-9.]+[a-z]+" (toString .) -1 }}
+  {{- $total = addf $total (mulf (regexFind "[0-9.]+" .) (get $units (regexFind "[a-z]+" .))) }}
+{{- end }}
+{{- int64 $total }}
+{{- end }}
+
 {{/* The manager's user name, as a CEL string. */}}
 {{- define "lemnos.managerUser" -}}
 'system:serviceaccount:{{ .Release.Namespace }}:lemnos-manager'

@@ -24,6 +24,10 @@ metrics:
   port: 9090
   serviceMonitor: true
   serviceMonitorLabels: {release: prometheus}
+  prometheusRule: true
+  prometheusRuleLabels: {role: alerts}
+alerts: {runStalled: 1h30m, backupOld: 8d, noQuorumMargin: 1.5h, quorumLost: 90s, drift: 0s, managerAbsent: 1h, certificateExpiring: 365d}
+dashboard: {enabled: true, label: dashboard, labelValue: "true", annotations: {grafana_folder: Talos}}
 probes: {port: 9091}
 networkPolicy:
   metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]
