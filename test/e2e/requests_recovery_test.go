@@ -115,14 +115,14 @@ func (a *asked) keepsSchedules(t *testing.T) {
 	eventually(t, "one request of each to be left", func() bool {
 		return a.m.kubectl(t, 0, "-n", team, "get", "em,mcb", "-l", v1alpha1.ScheduleLabel, "-o", "jsonpath={.items[*].status.phase}") == "Succeeded Succeeded"
 	})
-	var listed struct{ Sets []backup.Entry }
+	var listed struct{ Backups []backup.Entry }
 	check(t, json.Unmarshal([]byte(a.start(t, binary, "backup", "list", "--store", dir, "-o", "json").wait(t, 0)), &listed))
-	if len(listed.Sets) != 2 || listed.Sets[0].Kind == listed.Sets[1].Kind {
-		t.Fatalf("the volume has %+v", listed.Sets)
+	if len(listed.Backups) != 2 || listed.Backups[0].Kind == listed.Backups[1].Kind {
+		t.Fatalf("the volume has %+v", listed.Backups)
 	}
 	a.drop(t, freeze)
 
-	for _, set := range listed.Sets {
+	for _, set := range listed.Backups {
 		if set.Kind == backup.Configs {
 			a.withoutWrites(t, func() {
 				a.succeeds(t, a.put(t, manifest("TalosMachineConfigRestore", "from-volume", "volume: {claimName: backups}, backupID: "+set.ID)))
