@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+
 	// A host without a zone database must not turn every window invalid.
 	_ "time/tzdata"
 )
