@@ -84,7 +84,7 @@ func addChartFlags(cmd *cobra.Command) *chartFlags {
 	f.Uint("replicas", 1, "run `N` managers, of which one leads")
 	f.String("executor", "job", "carry out runs in `PLACE`: job or inline")
 	f.String("results-path", "", "have the manager keep machine manifests under `PATH`")
-	f.Bool("service-monitor", false, "add a ServiceMonitor for the Prometheus Operator")
+	f.Bool("service-monitor", false, "add a ServiceMonitor and the alerts for the Prometheus Operator")
 	completeWith(cmd, "executor", "job", "inline")
 	return c
 }

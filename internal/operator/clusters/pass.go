@@ -150,14 +150,17 @@ func (p *pass) claimHosts(ctx context.Context) (err error) {
 
 func (p *pass) ensureCredentials(ctx context.Context) error {
 	expires, err := credentials.Keeper{Env: p.Env, Cluster: p.tc, Secrets: p.keys.Bundle}.Ensure(ctx, p.desired.Cluster)
-	if err != nil {
-		return err
+	if err == nil {
+		p.noteCertificates(expires)
 	}
+	return err
+}
+
+func (p *pass) noteCertificates(expires time.Time) {
 	p.tc.Status.Certificates = nil
 	for _, e := range append(p.keys.Bundle.Expiries(), secrets.Expiry{Name: v1alpha1.ClientCertificates, NotAfter: expires}) {
 		p.tc.Status.Certificates = append(p.tc.Status.Certificates, v1alpha1.Certificate{Name: e.Name, NotAfter: metav1.NewTime(e.NotAfter)})
 	}
-	return nil
 }
 
 // keepCredentials stands in for ensureCredentials in a pass that has not got that far.
@@ -165,7 +168,10 @@ func (p *pass) keepCredentials(ctx context.Context) error {
 	if p.desired != nil || p.keys == nil || p.keys.Bundle == nil {
 		return nil
 	}
-	err := credentials.Keeper{Env: p.Env, Cluster: p.tc, Secrets: p.keys.Bundle}.Keep(ctx, false)
+	expires, err := credentials.Keeper{Env: p.Env, Cluster: p.tc, Secrets: p.keys.Bundle}.Keep(ctx, false)
+	if err == nil {
+		p.noteCertificates(expires)
+	}
 	// The pass has a fault of its own to report.
 	if errors.As(err, new(*condition.State)) {
 		return nil

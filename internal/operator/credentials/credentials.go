@@ -59,19 +59,22 @@ func (k Keeper) Ensure(ctx context.Context, c *cluster.Cluster) (expires time.Ti
 
 // Keep renews those that there are, if they are due or with anew, and needs no
 // spec. A mistake in that must not lock Flux out a day later.
-func (k Keeper) Keep(ctx context.Context, anew bool) error {
+func (k Keeper) Keep(ctx context.Context, anew bool) (expires time.Time, err error) {
 	kube, talos, err := k.read(ctx)
 	if err != nil {
-		return err
+		return expires, err
 	}
 	c := issuedFor(kube.Data[v1alpha1.KubeconfigKey], talos.Data[v1alpha1.TalosconfigKey])
 	if c == nil {
-		return condition.Waiting(v1alpha1.ReasonReferenceMissing, "The cluster has no kubeconfig and talosconfig yet.")
+		return expires, condition.Waiting(v1alpha1.ReasonReferenceMissing, "The cluster has no kubeconfig and talosconfig yet.")
 	}
 	if anew {
 		delete(kube.Annotations, env.RenewAnnotation)
 	}
-	return k.renew(ctx, c, kube.Annotations[issuedAnnotation], kube, talos)
+	if err := k.renew(ctx, c, kube.Annotations[issuedAnnotation], kube, talos); err != nil {
+		return expires, err
+	}
+	return time.Parse(time.RFC3339, kube.Annotations[expiresAnnotation])
 }
 
 // issuedFor returns as much of a cluster as its two configs say, or nil.

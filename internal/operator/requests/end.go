@@ -66,7 +66,8 @@ func (t *turn) renewCredentials(ctx context.Context, anew bool) error {
 	if err != nil || t.tc.UID == "" {
 		return err
 	}
-	return credentials.Keeper{Env: t.Env, Cluster: t.tc, Secrets: kept.Bundle}.Keep(ctx, anew)
+	_, err = credentials.Keeper{Env: t.Env, Cluster: t.tc, Secrets: kept.Bundle}.Keep(ctx, anew)
+	return err
 }
 
 func (t *turn) succeed(ctx context.Context, message string) (*condition.State, error) {
