@@ -47,6 +47,8 @@ const (
 	ReasonConfigRefused    = "ConfigRefused"
 	ReasonCancelled        = "Cancelled"
 	ReasonOutsideWindow    = "OutsideWindow"
+	// ReasonEditPending is for a request that would carry an edit of the spec along.
+	ReasonEditPending = "EditPending"
 	// ReasonRefused is for a request that the operator must not carry out.
 	ReasonRefused = "Refused"
 	// ReasonAlreadyRan is for a request that the cluster's journal knows to have ended.

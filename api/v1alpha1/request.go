@@ -134,7 +134,7 @@ type RequestStatus struct {
 	// +optional
 	CurrentNodes []string `json:"currentNodes,omitempty"`
 
-	// FailedNodes have had a step fail.
+	// FailedNodes have had a step fail, or stop half way.
 	// +optional
 	FailedNodes []string `json:"failedNodes,omitempty"`
 

@@ -80,6 +80,10 @@ type RunnerConfigSpec struct {
 	// +optional
 	BackupID string `json:"backupID,omitempty"`
 
+	// Store is where that set is kept.
+	// +optional
+	Store string `json:"store,omitempty"`
+
 	// Approval, if set, says why the run waits for the annotation
 	// lemnos.dev/approved: on its request if it has one, and else on itself.
 	// +optional

@@ -58,6 +58,8 @@ func Explain(b plan.Blocker) string {
 		return b.Error() + " Finish it with a new PKIRotation of that key or, if it began on the command line, from there."
 	case plan.ReasonRestoreUnfinished:
 		return b.Error() + " Finish it with a new EtcdMaintenance that restores that backup."
+	case plan.ReasonManagedElsewhere:
+		return b.Error() + " If requests are part of its desired state, apply those first. " + b.Fix
 	default:
 		return b.Error() + " " + b.Fix
 	}

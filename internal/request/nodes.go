@@ -44,10 +44,37 @@ func nodeOperation(spec v1alpha1.NodeOperationSpec) *Intent {
 		for _, node := range spec.Nodes {
 			in.Parts = append(in.Parts, plan.Options{Request: plan.Request{Action: plan.Action(spec.Operation), Node: node}})
 		}
+		if spec.Operation == v1alpha1.NodeForget {
+			in.Approval = "It gives up the record of a machine, which keeps the cluster's secrets."
+		}
 	default:
 		return nil
 	}
 	return in
+}
+
+// PartsBegun counts the nodes that a decommission has got to, and is 0 for any other request.
+func PartsBegun(r v1alpha1.Request) (n int) {
+	if o, ok := r.(*v1alpha1.NodeOperation); ok && o.Spec.Operation == v1alpha1.NodeDecommission {
+		for i, node := range o.Spec.Nodes {
+			if slices.Contains(o.Status.DoneNodes, node) || slices.Contains(o.Status.FailedNodes, node) {
+				n = i + 1
+			}
+		}
+	}
+	return n
+}
+
+// Remains returns what is left in force of a request that has failed, or nil. A machine
+// that it has wiped must not be given the cluster's secrets again.
+func Remains(r v1alpha1.Request) v1alpha1.Request {
+	o, _ := r.(*v1alpha1.NodeOperation)
+	if PartsBegun(r) == 0 {
+		return nil
+	}
+	o = o.DeepCopy()
+	o.Spec.Nodes = o.Spec.Nodes[:PartsBegun(r)]
+	return o
 }
 
 // group is the control plane or a pool, in a spec.

@@ -55,3 +55,16 @@ func TestARequestKeepsItsKey(t *testing.T) {
 		t.Errorf("%d of %d kinds have a stored request", len(keys), len(v1alpha1.Requests()))
 	}
 }
+
+func TestAFailedDecommissionKeepsOutTheNodesThatItGotTo(t *testing.T) {
+	r := &v1alpha1.NodeOperation{Spec: v1alpha1.NodeOperationSpec{Operation: v1alpha1.NodeDecommission, Nodes: []string{"c", "a", "b"}}}
+	if rest := request.Remains(r); rest != nil {
+		t.Errorf("before it has begun, %+v remains", rest)
+	}
+	r.Status.DoneNodes, r.Status.FailedNodes = []string{"c"}, []string{"a"}
+	spec := v1alpha1.TalosClusterSpec{Workers: []v1alpha1.Pool{{Nodes: []v1alpha1.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}}}}
+	in, err := request.Of(request.Remains(r))
+	if err != nil || in.Reshape(&spec) != nil || len(spec.Workers[0].Nodes) != 1 || spec.Workers[0].Nodes[0].Name != "b" {
+		t.Errorf("the nodes are %+v: %v", spec.Workers[0].Nodes, err)
+	}
+}

@@ -47,6 +47,8 @@ func (a *asked) restores(t *testing.T) {
 	}
 	contains(t, a.lemnos(t, 0, "backup", "verify", set.ID, "--store", set.Store, "--age-key-file", "key"), "is good")
 	a.storeSecret(t, "after")
+	a.failsWith(t, a.put(t, manifest("EtcdMaintenance", "bare", "operation: backup, encryption: none")), v1alpha1.ReasonRefused, "of the request's own")
+	a.failsWith(t, a.put(t, manifest("EtcdMaintenance", "greedy", "operation: backup, retention: {count: 1}")), v1alpha1.ReasonRefused, "other people's backups")
 
 	a.m.patch(t, "test", `{"rollout": {"gates": [{"name": "never", "nodeCondition": {"type": "Never"}}]}}`)
 	stuck := a.put(t, manifest("NodeOperation", "stuck", "operation: reboot, nodes: [test-cp-0]"))
@@ -54,14 +56,17 @@ func (a *asked) restores(t *testing.T) {
 	a.failsWith(t, a.put(t, manifest("EtcdMaintenance", "careless", "operation: restore, ageKeyRef: {name: backup-key}")), string(plan.ReasonQuorumStands), `"rewind" in spec.allow`)
 
 	name, shown := a.approve(t, example(t, "requests/etcd-restore"))
-	contains(t, shown, set.ID, "clear-etcd", "test-cp-0")
+	contains(t, shown, set.ID, set.Store, "rewind", "clear-etcd", "test-cp-0")
 	a.failsWith(t, stuck, v1alpha1.ReasonCancelled, "has taken over")
+	// Half a restore would leave no cluster.
+	a.awaitThat(t, name, "to begin", func(o outcome) bool { return o.StartedAt != nil })
+	a.annotate(t, name, v1alpha1.CancelAnnotation+"=too late")
 	a.succeeds(t, name)
 	a.expectSecrets(t, "before")
 	a.m.patch(t, "test", `{"rollout": null}`)
 	a.m.await(t, "test", v1alpha1.ReasonHealthy)
 	// The journal in the snapshot is from before these.
-	if journal := a.kubectl(t, "-n", "kube-system", "get", "cm", "lemnos-journal", "-o", "yaml"); strings.Count(journal, `"ended":true`) != 4 {
+	if journal := a.kubectl(t, "-n", "kube-system", "get", "cm", "lemnos-journal", "-o", "yaml"); strings.Count(journal, `"ended":true`) != 6 {
 		t.Errorf("the journal has lost requests:\n%s", journal)
 	}
 }

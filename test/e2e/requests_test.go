@@ -82,6 +82,24 @@ func (a *asked) cancels(t *testing.T) {
 		a.failsWith(t, name, v1alpha1.ReasonCancelled, "not today")
 	})
 	a.m.patch(t, "test", `{"rollout": null}`)
+
+	// An emergency carries no edit through a freeze, and nothing is forgotten unasked.
+	a.withoutWrites(t, func() {
+		freeze := a.put(t, manifest("ClusterMaintenance", "freeze", "blockOutsideWindows: true"))
+		a.m.patch(t, "test", `{"labels": {"not": "yet"}}`)
+		a.m.await(t, "test", v1alpha1.ReasonOutsideWindow)
+		name := a.put(t, manifest("UpgradePolicy", "urgent", "talosVersion: v1.12.7"))
+		a.annotate(t, name, v1alpha1.EmergencyAnnotation+"=fire")
+		a.await(t, name, v1alpha1.ReasonEditPending)
+		a.drop(t, name)
+		a.m.patch(t, "test", `{"labels": null}`)
+		a.m.await(t, "test", v1alpha1.ReasonHealthy)
+		a.drop(t, freeze)
+
+		name = a.put(t, manifest("NodeOperation", "forget", "operation: forget, nodes: [test-general-0]"))
+		a.await(t, name, v1alpha1.ReasonAwaitingApproval)
+		a.drop(t, name)
+	})
 }
 
 func (a *asked) patches(t *testing.T) {

@@ -278,7 +278,7 @@ spec:
                   type: string
                 type: array
               failedNodes:
-                description: FailedNodes have had a step fail.
+                description: FailedNodes have had a step fail, or stop half way.
                 items:
                   type: string
                 type: array

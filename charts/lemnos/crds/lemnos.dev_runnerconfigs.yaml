@@ -220,6 +220,9 @@ spec:
                   - id
                   type: object
                 type: array
+              store:
+                description: Store is where that set is kept.
+                type: string
               summary:
                 description: Summary says in one line what it does.
                 type: string

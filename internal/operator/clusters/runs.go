@@ -113,7 +113,7 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	case p.active != nil:
 		return p.follow(ctx)
 	case p.guest != "":
-		return condition.Waiting(v1alpha1.ReasonRunning, "The request %s has begun, and changes to the spec wait for it to end.", p.guest), nil
+		return condition.Waiting(v1alpha1.ReasonRunning, "The request %s has begun, and changes to the spec wait for it to end. For one that cannot wait, cancel it.", p.guest), nil
 	case len(steps) == 0:
 		return p.standing(), nil
 	case p.declared.Reset != "":

@@ -15,7 +15,7 @@ import (
 )
 
 // gather is how long changes in a cluster's machines are collected for one pass.
-const gather = 2 * time.Second
+const gather = time.Second
 
 // watches is a source of requests for the clusters whose machines change.
 type watches struct {

@@ -19,8 +19,8 @@ func Layered() []v1alpha1.Request {
 	return []v1alpha1.Request{&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeOperation{}, &v1alpha1.ClusterReset{}}
 }
 
-// layers returns those that have begun and not failed, but for one, in the order
-// in which they ended. A rebuilt management cluster has those times from the journal.
+// layers returns those that have begun and not failed, but for one, and what remains of
+// the failed, in the order in which they ended. A rebuilt management cluster has those times from the journal.
 func layers(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster, except v1alpha1.Request) ([]v1alpha1.Request, error) {
 	all, err := env.RequestsOf(ctx, c, tc, Layered()...)
 	if err != nil {
@@ -33,15 +33,19 @@ func layers(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster, exc
 			return nil, fmt.Errorf("list the RunnerConfigs: %w", err)
 		}
 	}
+	var remains []v1alpha1.Request
 	all = slices.DeleteFunc(all, func(r v1alpha1.Request) bool {
 		phase := r.RequestStatus().Phase
+		if rest := request.Remains(r); phase == v1alpha1.RequestFailed && rest != nil {
+			remains = append(remains, rest)
+		}
 		begun := phase == v1alpha1.RequestRunning || phase == v1alpha1.RequestSucceeded || phase == v1alpha1.RequestPending &&
 			slices.ContainsFunc(runs.Items, func(run v1alpha1.RunnerConfig) bool {
 				return metav1.IsControlledBy(&run, r) && run.Status.StartedAt != nil
 			})
 		return !begun || except != nil && r.GetUID() == except.GetUID()
 	})
-	now := new(metav1.Now())
+	all, now := append(all, remains...), new(metav1.Now())
 	slices.SortFunc(all, func(a, b v1alpha1.Request) int {
 		return cmp.Or(cmp.Or(a.RequestStatus().FinishedAt, now).Compare(cmp.Or(b.RequestStatus().FinishedAt, now).Time), cmp.Compare(request.Name(a), request.Name(b)))
 	})

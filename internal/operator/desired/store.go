@@ -53,6 +53,7 @@ func (r *references) storeOf(e *env.Env, tc *v1alpha1.TalosCluster, own v1alpha1
 	if access == nil {
 		return &b, nil
 	}
+	r.err = cmp.Or(r.err, overreach(e, own, in))
 	if owner := metav1.GetControllerOf(own); IsScheduled(own) {
 		access.Series = owner.Name
 	}
@@ -60,6 +61,20 @@ func (r *references) storeOf(e *env.Env, tc *v1alpha1.TalosCluster, own v1alpha1
 		access.AgeKeys = r.entry("spec.ageKeyRef", secret(in.Source.AgeKeyRef.Name), cmp.Or(in.Source.AgeKeyRef.Key, v1alpha1.AgeKey))
 	}
 	return &b, access
+}
+
+// overreach keeps a request from setting the terms of a store that is not its own.
+func overreach(e *env.Env, own v1alpha1.Request, in *request.Intent) error {
+	switch s := in.Storage; {
+	case s.S3 != nil && s.S3.SecretRef != nil && s.S3.SecretRef.Name == e.BackupSecret && own.GetNamespace() == e.Namespace:
+		return condition.Stalled(v1alpha1.ReasonRefused, "spec.s3.secretRef: that is the operator's default store, which a request gets by naming no store.")
+	case s.Store != "" || s.Volume != nil || in.Source != nil:
+	case s.Encryption != "" || len(s.AgeRecipients) > 0:
+		return condition.Stalled(v1alpha1.ReasonRefused, "encryption and ageRecipients go with a store or a volume of the request's own. Those of any other store stand.")
+	case s.Retention != nil && !IsScheduled(own):
+		return condition.Stalled(v1alpha1.ReasonRefused, "spec.retention would remove other people's backups. It goes with a store or a volume of the request's own, or with a schedule.")
+	}
+	return nil
 }
 
 // IsScheduled reports whether a schedule has created a request, and not a person.

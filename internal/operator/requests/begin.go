@@ -22,6 +22,10 @@ import (
 // begin takes a request that has no run as far towards one as it can.
 func (t *turn) begin(ctx context.Context) (*condition.State, error) {
 	if t.tc.UID == "" || t.tc.DeletionTimestamp != nil {
+		// The rest would otherwise strike whenever the cluster is applied again.
+		if t.status.StartedAt != nil {
+			return t.fail(ctx, v1alpha1.ReasonCancelled, "Its TalosCluster was deleted.")
+		}
 		return nil, condition.Waiting(v1alpha1.ReasonReferenceMissing, "spec.cluster: there is no TalosCluster %s in the namespace %s.", t.tc.Name, t.tc.Namespace)
 	}
 	obstacle, err := t.awaitTurn(ctx)

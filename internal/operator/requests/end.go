@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -96,6 +97,9 @@ func (t *turn) endAsRecorded(ctx context.Context, record journal.Request) (*cond
 	if record.Failure != "" {
 		state = condition.Stalled(v1alpha1.ReasonAlreadyRan, "The cluster's journal says that it failed at %s, with the reason %.64s. %s", at, record.Failure, anew)
 	}
+	for _, part := range t.intent.Parts[:min(record.Parts, len(t.intent.Parts))] {
+		t.status.DoneNodes = sorted(append(t.status.DoneNodes, part.Nodes...))
+	}
 	t.finish(state, metav1.NewTime(record.At))
 	if t.status.Journalled = record.Ended; !record.Ended {
 		t.journal(ctx)
@@ -107,6 +111,8 @@ func (t *turn) finish(state *condition.State, at metav1.Time) {
 	status := t.status
 	if status.Phase = v1alpha1.RequestFailed; state.IsReady() {
 		status.Phase = v1alpha1.RequestSucceeded
+	} else {
+		status.FailedNodes = sorted(slices.Concat(status.FailedNodes, status.CurrentNodes))
 	}
 	status.FinishedAt, status.BlockedSince, status.CurrentNodes, t.again = &at, nil, nil, 0
 	t.Report(t.request, &status.Conditions, state)
@@ -151,7 +157,7 @@ func (t *turn) journal(ctx context.Context) {
 	if !t.owesJournal() {
 		return
 	}
-	record := journal.Request{At: t.status.FinishedAt.Time, Ended: true}
+	record := journal.Request{At: t.status.FinishedAt.Time, Ended: true, Parts: request.PartsBegun(t.request)}
 	if t.status.Phase == v1alpha1.RequestFailed {
 		record.Failure = condition.Of(t.status.Conditions).Reason
 	}

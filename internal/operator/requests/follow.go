@@ -43,6 +43,8 @@ func (t *turn) follow(ctx context.Context, run *v1alpha1.RunnerConfig) (*conditi
 		return t.endWith(ctx, run, state)
 	case phase == v1alpha1.RunCancelled:
 		return t.overtaken(ctx, run)
+	case t.cancellation() != "" && runs.GoesOn(t.request, run):
+		state.Message = fmt.Sprintf("It goes on, since half of it is worse. To stop it all the same, cancel its run %s too. %s", run.Name, state.Message)
 	case t.cancellation() != "":
 		return condition.Waiting(v1alpha1.ReasonCancelled, "It is stopping at a safe point."), runs.Cancel(ctx, t.Client, run, t.cancellation())
 	case state.Reason == "":
@@ -96,7 +98,8 @@ func noteNodes(status *v1alpha1.RequestStatus, run *v1alpha1.RunnerConfig) {
 	for _, s := range run.Spec.Steps {
 		left[s.Node] = left[s.Node] || !done[s.ID] && run.Status.Phase != v1alpha1.RunSucceeded
 	}
-	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	status.DoneNodes = sorted(slices.DeleteFunc(status.DoneNodes, func(node string) bool { return left[node] || slices.Contains(failed, node) }))
 	status.CurrentNodes, status.FailedNodes = sorted(current), sorted(failed)
 }
+
+func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -53,7 +53,7 @@ type planning struct {
 func (t *turn) plan(ctx context.Context, parts []plan.Options) (*condition.State, error) {
 	p, err := t.preview(ctx, parts)
 	if err == nil {
-		err = p.check()
+		err = cmp.Or(p.awaitEdit(ctx), p.check())
 	}
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return t.fail(ctx, r.reason, r.message)
@@ -97,6 +97,9 @@ func (t *turn) preview(ctx context.Context, parts []plan.Options) (p *planning, 
 	}
 	defer e.Close()
 	if p.Preview, err = e.Preview(ctx, parts); errors.As(err, new(plan.OptionError)) {
+		if p.intent.Operation == v1alpha1.Operation(v1alpha1.NodeDecommission) {
+			err = fmt.Errorf("%w. One that Lemnos does not own can only be taken out of the spec", err)
+		}
 		return nil, refuse(v1alpha1.ReasonReferenceMissing, "It names what is not there: %v.", err)
 	}
 	return p, err
@@ -145,6 +148,24 @@ func (p *planning) useKeys(config *engine.Config) error {
 	return err
 }
 
+// awaitEdit keeps a request from delivering an edit of the spec that has yet to get its
+// own window or approval. Every step sends a whole config.
+func (p *planning) awaitEdit(ctx context.Context) error {
+	var own v1alpha1.RunnerConfig
+	if !p.intent.FollowsSpec() || p.status.StartedAt != nil || p.tc.Status.Run == "" || runs.Imports(p.tc) {
+		return nil
+	} else if err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.tc.Namespace, Name: p.tc.Status.Run}, &own); err != nil || own.Status.Phase.Ended() {
+		return client.IgnoreNotFound(err)
+	}
+	for _, edit := range own.Spec.Steps {
+		changesConfig := edit.Action == string(plan.UpdateConfig) || edit.Action == string(plan.StageConfig)
+		if changesConfig && slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Node == edit.Node && s.Action != plan.Remove }) {
+			return condition.Waiting(v1alpha1.ReasonEditPending, "It would also deliver an edit of the spec to %s, which waits in the run %s. Let that run go first, or take the edit back.", edit.Node, own.Name)
+		}
+	}
+	return nil
+}
+
 // check returns why the plan must not run. A request does all that it was asked
 // for, or does not begin.
 func (p *planning) check() error {
@@ -190,6 +211,9 @@ func (p *planning) newRun() *v1alpha1.RunnerConfig {
 	// What a restore does once etcd is back cannot be listed before.
 	spec.Exact = spec.Exact && !in.Operation.TakesOver() && in.Operation != v1alpha1.OperationReplace && !p.blind || in.Bundle != nil && int(spec.StepCount) == len(spec.Steps)
 
+	for _, a := range in.Parts[0].Allow {
+		spec.Allow = append(spec.Allow, a.String())
+	}
 	if in.FollowsSpec() {
 		if spec.Digest = p.desired.Digest; runs.Imports(p.tc) {
 			spec.Approval = cmp.Or(spec.Approval, "The running cluster differs from the spec, and this may carry some of that along.")
@@ -200,12 +224,16 @@ func (p *planning) newRun() *v1alpha1.RunnerConfig {
 		spec.TalosVersion = ""
 	}
 	if in.Source != nil {
-		spec.BackupID = p.status.Backup.ID
+		spec.BackupID, spec.Store = p.status.Backup.ID, p.status.Backup.Store
 	}
 	if p.blind {
 		if spec.Summary = "the configs of " + spec.BackupID; runs.HasManual(c) {
 			spec.Approval = "It changes running nodes, by steps that only a Job can read from the volume, and the rollout's approval is manual."
 		}
+	}
+	// What follows a step that was left half way is planned afterwards, and is approved then.
+	if !in.Operation.TakesOver() && !p.blind && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Action != plan.Finish }) && spec.Approval != "" {
+		spec.Approval, spec.Exact = "", true
 	}
 
 	m := env.Meta(p.tc, p.tc.Namespace, p.runName(p.status.Attempts))

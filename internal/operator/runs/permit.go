@@ -45,6 +45,9 @@ func (t *turn) subject() client.Object {
 // counts for the plan which its status names.
 func (t *turn) approver() string {
 	subject := t.subject()
+	if GoesOn(t.request, t.run) {
+		return t.run.Status.ApprovedBy
+	}
 	if !IsApproved(subject) || t.request != nil && t.request.RequestStatus().Run != t.run.Name {
 		return ""
 	}

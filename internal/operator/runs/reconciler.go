@@ -160,7 +160,7 @@ func (t *turn) advance(ctx context.Context) (*condition.State, error) {
 		why = fmt.Sprintf("There is no TalosCluster %s with a tenant namespace.", t.tc.Name)
 	case t.request == nil && t.run.Spec.Operation != v1alpha1.OperationApply:
 		why = "Its request is gone."
-	case t.request != nil && (IsCancelled(t.request) || t.request.GetDeletionTimestamp() != nil):
+	case t.request != nil && (IsCancelled(t.request) || t.request.GetDeletionTimestamp() != nil) && !GoesOn(t.request, t.run):
 		why = "Its request was cancelled."
 	case t.tc.Spec.Suspend && Suspends(t.run.Spec.Operation):
 		why = "The cluster is suspended."

@@ -19,6 +19,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/operator/desired"
+	"lemnos.dev/lemnos/internal/request"
 )
 
 // Cancel asks a run to stop at a safe point.
@@ -59,6 +60,15 @@ func Suspends(o v1alpha1.Operation) bool { return o.Disrupts() && !o.TakesOver()
 // of one waits for an approval of its own.
 func IsJournalled(r v1alpha1.Request, o v1alpha1.Operation) bool {
 	return !desired.IsScheduled(r) && o != v1alpha1.OperationReset
+}
+
+// GoesOn reports whether a run is past the point where its request can stop it. A reset never is.
+func GoesOn(r v1alpha1.Request, run *v1alpha1.RunnerConfig) bool {
+	if r == nil || run.Status.StartedAt == nil || run.Spec.Operation == v1alpha1.OperationReset {
+		return false
+	}
+	in, err := request.Of(r)
+	return err == nil && in.Unbroken
 }
 
 // HasActed reports whether some run of a request has got to a node.
