@@ -196,11 +196,11 @@ func (m *management) leader(t *testing.T) (pod string) {
 }
 
 // executor returns the running pod of a run.
-func (m *management) executor(t *testing.T, cluster, run string) (pod corev1.Pod) {
+func (m *management) executor(t *testing.T, run string) (pod corev1.Pod) {
 	t.Helper()
 	m.until(t, "the pod of "+run, func(ctx context.Context) bool {
 		var pods corev1.PodList
-		_ = m.List(ctx, &pods, client.InNamespace(v1alpha1.TenantNamespace(cluster)), client.MatchingLabels{v1alpha1.RunLabel: run})
+		_ = m.List(ctx, &pods, client.InNamespace(v1alpha1.TenantNamespace("test")), client.MatchingLabels{v1alpha1.RunLabel: run})
 		i := slices.IndexFunc(pods.Items, func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning && p.DeletionTimestamp == nil })
 		if i >= 0 {
 			pod = pods.Items[i]

@@ -12,12 +12,12 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 )
 
-// signal returns a node's DriftSignal once it is in a state or, with none, is gone.
-func (m *management) signal(t *testing.T, node string, state v1alpha1.DriftState) (s v1alpha1.DriftSignal) {
+// signal returns the drifter's DriftSignal once it is in a state or, with none, is gone.
+func (m *management) signal(t *testing.T, state v1alpha1.DriftState) (s v1alpha1.DriftSignal) {
 	t.Helper()
-	m.until(t, fmt.Sprintf("the signal of %s to be %q", node, state), func(ctx context.Context) bool {
+	m.until(t, fmt.Sprintf("the signal of %s to be %q", drifter, state), func(ctx context.Context) bool {
 		s = v1alpha1.DriftSignal{}
-		return client.IgnoreNotFound(m.Get(ctx, key(node), &s)) == nil && s.Spec.State == state
+		return client.IgnoreNotFound(m.Get(ctx, key(drifter), &s)) == nil && s.Spec.State == state
 	})
 	return s
 }
@@ -37,7 +37,7 @@ func (g *guarded) hasStrayed(t *testing.T) bool {
 func (g *guarded) reportsDrift(t *testing.T) {
 	g.stray(t)
 	g.withoutWrites(t, func() {
-		diff := strings.Join(g.m.signal(t, drifter, v1alpha1.DriftReported).Spec.Diff, "\n")
+		diff := strings.Join(g.m.signal(t, v1alpha1.DriftReported).Spec.Diff, "\n")
 		if contains(t, diff, "+ machine.sysctls", "swappiness", "password"); strings.Contains(diff, hidden) {
 			t.Errorf("a secret is shown:\n%s", diff)
 		}
@@ -52,12 +52,12 @@ func (g *guarded) correctsDrift(t *testing.T) {
 	g.m.patch(t, "test", `{"drift": "correct"}`)
 	for range 3 {
 		eventually(t, "a correction", func() bool { return !g.hasStrayed(t) })
-		g.m.signal(t, drifter, "")
+		g.m.signal(t, "")
 		g.m.await(t, "test", v1alpha1.ReasonHealthy)
 		g.stray(t)
 	}
 	g.withoutWrites(t, func() {
-		contains(t, g.m.signal(t, drifter, v1alpha1.DriftNeedsPerson).Spec.Message, "corrected 3 times")
+		contains(t, g.m.signal(t, v1alpha1.DriftNeedsPerson).Spec.Message, "corrected 3 times")
 		g.m.await(t, "test", string(plan.ReasonDrift))
 	})
 

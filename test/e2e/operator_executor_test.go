@@ -85,7 +85,7 @@ func (g *guarded) givesLesserRoles(t *testing.T) {
 	snapshot := runOf("backup")
 	first := g.role(t, snapshot)
 	account := "--as=system:serviceaccount:lemnos-tenant-test:" + snapshot
-	g.m.executor(t, "test", snapshot)
+	g.m.executor(t, snapshot)
 	g.m.kubectl(t, 0, account, "-n", "lemnos-tenant-test", "auth", "can-i", "get", "configmap/journal")
 	g.m.kubectl(t, 1, account, "-n", "lemnos-tenant-test", "auth", "can-i", "update", "configmap/journal")
 	g.m.kubectl(t, 1, account, "-n", team, "auth", "can-i", "get", "secret/test-lemnos-secrets")

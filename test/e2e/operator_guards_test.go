@@ -143,7 +143,7 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 	run := g.m.await(t, "test", v1alpha1.ReasonRunning).Status.Run
 	// A suspension stops it half way, and the run after it goes on from there.
 	g.m.awaitStep(t, run, 1)
-	pod := g.m.executor(t, "test", run)
+	pod := g.m.executor(t, run)
 	g.m.kubectl(t, 0, "-n", pod.Namespace, "get", "secret", pod.Spec.ImagePullSecrets[0].Name)
 	g.m.patch(t, "test", `{"suspend": true}`)
 	g.m.awaitRun(t, run, "to stop", func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunCancelled })

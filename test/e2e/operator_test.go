@@ -167,7 +167,7 @@ func (l *life) upgrades(t *testing.T) {
 	run := l.m.await(t, "test", v1alpha1.ReasonRunning).Status.Run
 
 	l.m.awaitStep(t, run, 2)
-	pod := l.m.executor(t, "test", run)
+	pod := l.m.executor(t, run)
 	l.kill(t, pod.Namespace, pod.Name)
 	l.m.awaitStep(t, run, 3)
 	contains(t, l.lemnos(t, 3, "apply", "--yes", "--take-over", "--lock-wait", "1s"), string(plan.ReasonLocked), run)

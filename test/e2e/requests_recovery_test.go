@@ -81,13 +81,13 @@ func (a *asked) restoresConfigs(t *testing.T) {
 
 	a.succeeds(t, a.put(t, example(t, "requests/config-restore")))
 	a.withoutWrites(t, func() {
-		a.m.signal(t, "test-general-0", v1alpha1.DriftReported)
+		a.m.signal(t, v1alpha1.DriftReported)
 		contains(t, messageOf(a.m.await(t, "test", string(plan.ReasonDrift))), "restored from a backup")
 	})
 	a.expectIn(t, "1048576", false, true)
 	// The spec takes the change in.
 	a.withoutWrites(t, func() { a.settles(t, a.put(t, example(t, "requests/patch"))) })
-	a.m.signal(t, "test-general-0", "")
+	a.m.signal(t, "")
 }
 
 func (a *asked) keepsSchedules(t *testing.T) {
@@ -150,7 +150,7 @@ func (a *asked) rotates(t *testing.T) {
 	works("second", 0)
 
 	name, _ := a.approve(t, example(t, "requests/rotate"))
-	pod := a.m.executor(t, "test", a.awaitThat(t, name, "to be half way", func(o outcome) bool { return len(o.CurrentNodes) > 0 }).Run)
+	pod := a.m.executor(t, a.awaitThat(t, name, "to be half way", func(o outcome) bool { return len(o.CurrentNodes) > 0 }).Run)
 	a.sandbox.KillPod(t, pod.Namespace, pod.Name)
 	a.succeeds(t, name)
 	a.write(t, "third", a.m.secret(t, "test-talosconfig", "talosconfig"))

@@ -106,11 +106,10 @@ func (a *asked) succeeds(t *testing.T, name string) outcome {
 	return a.awaitThat(t, name, "to succeed", func(o outcome) bool { return o.Phase == v1alpha1.RequestSucceeded && o.Status == metav1.ConditionTrue })
 }
 
-func (a *asked) failsWith(t *testing.T, name, reason string, parts ...string) outcome {
+func (a *asked) failsWith(t *testing.T, name, reason string, parts ...string) {
 	t.Helper()
 	o := a.awaitThat(t, name, "to fail with "+reason, func(o outcome) bool { return o.Phase == v1alpha1.RequestFailed && o.Reason == reason })
 	contains(t, o.Message, parts...)
-	return o
 }
 
 // approve expects a request to wait for approval and to touch nothing until then, and returns the plan that was shown.

@@ -58,7 +58,7 @@ func (a *asked) reboots(t *testing.T) {
 		one, two := a.put(t, example(t, "requests/reboot")), a.put(t, manifest("NodeOperation", "then-the-other", "operation: reboot, nodes: [test-general-1]"))
 		// Neither a new executor nor a new manager takes the step again.
 		run := a.awaitThat(t, one, "to reach its node", func(o outcome) bool { return len(o.CurrentNodes) > 0 }).Run
-		pod := a.m.executor(t, "test", run)
+		pod := a.m.executor(t, run)
 		a.sandbox.KillPod(t, pod.Namespace, pod.Name)
 		first = a.succeeds(t, one)
 		a.m.kubectl(t, 0, "-n", system, "delete", "pod", a.m.leader(t))

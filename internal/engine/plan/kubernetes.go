@@ -43,7 +43,7 @@ func (r *rollout) kubernetesRound() bool {
 		}
 	}
 	target := r.cluster.Kubernetes
-	if !r.options.takesOn(AspectKubernetes) || !slices.ContainsFunc(running, func(v version.Version) bool { return v != target }) {
+	if !slices.ContainsFunc(running, func(v version.Version) bool { return v != target }) {
 		return false
 	}
 

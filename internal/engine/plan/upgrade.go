@@ -27,7 +27,7 @@ func (r *rollout) planVersions() {
 	}
 	for round := 1; ; round++ {
 		moved, halted := r.talosRound(round)
-		if halted || !moved && !r.kubernetesRound() {
+		if halted || !moved && (!r.options.takesOn(AspectKubernetes) || !r.kubernetesRound()) {
 			break
 		}
 	}

@@ -23,7 +23,7 @@ func (t *turn) readRun(ctx context.Context) (*v1alpha1.RunnerConfig, error) {
 	run, name := &v1alpha1.RunnerConfig{}, cmp.Or(t.status.Run, t.runName(t.status.Attempts))
 	if err := t.Client.Get(ctx, client.ObjectKey{Namespace: t.tc.Namespace, Name: name}, run); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read the RunnerConfig %s: %w", name, err)
-	} else if err != nil || !metav1.IsControlledBy(run, t.request) {
+	} else if !metav1.IsControlledBy(run, t.request) {
 		return nil, nil
 	}
 	return run, nil

@@ -27,7 +27,7 @@ func (r *reconciler) requestOf(ctx context.Context, run *v1alpha1.RunnerConfig) 
 	}
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Origin.Name}, origin); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read the %s %s: %w", run.Spec.Origin.Kind, run.Spec.Origin.Name, err)
-	} else if err != nil || !metav1.IsControlledBy(run, origin) {
+	} else if origin.GetUID() == "" || !metav1.IsControlledBy(run, origin) {
 		return nil, nil
 	}
 	return origin, nil
