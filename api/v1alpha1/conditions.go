@@ -28,16 +28,17 @@ const (
 	ReasonError     = "Error"
 	ReasonSuspended = "Suspended"
 
-	ReasonInvalidSpec      = "InvalidSpec"
-	ReasonReferenceMissing = "ReferenceMissing"
-	ReasonNameTaken        = "NameTaken"
-	ReasonSecretsMissing   = "SecretsMissing"
-	ReasonSecretsRefused   = "SecretsRefused"
-	ReasonNotExported      = "NotExported"
-	ReasonStaleCopy        = "StaleCopy"
-	ReasonNothingToImport  = "NothingToImport"
-	ReasonWaitingForHosts  = "WaitingForHosts"
-	ReasonCNIPending       = "CNIPending"
+	ReasonInvalidSpec        = "InvalidSpec"
+	ReasonReferenceMissing   = "ReferenceMissing"
+	ReasonNameTaken          = "NameTaken"
+	ReasonSecretsMissing     = "SecretsMissing"
+	ReasonSecretsRefused     = "SecretsRefused"
+	ReasonNotExported        = "NotExported"
+	ReasonStaleCopy          = "StaleCopy"
+	ReasonNothingToImport    = "NothingToImport"
+	ReasonWaitingForHosts    = "WaitingForHosts"
+	ReasonWaitingForMachines = "WaitingForMachines"
+	ReasonCNIPending         = "CNIPending"
 
 	ReasonQueued           = "Queued"
 	ReasonAwaitingApproval = "AwaitingApproval"
@@ -53,4 +54,18 @@ const (
 	ReasonRefused = "Refused"
 	// ReasonAlreadyRan is for a request that the cluster's journal knows to have ended.
 	ReasonAlreadyRan = "AlreadyRan"
+)
+
+// The reasons of a Problem, which can be a condition's too.
+const (
+	ReasonNoCapacity  = "NoCapacity"
+	ReasonQuota       = "Quota"
+	ReasonRateLimited = "RateLimited"
+	ReasonCredentials = "Credentials"
+	// ReasonImageMissing is for a version, schematic and architecture that an account has no image of.
+	ReasonImageMissing = "ImageMissing"
+	// ReasonNotAllowed is for what a Location does not permit.
+	ReasonNotAllowed = "NotAllowed"
+	// ReasonTooManyUnhealthy is for a health check that holds still.
+	ReasonTooManyUnhealthy = "TooManyUnhealthy"
 )

@@ -36,6 +36,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&TalosMachineConfigRestore{}, &TalosMachineConfigRestoreList{}, &HardeningProfile{}, &HardeningProfileList{},
 		&ClusterMaintenance{}, &ClusterMaintenanceList{}, &TalosEtcdBackupSchedule{}, &TalosEtcdBackupScheduleList{},
 		&TalosMachineConfigBackupSchedule{}, &TalosMachineConfigBackupScheduleList{}, &DriftSignal{}, &DriftSignalList{},
+		&Location{}, &LocationList{}, &Roster{}, &RosterList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -542,6 +542,215 @@ spec:
                       spec:
                         description: Spec names the source.
                         properties:
+                          azure:
+                            description: Azure makes virtual machines in Azure.
+                            properties:
+                              account:
+                                description: Account is a subscription of your own,
+                                  in place of the Location's.
+                                properties:
+                                  images:
+                                    description: Images are the Talos images that
+                                      have been uploaded to the account.
+                                    items:
+                                      description: CloudImage is one image of the
+                                        Image Factory, in a cloud.
+                                      properties:
+                                        arch:
+                                          description: Arch is amd64, the default,
+                                            or arm64.
+                                          enum:
+                                          - amd64
+                                          - arm64
+                                          type: string
+                                        id:
+                                          description: ID is a Hetzner snapshot's
+                                            number, or an Azure image's resource ID.
+                                          maxLength: 1024
+                                          minLength: 1
+                                          type: string
+                                        schematicID:
+                                          description: SchematicID defaults to that
+                                            of the image without extensions.
+                                          pattern: ^[0-9a-f]{64}$
+                                          type: string
+                                        talosVersion:
+                                          description: TalosVersion is a release,
+                                            such as v1.12.6.
+                                          maxLength: 64
+                                          pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                                          type: string
+                                      required:
+                                      - id
+                                      - talosVersion
+                                      type: object
+                                    maxItems: 256
+                                    type: array
+                                  region:
+                                    description: Region is what Azure calls a location,
+                                      such as westeurope.
+                                    pattern: ^[a-z][a-z0-9]{0,63}$
+                                    type: string
+                                  resourceGroup:
+                                    description: ResourceGroup holds the machines.
+                                    maxLength: 90
+                                    pattern: ^[-_.()A-Za-z0-9]*[-_()A-Za-z0-9]$
+                                    type: string
+                                  secretRef:
+                                    description: |-
+                                      SecretRef has the credentials. A Location's is in the manager's namespace, and a
+                                      pool's in its own. For Hetzner the entry is token. For Azure they are tenantID,
+                                      clientID and clientSecret.
+                                    properties:
+                                      name:
+                                        description: Name is that of the object.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  subnetID:
+                                    description: SubnetID is the resource ID of the
+                                      subnet. Machines get no public address.
+                                    maxLength: 1024
+                                    pattern: ^/subscriptions/
+                                    type: string
+                                  subscription:
+                                    description: Subscription is its ID.
+                                    maxLength: 36
+                                    pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
+                                    type: string
+                                required:
+                                - region
+                                - resourceGroup
+                                - secretRef
+                                - subnetID
+                                - subscription
+                                type: object
+                              diskSize:
+                                description: DiskSize is that of the system disk.
+                                  The default is 32Gi.
+                                pattern: ^[1-9][0-9]{0,3}Gi$
+                                type: string
+                              location:
+                                description: Location names one for this backend that
+                                  is open to the cluster's namespace.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                              size:
+                                description: Size is a name, such as Standard_D4s_v5.
+                                pattern: ^[A-Za-z][-_A-Za-z0-9]{0,63}$
+                                type: string
+                              zone:
+                                description: Zone is an availability zone of the region,
+                                  such as "1".
+                                pattern: ^[1-9]$
+                                type: string
+                            required:
+                            - location
+                            - size
+                            type: object
+                          hetzner:
+                            description: Hetzner makes servers in Hetzner Cloud.
+                            properties:
+                              account:
+                                description: Account is a project of your own, in
+                                  place of the Location's.
+                                properties:
+                                  firewallIDs:
+                                    description: FirewallIDs apply to every server.
+                                    items:
+                                      format: int64
+                                      type: integer
+                                    maxItems: 5
+                                    type: array
+                                  images:
+                                    description: Images are the Talos images that
+                                      have been uploaded to the account.
+                                    items:
+                                      description: CloudImage is one image of the
+                                        Image Factory, in a cloud.
+                                      properties:
+                                        arch:
+                                          description: Arch is amd64, the default,
+                                            or arm64.
+                                          enum:
+                                          - amd64
+                                          - arm64
+                                          type: string
+                                        id:
+                                          description: ID is a Hetzner snapshot's
+                                            number, or an Azure image's resource ID.
+                                          maxLength: 1024
+                                          minLength: 1
+                                          type: string
+                                        schematicID:
+                                          description: SchematicID defaults to that
+                                            of the image without extensions.
+                                          pattern: ^[0-9a-f]{64}$
+                                          type: string
+                                        talosVersion:
+                                          description: TalosVersion is a release,
+                                            such as v1.12.6.
+                                          maxLength: 64
+                                          pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                                          type: string
+                                      required:
+                                      - id
+                                      - talosVersion
+                                      type: object
+                                    maxItems: 256
+                                    type: array
+                                  networkID:
+                                    description: NetworkID is a private network. With
+                                      one, servers are reached at their address in
+                                      it.
+                                    format: int64
+                                    minimum: 1
+                                    type: integer
+                                  private:
+                                    description: Private gives servers no public address.
+                                      It takes a network.
+                                    type: boolean
+                                  region:
+                                    description: Region is what Hetzner calls a location,
+                                      such as fsn1.
+                                    pattern: ^[a-z][-a-z0-9]{0,31}$
+                                    type: string
+                                  secretRef:
+                                    description: |-
+                                      SecretRef has the credentials. A Location's is in the manager's namespace, and a
+                                      pool's in its own. For Hetzner the entry is token. For Azure they are tenantID,
+                                      clientID and clientSecret.
+                                    properties:
+                                      name:
+                                        description: Name is that of the object.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - region
+                                - secretRef
+                                type: object
+                              location:
+                                description: Location names one for this backend that
+                                  is open to the cluster's namespace.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                              serverType:
+                                description: ServerType is a name, such as cx33.
+                                pattern: ^[a-z][-a-z0-9]{0,31}$
+                                type: string
+                            required:
+                            - location
+                            - serverType
+                            type: object
                           hosts:
                             description: Hosts takes machines from the inventory of
                               Hosts.
@@ -595,7 +804,107 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                             type: object
+                          kubevirt:
+                            description: KubeVirt makes VirtualMachines in the management
+                              cluster.
+                            properties:
+                              blockSize:
+                                description: BlockSize is what that disk shows the
+                                  guest. The default is KubeVirt's.
+                                properties:
+                                  logical:
+                                    description: Logical must be 512 for the usual
+                                      Talos images.
+                                    enum:
+                                    - 512
+                                    - 4096
+                                    format: int32
+                                    type: integer
+                                  physical:
+                                    description: Physical is 4096 on 4K-native storage.
+                                    enum:
+                                    - 512
+                                    - 4096
+                                    format: int32
+                                    type: integer
+                                required:
+                                - logical
+                                - physical
+                                type: object
+                                x-kubernetes-validations:
+                                - message: logical must not be more than physical
+                                  rule: self.logical <= self.physical
+                              cpus:
+                                description: CPUs counts its cores.
+                                format: int32
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              diskSize:
+                                description: DiskSize is that of the system disk.
+                                  The default is 20Gi.
+                                pattern: ^[1-9][0-9]{0,4}(Gi|Ti)$
+                                type: string
+                              instanceType:
+                                description: InstanceType names a VirtualMachineClusterInstancetype,
+                                  such as u1.large.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                              location:
+                                description: Location names one for this backend that
+                                  is open to the cluster's namespace.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                              memory:
+                                description: Memory is a size, such as 4Gi.
+                                pattern: ^[1-9][0-9]{0,6}(Mi|Gi|Ti)$
+                                type: string
+                              scheduling:
+                                description: Scheduling places the VirtualMachines
+                                  among the management cluster's Nodes.
+                                properties:
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    description: NodeSelector adds to the Location's,
+                                      which wins.
+                                    maxProperties: 32
+                                    type: object
+                                  spreadBy:
+                                    description: |-
+                                      SpreadBy are the labels of Nodes, such as kubernetes.io/hostname, over whose
+                                      values a pool's machines are spread where that is possible.
+                                    items:
+                                      maxLength: 316
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 8
+                                    type: array
+                                  tolerations:
+                                    description: Tolerations are the keys of taints
+                                      to tolerate. The Location must list each.
+                                    items:
+                                      maxLength: 316
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                type: object
+                            required:
+                            - location
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set instanceType, or cpus and memory
+                              rule: 'has(self.instanceType) ? !has(self.cpus) && !has(self.memory)
+                                : has(self.cpus) && has(self.memory)'
                         type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of hosts, kubevirt, hetzner and
+                            azure
+                          rule: '[has(self.hosts), has(self.kubevirt), has(self.hetzner),
+                            has(self.azure)].exists_one(set, set)'
                     type: object
                   nameservers:
                     description: |-
@@ -3391,6 +3700,28 @@ spec:
                         needs no reboot.
                       maxProperties: 128
                       type: object
+                    autoscaling:
+                      description: Autoscaling leaves the count to cluster-autoscaler,
+                        in place of replicas.
+                      properties:
+                        max:
+                          description: Max is at most 1,000.
+                          format: int32
+                          maximum: 1000
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: Min may be 0.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - max
+                      - min
+                      type: object
+                      x-kubernetes-validations:
+                      - message: min must not be more than max
+                        rule: self.min <= self.max
                     certSANs:
                       description: |-
                         CertSANs are further names and addresses for the certificate of the Talos
@@ -3409,6 +3740,29 @@ spec:
                         type: string
                       maxItems: 16
                       type: array
+                    healthCheck:
+                      description: HealthCheck, if set, replaces counted machines
+                        that stay down.
+                      properties:
+                        maxUnhealthy:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxUnhealthy is how many machines may be unhealthy before none is replaced any
+                            more: a count, or a percentage that is rounded up. The default is 40%.
+                          x-kubernetes-int-or-string: true
+                        nodeStartupTimeout:
+                          description: NodeStartupTimeout is how long a new VM has
+                            to become a Ready Node. The default is "20m".
+                          maxLength: 32
+                          type: string
+                        unhealthyTimeout:
+                          description: UnhealthyTimeout is how long a Node may be
+                            not Ready after that. The default is "5m".
+                          maxLength: 32
+                          type: string
+                      type: object
                     image:
                       description: |-
                         Image says which Talos image to install. Defaults to the Image Factory's
@@ -3674,6 +4028,217 @@ spec:
                         spec:
                           description: Spec names the source.
                           properties:
+                            azure:
+                              description: Azure makes virtual machines in Azure.
+                              properties:
+                                account:
+                                  description: Account is a subscription of your own,
+                                    in place of the Location's.
+                                  properties:
+                                    images:
+                                      description: Images are the Talos images that
+                                        have been uploaded to the account.
+                                      items:
+                                        description: CloudImage is one image of the
+                                          Image Factory, in a cloud.
+                                        properties:
+                                          arch:
+                                            description: Arch is amd64, the default,
+                                              or arm64.
+                                            enum:
+                                            - amd64
+                                            - arm64
+                                            type: string
+                                          id:
+                                            description: ID is a Hetzner snapshot's
+                                              number, or an Azure image's resource
+                                              ID.
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          schematicID:
+                                            description: SchematicID defaults to that
+                                              of the image without extensions.
+                                            pattern: ^[0-9a-f]{64}$
+                                            type: string
+                                          talosVersion:
+                                            description: TalosVersion is a release,
+                                              such as v1.12.6.
+                                            maxLength: 64
+                                            pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                                            type: string
+                                        required:
+                                        - id
+                                        - talosVersion
+                                        type: object
+                                      maxItems: 256
+                                      type: array
+                                    region:
+                                      description: Region is what Azure calls a location,
+                                        such as westeurope.
+                                      pattern: ^[a-z][a-z0-9]{0,63}$
+                                      type: string
+                                    resourceGroup:
+                                      description: ResourceGroup holds the machines.
+                                      maxLength: 90
+                                      pattern: ^[-_.()A-Za-z0-9]*[-_()A-Za-z0-9]$
+                                      type: string
+                                    secretRef:
+                                      description: |-
+                                        SecretRef has the credentials. A Location's is in the manager's namespace, and a
+                                        pool's in its own. For Hetzner the entry is token. For Azure they are tenantID,
+                                        clientID and clientSecret.
+                                      properties:
+                                        name:
+                                          description: Name is that of the object.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    subnetID:
+                                      description: SubnetID is the resource ID of
+                                        the subnet. Machines get no public address.
+                                      maxLength: 1024
+                                      pattern: ^/subscriptions/
+                                      type: string
+                                    subscription:
+                                      description: Subscription is its ID.
+                                      maxLength: 36
+                                      pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
+                                      type: string
+                                  required:
+                                  - region
+                                  - resourceGroup
+                                  - secretRef
+                                  - subnetID
+                                  - subscription
+                                  type: object
+                                diskSize:
+                                  description: DiskSize is that of the system disk.
+                                    The default is 32Gi.
+                                  pattern: ^[1-9][0-9]{0,3}Gi$
+                                  type: string
+                                location:
+                                  description: Location names one for this backend
+                                    that is open to the cluster's namespace.
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                size:
+                                  description: Size is a name, such as Standard_D4s_v5.
+                                  pattern: ^[A-Za-z][-_A-Za-z0-9]{0,63}$
+                                  type: string
+                                zone:
+                                  description: Zone is an availability zone of the
+                                    region, such as "1".
+                                  pattern: ^[1-9]$
+                                  type: string
+                              required:
+                              - location
+                              - size
+                              type: object
+                            hetzner:
+                              description: Hetzner makes servers in Hetzner Cloud.
+                              properties:
+                                account:
+                                  description: Account is a project of your own, in
+                                    place of the Location's.
+                                  properties:
+                                    firewallIDs:
+                                      description: FirewallIDs apply to every server.
+                                      items:
+                                        format: int64
+                                        type: integer
+                                      maxItems: 5
+                                      type: array
+                                    images:
+                                      description: Images are the Talos images that
+                                        have been uploaded to the account.
+                                      items:
+                                        description: CloudImage is one image of the
+                                          Image Factory, in a cloud.
+                                        properties:
+                                          arch:
+                                            description: Arch is amd64, the default,
+                                              or arm64.
+                                            enum:
+                                            - amd64
+                                            - arm64
+                                            type: string
+                                          id:
+                                            description: ID is a Hetzner snapshot's
+                                              number, or an Azure image's resource
+                                              ID.
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          schematicID:
+                                            description: SchematicID defaults to that
+                                              of the image without extensions.
+                                            pattern: ^[0-9a-f]{64}$
+                                            type: string
+                                          talosVersion:
+                                            description: TalosVersion is a release,
+                                              such as v1.12.6.
+                                            maxLength: 64
+                                            pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?$
+                                            type: string
+                                        required:
+                                        - id
+                                        - talosVersion
+                                        type: object
+                                      maxItems: 256
+                                      type: array
+                                    networkID:
+                                      description: NetworkID is a private network.
+                                        With one, servers are reached at their address
+                                        in it.
+                                      format: int64
+                                      minimum: 1
+                                      type: integer
+                                    private:
+                                      description: Private gives servers no public
+                                        address. It takes a network.
+                                      type: boolean
+                                    region:
+                                      description: Region is what Hetzner calls a
+                                        location, such as fsn1.
+                                      pattern: ^[a-z][-a-z0-9]{0,31}$
+                                      type: string
+                                    secretRef:
+                                      description: |-
+                                        SecretRef has the credentials. A Location's is in the manager's namespace, and a
+                                        pool's in its own. For Hetzner the entry is token. For Azure they are tenantID,
+                                        clientID and clientSecret.
+                                      properties:
+                                        name:
+                                          description: Name is that of the object.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                  required:
+                                  - region
+                                  - secretRef
+                                  type: object
+                                location:
+                                  description: Location names one for this backend
+                                    that is open to the cluster's namespace.
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                serverType:
+                                  description: ServerType is a name, such as cx33.
+                                  pattern: ^[a-z][-a-z0-9]{0,31}$
+                                  type: string
+                              required:
+                              - location
+                              - serverType
+                              type: object
                             hosts:
                               description: Hosts takes machines from the inventory
                                 of Hosts.
@@ -3727,7 +4292,107 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                               type: object
+                            kubevirt:
+                              description: KubeVirt makes VirtualMachines in the management
+                                cluster.
+                              properties:
+                                blockSize:
+                                  description: BlockSize is what that disk shows the
+                                    guest. The default is KubeVirt's.
+                                  properties:
+                                    logical:
+                                      description: Logical must be 512 for the usual
+                                        Talos images.
+                                      enum:
+                                      - 512
+                                      - 4096
+                                      format: int32
+                                      type: integer
+                                    physical:
+                                      description: Physical is 4096 on 4K-native storage.
+                                      enum:
+                                      - 512
+                                      - 4096
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - logical
+                                  - physical
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: logical must not be more than physical
+                                    rule: self.logical <= self.physical
+                                cpus:
+                                  description: CPUs counts its cores.
+                                  format: int32
+                                  maximum: 1024
+                                  minimum: 1
+                                  type: integer
+                                diskSize:
+                                  description: DiskSize is that of the system disk.
+                                    The default is 20Gi.
+                                  pattern: ^[1-9][0-9]{0,4}(Gi|Ti)$
+                                  type: string
+                                instanceType:
+                                  description: InstanceType names a VirtualMachineClusterInstancetype,
+                                    such as u1.large.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                location:
+                                  description: Location names one for this backend
+                                    that is open to the cluster's namespace.
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                memory:
+                                  description: Memory is a size, such as 4Gi.
+                                  pattern: ^[1-9][0-9]{0,6}(Mi|Gi|Ti)$
+                                  type: string
+                                scheduling:
+                                  description: Scheduling places the VirtualMachines
+                                    among the management cluster's Nodes.
+                                  properties:
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      description: NodeSelector adds to the Location's,
+                                        which wins.
+                                      maxProperties: 32
+                                      type: object
+                                    spreadBy:
+                                      description: |-
+                                        SpreadBy are the labels of Nodes, such as kubernetes.io/hostname, over whose
+                                        values a pool's machines are spread where that is possible.
+                                      items:
+                                        maxLength: 316
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 8
+                                      type: array
+                                    tolerations:
+                                      description: Tolerations are the keys of taints
+                                        to tolerate. The Location must list each.
+                                      items:
+                                        maxLength: 316
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 32
+                                      type: array
+                                  type: object
+                              required:
+                              - location
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set instanceType, or cpus and memory
+                                rule: 'has(self.instanceType) ? !has(self.cpus) &&
+                                  !has(self.memory) : has(self.cpus) && has(self.memory)'
                           type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of hosts, kubevirt, hetzner and
+                              azure
+                            rule: '[has(self.hosts), has(self.kubevirt), has(self.hetzner),
+                              has(self.azure)].exists_one(set, set)'
                       type: object
                     name:
                       description: Name identifies the pool.
@@ -4996,6 +5661,41 @@ spec:
                         upgrade, which reboots.
                       maxLength: 64
                       type: string
+                    updateStrategy:
+                      description: UpdateStrategy says how counted machines get a
+                        new Talos or image. The default is in place.
+                      properties:
+                        maxSurge:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxSurge is how many machines the pool may have beyond its size: a count, or a
+                            percentage that is rounded up. The default is 1.
+                          x-kubernetes-int-or-string: true
+                        maxUnavailable:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxUnavailable is how many working machines it may have below its size: a count,
+                            or a percentage that is rounded down. The default is 0, or 1 without a surge.
+                          x-kubernetes-int-or-string: true
+                        type:
+                          description: |-
+                            Type is in-place, which upgrades each machine and leaves it on its old
+                            machineTemplate, or replace, which makes new machines and removes the old.
+                          enum:
+                          - in-place
+                          - replace
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: maxSurge and maxUnavailable go with the type replace;
+                          rollout sets the pace in place
+                        rule: self.type == 'replace' || !has(self.maxSurge) && !has(self.maxUnavailable)
                     values:
                       additionalProperties:
                         type: string
@@ -5008,8 +5708,14 @@ spec:
                   x-kubernetes-validations:
                   - message: set nodes or replicas, not both
                     rule: '!(has(self.nodes) && has(self.replicas))'
-                  - message: replicas and machineTemplate go together
-                    rule: has(self.replicas) == has(self.machineTemplate)
+                  - message: autoscaling takes the place of nodes and replicas
+                    rule: '!has(self.autoscaling) || !has(self.nodes) && !has(self.replicas)'
+                  - message: replicas and machineTemplate go together, as do autoscaling
+                      and machineTemplate
+                    rule: (has(self.replicas) || has(self.autoscaling)) == has(self.machineTemplate)
+                  - message: updateStrategy and healthCheck go with machineTemplate
+                    rule: has(self.machineTemplate) || !has(self.updateStrategy) &&
+                      !has(self.healthCheck)
                 maxItems: 256
                 type: array
                 x-kubernetes-list-map-keys:
