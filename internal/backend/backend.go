@@ -101,3 +101,6 @@ func PlatformOf(b v1alpha1.Backend) Platform {
 		return Platform{}
 	}
 }
+
+// IsVM reports whether a source makes its machines, and so deletes them.
+func IsVM(source v1alpha1.MachineSource) bool { return PlatformOf(source.Backend()).Name != "" }

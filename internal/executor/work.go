@@ -52,6 +52,8 @@ type Work struct {
 	Manager  journal.Manager `json:"manager,omitzero"`
 	// Awaited names the counted machines that Spec lacks.
 	Awaited []string `json:"awaited,omitempty"`
+	// Leaving names the VMs that are to be drained.
+	Leaving []string `json:"leaving,omitempty"`
 
 	Operation v1alpha1.Operation `json:"operation"`
 	// Parts are carried out in order. Request, if set, is the key under which the

@@ -55,6 +55,13 @@ func (c *Client) Do(ctx context.Context, request call.Kubernetes) error {
 	return fmt.Errorf("%w: %w", call.ErrNotNow, err)
 }
 
+// SetProviderID gives a Node the ID that it lacks.
+func (c *Client) SetProviderID(ctx context.Context, node, id string) error {
+	return c.use(ctx, func(ctx context.Context, s *server) error {
+		return s.patchNode(ctx, node, `{"spec":{"providerID":%q}}`, id)
+	})
+}
+
 func (s *server) cordon(ctx context.Context, request call.Cordon) error {
 	node, err := s.CoreV1().Nodes().Get(ctx, request.Node, metav1.GetOptions{})
 	if err != nil || node.Spec.Unschedulable && node.Annotations[cordonAnnotation] == "" {

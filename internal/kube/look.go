@@ -105,7 +105,11 @@ func (s *server) heartbeats(ctx context.Context, options metav1.ListOptions, nod
 
 func nodeFacts(node *corev1.Node) facts.Node {
 	n := facts.Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, BootID: node.Status.NodeInfo.BootID}
-	n.CordonedFor = facts.Purpose(node.Annotations[cordonAnnotation])
+	n.CordonedFor, n.ProviderID = facts.Purpose(node.Annotations[cordonAnnotation]), node.Spec.ProviderID
+	for _, taint := range node.Spec.Taints {
+		n.Uninitialized = n.Uninitialized || taint.Key == "node.cloudprovider.kubernetes.io/uninitialized"
+		n.Condemned = n.Condemned || taint.Key == "ToBeDeletedByClusterAutoscaler"
+	}
 	if kubelet, err := version.Parse(node.Status.NodeInfo.KubeletVersion); err == nil {
 		n.Kubelet = kubelet
 	}

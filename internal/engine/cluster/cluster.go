@@ -116,6 +116,8 @@ type Node struct {
 	// UUID and MAC are in lower case, and empty if not declared.
 	UUID, MAC string
 
+	// VM is set on the sample of some.
+	VM        bool
 	Container bool
 	Manage    v1alpha1.Manage
 

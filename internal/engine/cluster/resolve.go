@@ -154,25 +154,6 @@ func (r *resolver) controlPlane(base layer, cp *v1alpha1.ControlPlane) {
 	r.group(group{role: ControlPlane, field: field, layer: r.layer(base, field, &cp.MachineSettings)}, cp.Profiles, cp.Nodes, counted)
 }
 
-// counted reports whether a pool or the control plane validly gives a count of machines.
-func (r *resolver) counted(field diag.Path, replicas *int32, template *v1alpha1.MachineTemplate, nodes int) bool {
-	switch {
-	case replicas == nil && template != nil:
-		r.Add(diag.Errorf(field.Child("machineTemplate"), "a machine template needs a count").
-			WithFix("Add replicas, or remove the template."))
-	case replicas == nil:
-	case nodes > 0:
-		r.Add(diag.Errorf(field.Child("replicas"), "a pool has either nodes or replicas").
-			WithFix("Remove one, or make two pools."))
-	case template == nil:
-		r.Add(diag.Errorf(field.Child("replicas"), "a counted pool must say where its machines come from").
-			WithFix("Add machineTemplate, or list nodes instead."))
-	default:
-		return r.inRange(field.Child("replicas"), *replicas, 0, MaxNodes)
-	}
-	return false
-}
-
 func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 	if name := field.Child("name"); p.Name == "" {
 		r.missing(name, "general")
@@ -188,7 +169,7 @@ func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 		r.cluster.PoolRollouts = map[string]Rollout{}
 	}
 	r.cluster.PoolRollouts[p.Name], r.cluster.Pools = l.rollout, append(r.cluster.Pools, p.Name)
-	r.group(group{role: Worker, pool: p.Name, field: field, layer: l}, p.Profiles, p.Nodes, r.counted(field, p.Replicas, p.MachineTemplate, len(p.Nodes)))
+	r.group(group{role: Worker, pool: p.Name, field: field, layer: l}, p.Profiles, p.Nodes, r.countedPool(field, p))
 }
 
 // group is the control plane or a pool.
@@ -199,7 +180,7 @@ type group struct {
 	layer layer
 }
 
-func (r *resolver) group(g group, profiles []string, nodes []v1alpha1.Node, counted bool) {
+func (r *resolver) group(g group, profiles []string, nodes []v1alpha1.Node, counted *v1alpha1.MachineTemplate) {
 	usual := r.withProfiles(g.layer, g.field.Child("profiles"), profiles)
 	for i := range nodes {
 		field, outer := g.field.Child("nodes").Index(i), usual
@@ -208,13 +189,14 @@ func (r *resolver) group(g group, profiles []string, nodes []v1alpha1.Node, coun
 		}
 		r.node(outer, field, &nodes[i], g.role, g.pool)
 	}
-	if !counted {
+	if counted == nil {
 		return
 	}
 
 	c := r.cluster
 	sample := usual.node(g.field, g.role, g.pool)
 	sample.Name = fmt.Sprintf("%s-%s-0", strings.ReplaceAll(c.Name, ".", "-"), cmp.Or(g.pool, "cp"))
+	r.onPlatform(&sample, counted.Spec)
 	sample.Patches = r.patchesOf(&usual, &sample)
 	r.checkFeatures(&sample)
 	c.Samples, c.CountedPools = append(c.Samples, sample), append(c.CountedPools, cmp.Or(g.pool, string(ControlPlane)))

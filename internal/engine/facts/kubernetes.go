@@ -47,6 +47,12 @@ type Node struct {
 	Name      string
 	Addresses []netip.Addr
 	Kubelet   version.Version
+	// ProviderID is empty until somebody has set it. Uninitialized is set while
+	// the Node waits for a cloud controller manager to do so.
+	ProviderID    string
+	Uninitialized bool
+	// Condemned is set once cluster-autoscaler keeps new pods off it.
+	Condemned bool
 	// BootID is the boot that the kubelet last reported from.
 	BootID string
 	Ready  bool

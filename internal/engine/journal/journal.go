@@ -98,6 +98,10 @@ type Machine struct {
 	Installed bool `json:"installed,omitempty"`
 	// ConfigOnly is set for a machine that Lemnos may not reboot or wipe.
 	ConfigOnly bool `json:"configOnly,omitempty"`
+	// VM is set for a worker that boots from user data, and so would come back from a
+	// wipe. Retired is set once it has been drained for its backend to delete.
+	VM      bool `json:"vm,omitempty"`
+	Retired bool `json:"retired,omitempty"`
 	// Pending is the step that has begun on the machine and is not yet verified.
 	Pending Pending `json:"pending,omitzero"`
 	// Failed is a failed step whose place in Pending a reboot, a rollback or a

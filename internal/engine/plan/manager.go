@@ -18,6 +18,8 @@ type Operator struct {
 	Insists bool
 	// Awaited names the counted machines that have no place in the spec yet. They have not left it.
 	Awaited []string
+	// Leaving names the VMs that have. Any other that the spec lacks has joined since it was read.
+	Leaving []string
 }
 
 // takenOver is the manager after `--take-over`.

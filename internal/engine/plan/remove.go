@@ -29,6 +29,8 @@ func (v *view) removal(n *node, consent bool) (Step, *Blocker) {
 	switch {
 	case !n.managed():
 		b = block(ReasonUnsupportedChange, n.Name, "It has `manage: none`, so it is only observed.").fix("Remove that setting first.")
+	case n.record.VM:
+		return v.retirement(s, n, consent)
 	case n.waitsForConfig():
 		s.Reason += " Its machine is blank, so only its traces in the cluster are removed."
 	case n.configured() && !n.reboots():
@@ -78,6 +80,9 @@ func (v *view) remove(s Step, n *node) Move {
 	// Another run has got there first.
 	if !n.declared && !n.owned {
 		return Move{Done: true, Text: "removed"}
+	}
+	if n.record.VM {
+		return v.retire(s, n)
 	}
 	for _, stage := range []func(Step, *node) (Move, bool){v.vacate, v.leave, v.wipe} {
 		if move, passed := stage(s, n); !passed {

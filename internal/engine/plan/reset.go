@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ func (b *builder) planReset() {
 		switch {
 		case b.leftOut(n.Name):
 			b.note(n.Name, "It is left out, as asked, so its disk still holds the cluster's secrets.")
+		case n.record.VM:
+			b.note(n.Name, "It is a VM, which is deleted afterwards in place of a wipe.")
 		case n.waitsForConfig() && n.machine.KeepsData:
 			b.note(n.Name, "It is in maintenance mode, where Talos wipes nothing, and still has an EPHEMERAL partition.")
 		case n.waitsForConfig() && (b.options.Request.DataDisks || b.options.Request.SystemDisk):
@@ -42,6 +45,9 @@ func (b *builder) planReset() {
 		default:
 			workers = append(workers, s)
 		}
+	}
+	if b.operator == nil && slices.ContainsFunc(slices.Collect(maps.Values(b.journal.Machines)), func(m journal.Machine) bool { return m.VM }) {
+		b.note("", "Its workers that are VMs keep running, with the cluster's secrets. Only a ClusterReset deletes them.")
 	}
 	if len(workers)+len(controlPlanes) > 0 && !b.options.allows(AllowWipe, "") {
 		b.block(block(ReasonNeedsWipe, "", "A reset destroys the cluster, and wipes every one of its machines.").fix("Allow the wipe.").unless(AllowWipe))
@@ -165,7 +171,7 @@ func (v *view) leaveFirst(s Step, n *node) (Move, bool) {
 }
 
 func (v *view) endReset() Move {
-	if left := v.where(func(n *node) bool { return n.configured() && !v.leftOut(n.Name) }); len(left) > 0 {
+	if left := v.where(func(n *node) bool { return n.configured() && !v.leftOut(n.Name) && !n.record.VM }); len(left) > 0 {
 		return stop(stale(Step{Node: left[0].Name}, "it has come back with its config"))
 	}
 	return Move{Done: true, Text: "the cluster is destroyed", Record: func(j *journal.Journal) {

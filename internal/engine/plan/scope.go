@@ -114,8 +114,11 @@ func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
 }
 
 // counted reports whether a machine that the spec does not name is one that it
-// counts, and so has not left. Only a reset takes those along.
+// counts, and so has not left. Only a reset takes those along, unless they are VMs.
 func (p *Planner) counted(name string, record journal.Machine) bool {
+	if record.VM {
+		return record.Retired || p.operator == nil || !slices.Contains(p.operator.Leaving, name)
+	}
 	if p.operator != nil {
 		return slices.Contains(p.operator.Awaited, name)
 	}

@@ -34,6 +34,8 @@ var secretFields = []struct {
 	{"cluster.aescbcEncryptionSecret", func(_ *talos.MachineConfig, c *talos.ClusterConfig) any { return c.ClusterAESCBCEncryptionSecret }},
 }
 
+const fixVM = "Leave it out of the patches of VMs, whose Nodes Lemnos must be able to find."
+
 func (d *draft) hasBothSections() bool {
 	return d.main().MachineConfig != nil && d.main().ClusterConfig != nil
 }
@@ -61,6 +63,20 @@ func (r *Renderer) guard(n *cluster.Node, d *draft) []finding {
 	// Older releases leave the name out of a worker's config.
 	if name := after.ClusterConfig.ClusterName; name != r.cluster.Name && (name != "" || n.Role == cluster.ControlPlane) {
 		refuse("cluster.clusterName", "Leave it out of the patch, and set spec.clusterName.")
+	}
+	// A VM's Node is found by its name, and then given its provider ID.
+	if kubelet := deref(after.MachineConfig.MachineKubelet); n.VM {
+		for _, flag := range []string{"hostname-override", "provider-id", "register-node"} {
+			if _, set := kubelet.KubeletExtraArgs[flag]; set {
+				refuse("machine.kubelet.extraArgs."+flag, fixVM)
+			}
+		}
+		if _, set := kubelet.KubeletExtraConfig.Object["providerID"]; set {
+			refuse("machine.kubelet.extraConfig.providerID", fixVM)
+		}
+		if deref(kubelet.KubeletSkipNodeRegistration) {
+			refuse("machine.kubelet.skipNodeRegistration", fixVM)
+		}
 	}
 	findings = append(findings, guardHostname(n, d)...)
 	return append(findings, r.guardImages(n, after)...)

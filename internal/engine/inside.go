@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+
+	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/kube"
+	"lemnos.dev/lemnos/internal/secrets"
+)
+
+// Inside reaches a cluster's journal and its Nodes, and no machine.
+type Inside struct {
+	// Journal is empty until it is loaded.
+	Journal *journal.Book
+
+	kubernetes *kube.Client
+}
+
+// Enter contacts nothing. It does with a spec that could be read only in part, since
+// the journal's copy knows the control planes too, and takes the addresses of further ones.
+func Enter(c *cluster.Cluster, bundle *secrets.Bundle, local journal.Local, further ...netip.Addr) (*Inside, error) {
+	stored, err := local.Read()
+	if err != nil {
+		return nil, err
+	}
+	var hosts []string
+	add := func(address netip.Addr) {
+		if host := "https://" + netip.AddrPortFrom(address, 6443).String(); address.IsValid() && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	for _, m := range stored.Current.Machines {
+		if m.ControlPlane {
+			add(m.Address)
+		}
+	}
+	for _, n := range c.ControlPlanes() {
+		add(n.Address)
+	}
+	for _, address := range further {
+		add(address)
+	}
+	if c.Endpoint != nil {
+		hosts = append(hosts, c.Endpoint.String())
+	}
+	kubernetes, err := kube.New(hosts, new(net.Dialer).DialContext, kubernetesAuthority(bundle, wallClock{}))
+	if err != nil {
+		return nil, err
+	}
+	return &Inside{journal.NewBook(local, kubernetes.Journal()), kubernetes}, nil
+}
+
+// Close ends its connections.
+func (in *Inside) Close() { in.kubernetes.Close() }
+
+// Nodes reads them all.
+func (in *Inside) Nodes(ctx context.Context) facts.Kubernetes {
+	return in.kubernetes.Look(ctx, facts.KubernetesScope{Worker: true})
+}
+
+// IsDrained reports whether a Node is seen to have nothing left that a drain would move.
+func (in *Inside) IsDrained(ctx context.Context, node string) bool {
+	k := in.kubernetes.Look(ctx, facts.KubernetesScope{Node: node, Worker: true, Drain: node})
+	return k.Reachable && len(k.Pods)+len(k.Volumes) == 0
+}
+
+// SetProviderID gives a Node the ID that it lacks.
+func (in *Inside) SetProviderID(ctx context.Context, node, id string) error {
+	return in.kubernetes.SetProviderID(ctx, node, id)
+}
+
+// DeleteNode is for one whose machine is known not to exist.
+func (in *Inside) DeleteNode(ctx context.Context, node string) error {
+	return in.kubernetes.Do(ctx, call.DeleteNode{Node: node})
+}
+
+// Record reads a cluster's journal and, unless change is nil, changes it. After
+// journal.ErrNotShared, only the journal's copy has been read or changed.
+func Record(ctx context.Context, c *cluster.Cluster, bundle *secrets.Bundle, local journal.Local, change func(*journal.Journal)) (journal.Journal, error) {
+	in, err := Enter(c, bundle, local)
+	if err != nil {
+		return journal.Journal{}, err
+	}
+	defer in.Close()
+	if err = in.Journal.Load(ctx, change == nil); err == nil && change != nil {
+		err = in.Journal.Update(ctx, true, change)
+	}
+	return in.Journal.Current(), err
+}
