@@ -158,4 +158,8 @@ type Claim struct {
 
 	// Machine is the node's name.
 	Machine string `json:"machine"`
+
+	// Revision is a digest of the machineTemplate that it was claimed for.
+	// +optional
+	Revision string `json:"revision,omitempty"`
 }

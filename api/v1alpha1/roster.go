@@ -25,7 +25,7 @@ type Roster struct {
 	// +optional
 	Pools []RosterPool `json:"pools,omitempty"`
 
-	// Machines are sorted by name.
+	// Machines are by pool and number, the control planes first.
 	// +optional
 	Machines []RosterMachine `json:"machines,omitempty"`
 }

@@ -65,6 +65,10 @@ type TalosClusterStatus struct {
 	// +optional
 	Layers []string `json:"layers,omitempty"`
 
+	// NodePools names those that stand alone. While there are any, the TalosCluster cannot be deleted.
+	// +optional
+	NodePools []string `json:"nodePools,omitempty"`
+
 	// Corrections count the recent tries to undo drift.
 	// +optional
 	Corrections []Correction `json:"corrections,omitempty"`

@@ -60,6 +60,10 @@ type TalosMachineSpec struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
+	// ProviderID is that of a counted machine's Node.
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+
 	// Manage is how much Lemnos may do to it.
 	// +optional
 	Manage Manage `json:"manage,omitempty"`

@@ -3519,6 +3519,11 @@ func (in *TalosClusterStatus) DeepCopyInto(out *TalosClusterStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.NodePools != nil {
+		in, out := &in.NodePools, &out.NodePools
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Corrections != nil {
 		in, out := &in.Corrections, &out.Corrections
 		*out = make([]Correction, len(*in))

@@ -30,9 +30,11 @@ import (
 	"lemnos.dev/lemnos/internal/operator/hardening"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/metrics"
+	"lemnos.dev/lemnos/internal/operator/pools"
 	"lemnos.dev/lemnos/internal/operator/requests"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/operator/schedules"
+	"lemnos.dev/lemnos/internal/operator/sites"
 	"lemnos.dev/lemnos/internal/operator/windows"
 )
 
@@ -73,7 +75,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return nil
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
-	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup} {
+	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup} {
 		err = errors.Join(err, setup(m, e))
 	}
 	if err != nil {

@@ -88,7 +88,7 @@ func groups(s *v1alpha1.TalosClusterSpec) []group {
 	all := []group{{plan.ControlPlanePool, s.ControlPlane.Replicas != nil, &s.ControlPlane.Nodes}}
 	for i := range s.Workers {
 		pool := &s.Workers[i]
-		all = append(all, group{pool.Name, pool.Replicas != nil, &pool.Nodes})
+		all = append(all, group{pool.Name, pool.IsCounted(), &pool.Nodes})
 	}
 	return all
 }

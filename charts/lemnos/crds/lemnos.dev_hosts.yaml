@@ -104,6 +104,10 @@ spec:
                   pool:
                     description: Pool is controlplane for a control plane.
                     type: string
+                  revision:
+                    description: Revision is a digest of the machineTemplate that
+                      it was claimed for.
+                    type: string
                 required:
                 - cluster
                 - machine

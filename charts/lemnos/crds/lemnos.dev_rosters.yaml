@@ -40,7 +40,7 @@ spec:
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           machines:
-            description: Machines are sorted by name.
+            description: Machines are by pool and number, the control planes first.
             items:
               description: RosterMachine is one counted machine, from before it is
                 made until it is gone.

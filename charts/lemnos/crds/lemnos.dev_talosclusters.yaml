@@ -5926,6 +5926,12 @@ spec:
                 description: Manager is the mark that this object has left in the
                   cluster's journal.
                 type: string
+              nodePools:
+                description: NodePools names those that stand alone. While there are
+                  any, the TalosCluster cannot be deleted.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: ObservedGeneration is that of the spec which this status
                   describes.

@@ -109,6 +109,9 @@ spec:
               pool:
                 description: Pool is controlplane for a control plane.
                 type: string
+              providerID:
+                description: ProviderID is that of a counted machine's Node.
+                type: string
               role:
                 description: Role is controlplane or worker.
                 enum:

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -28,14 +27,16 @@ func (p *pass) ensureChildren(ctx context.Context) error {
 		return p.checked(condition.Stalled(v1alpha1.ReasonInvalidSpec, "%v", err))
 	}
 	for i := range described {
-		described[i].Spec.Host = p.hosts.Hosts[described[i].Spec.Node]
+		if m := p.assigned.Roster.Machine(described[i].Spec.Node); m != nil {
+			described[i].Spec.Host, described[i].Spec.ProviderID = m.Host, m.ProviderID
+		}
 	}
 	p.writeFiles(described)
 
-	err = errors.Join(p.ensureMachines(ctx, described), p.ensurePools(ctx))
+	err = errors.Join(p.ensureMachines(ctx, described), p.mirrorPools(ctx))
 	if taken, ok := errors.AsType[*condition.State](err); ok {
 		p.set(v1alpha1.ConditionMachinesCreated, false, taken.Reason, "%s", taken.Message)
-	} else if err == nil && len(p.hosts.Vacant) == 0 {
+	} else if err == nil && p.assigned.Lacking(false) == nil {
 		p.set(v1alpha1.ConditionMachinesCreated, true, v1alpha1.ReasonSucceeded, "Every node has its TalosMachine.")
 	}
 	return err
@@ -94,55 +95,6 @@ func (p *pass) reportMachine(ctx context.Context, tm *v1alpha1.TalosMachine, row
 	}
 	state.Apply(&tm.Status.Conditions, tm.Generation)
 	return p.PatchStatus(ctx, before, tm)
-}
-
-func (p *pass) ensurePools(ctx context.Context) error {
-	wanted := map[string]bool{}
-	for i, pool := range p.tc.Spec.Workers {
-		// The name may be a template.
-		name := p.declared.Cluster.Pools[i]
-		np, owned := &v1alpha1.NodePool{}, env.OwnedMeta(p.tc, p.tc.Name+"-"+name)
-		owned.Labels[v1alpha1.PoolLabel], wanted[owned.Name] = name, true
-		if err := p.ensure(ctx, np, &np.ObjectMeta, owned, func() { np.Spec = v1alpha1.NodePoolSpec{Cluster: p.tc.Name, Pool: *pool.DeepCopy()} }); err != nil {
-			return err
-		}
-		if err := p.reportPool(ctx, np, name); err != nil {
-			return err
-		}
-	}
-
-	var all v1alpha1.NodePoolList
-	if err := p.Cache.List(ctx, &all, env.Of(p.tc)...); err != nil {
-		return fmt.Errorf("list the NodePools: %w", err)
-	}
-	for i := range all.Items {
-		if np := &all.Items[i]; !wanted[np.Name] && metav1.IsControlledBy(np, p.tc) {
-			if err := p.Client.Delete(ctx, np); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (p *pass) reportPool(ctx context.Context, np *v1alpha1.NodePool, name string) error {
-	before, status := np.DeepCopy(), &np.Status
-	status.ObservedGeneration, status.Replicas, status.ReadyReplicas = np.Generation, 0, 0
-	for _, m := range p.review.Status.Machines {
-		if m.Pool != name {
-			continue
-		}
-		if status.Replicas++; m.Healthy {
-			status.ReadyReplicas++
-		}
-	}
-	want := ptr.Deref(np.Spec.Replicas, int32(len(np.Spec.Nodes)))
-	state := condition.Ready(v1alpha1.ReasonHealthy, "Every machine works.")
-	if status.Replicas != want || status.ReadyReplicas != want {
-		state = condition.Waiting(v1alpha1.ReasonUnhealthy, "It should have %d machines, and has %d, of which %d work.", want, status.Replicas, status.ReadyReplicas)
-	}
-	state.Apply(&status.Conditions, np.Generation)
-	return p.PatchStatus(ctx, before, np)
 }
 
 // ensure creates or updates a child, and writes nothing if it is as it should be.

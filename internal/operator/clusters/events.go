@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -14,7 +13,7 @@ import (
 	"lemnos.dev/lemnos/internal/request"
 )
 
-// clusterOf returns the cluster of a run or a request, unless that only backs it up.
+// clusterOf returns the cluster of a pool, a run or a request, unless that only backs it up.
 func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
 	key := client.ObjectKey{Namespace: object.GetNamespace()}
 	switch object := object.(type) {
@@ -22,6 +21,8 @@ func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
 		if object.Spec.Operation.Disrupts() {
 			key.Name = object.Spec.Cluster
 		}
+	case *v1alpha1.NodePool:
+		key.Name = object.Spec.Cluster
 	case v1alpha1.Request:
 		if request.Disrupts(object) {
 			key.Name = object.ClusterName()
@@ -58,16 +59,19 @@ func runMoved(e event.UpdateEvent) bool {
 	return condition.Of(was.Status.Conditions).Reason != condition.Of(is.Status.Conditions).Reason || len(was.Finalizers) != len(is.Finalizers)
 }
 
-// interestedIn returns the cluster that has a Host, or else those that wait for one.
-func (r *reconciler) interestedIn(ctx context.Context, object client.Object) (requests []reconcile.Request) {
-	if host, _ := object.(*v1alpha1.Host); host.Status.Claim != nil {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: host.Status.Claim.Namespace, Name: host.Status.Claim.Cluster}}}
-	}
+func poolEdited(e event.UpdateEvent) bool {
+	was, _ := e.ObjectOld.(*v1alpha1.NodePool)
+	is, _ := e.ObjectNew.(*v1alpha1.NodePool)
+	return is.StandsAlone() != was.StandsAlone() || is.Generation != was.Generation
+}
+
+// withoutSecrets returns the clusters that wait for blank Hosts before they make theirs.
+func (r *reconciler) withoutSecrets(ctx context.Context, _ client.Object) (requests []reconcile.Request) {
 	var all v1alpha1.TalosClusterList
 	// Those that wait look again by themselves, too.
 	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
 	for i := range all.Items {
-		if meta.IsStatusConditionFalse(all.Items[i].Status.Conditions, v1alpha1.ConditionMachinesCreated) {
+		if condition.Of(all.Items[i].Status.Conditions).Reason == v1alpha1.ReasonSecretsRefused {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
 		}
 	}

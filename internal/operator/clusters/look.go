@@ -32,8 +32,8 @@ func (p *pass) look(ctx context.Context) error {
 	}
 	p.review = &review
 
-	// The cluster's journal may know more than the copy did, which changes the plan or the claims.
-	news := !slices.Equal(p.departed(review.Journal), p.departed(p.copy.Current)) || len(p.hosts.Vacant) > 0 && review.Journal.Cluster != p.copy.Current.Cluster
+	// The cluster's journal may know more than the copy did, which changes the plan.
+	news := !slices.Equal(p.departed(review.Journal), p.departed(p.copy.Current))
 	if news && p.idle && !p.tc.Spec.Suspend {
 		p.again = time.Second
 	}
@@ -63,9 +63,9 @@ func (p *pass) departed(j journal.Journal) []string {
 	for _, n := range p.desired.Cluster.Nodes {
 		delete(owned, n.Name)
 	}
-	for _, slot := range p.hosts.Vacant {
-		delete(owned, slot.Machine)
-	}
+	maps.DeleteFunc(owned, func(name string, record journal.Machine) bool {
+		return slices.Contains(p.assigned.Awaited, name) || record.VM && (record.Retired || !slices.Contains(p.assigned.Leaving, name))
+	})
 	return slices.Sorted(maps.Keys(owned))
 }
 
@@ -90,21 +90,13 @@ func (p *pass) settle(ctx context.Context) error {
 	if !p.idle || p.tc.Spec.Suspend || p.blockedBy(plan.ReasonOtherSecrets) {
 		return nil
 	}
-
-	if review.Shared || review.Status.Verdict == plan.NotFormed {
-		if released, err := p.inventory.Release(ctx, p.hosts, review.Journal); err != nil {
-			return err
-		} else if released {
-			p.again = time.Second
-		}
-	}
 	return p.adopt(ctx)
 }
 
 // adopt notes the first time that the running cluster matches the spec.
 func (p *pass) adopt(ctx context.Context) error {
 	status, review := &p.tc.Status, p.review
-	if status.Adopted || !review.Shared || len(review.Plan.Steps)+len(review.Plan.Blockers)+len(p.hosts.Vacant) > 0 || p.again > 0 {
+	if status.Adopted || !review.Shared || len(review.Plan.Steps)+len(review.Plan.Blockers) > 0 || p.assigned.Lacking(false) != nil || p.again > 0 {
 		return nil
 	}
 	if p.latest == nil {

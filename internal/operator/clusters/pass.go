@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +22,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -41,6 +41,9 @@ type pass struct {
 	idle bool
 	runs []v1alpha1.RunnerConfig
 
+	// pools are the NodePools that stand alone, and mirrors those of the spec's workers.
+	pools, mirrors []v1alpha1.NodePool
+
 	tenant *corev1.Namespace
 	local  *executor.Journal
 	copy   journal.Copy
@@ -49,9 +52,7 @@ type pass struct {
 	// valid is set if the spec has passed every check so far.
 	valid    bool
 	declared *desired.Declared
-	hosts    hosts.Assignment
-	// shortage says why some slots are vacant.
-	shortage string
+	assigned roster.Assignment
 	desired  *desired.Desired
 
 	// allow holds the consents of this pass beyond the standing ones.
@@ -65,7 +66,7 @@ type pass struct {
 func (p *pass) run(ctx context.Context) (*condition.State, error) {
 	// The runs come before the look, so that a look never misses what a run that has ended did.
 	for _, stage := range []func(context.Context) error{
-		p.readRuns, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.claimHosts, p.ensureCredentials, p.look, p.signalDrift, p.ensureChildren, p.settle,
+		p.readRuns, p.holdPools, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.readRoster, p.ensureCredentials, p.look, p.signalDrift, p.ensureChildren, p.settle,
 	} {
 		if err := stage(ctx); err != nil {
 			return nil, p.abandon(ctx, err)
@@ -112,9 +113,6 @@ func (p *pass) readSpec(ctx context.Context) (err error) {
 		// It may have begun since the runs were read.
 		p.tc.Status.Layers, p.guest = p.declared.Layers, cmp.Or(p.guest, p.declared.Underway)
 		p.idle = p.active == nil && p.guest == ""
-		p.hosts, err = hosts.Assigned(ctx, p.Cache, p.tc)
-	}
-	if err == nil {
 		err = hosts.CheckNamed(ctx, p.Cache, p.tc, p.declared.Cluster.Nodes)
 	}
 	return p.checked(err)
@@ -129,22 +127,22 @@ func (p *pass) checked(err error) error {
 	return err
 }
 
-// claimHosts finds a Host for each counted machine, and so completes the spec.
-func (p *pass) claimHosts(ctx context.Context) (err error) {
-	if len(p.hosts.Vacant) > 0 && !p.tc.Spec.Suspend {
-		need := hosts.Need{Cluster: p.tc, Secrets: p.keys.Bundle, Endpoint: p.declared.Cluster.Endpoint, Journal: p.copy.Current}
-		if p.hosts, p.shortage, err = p.inventory.Fill(ctx, need); err != nil {
-			return err
+// readRoster completes the spec with the counted machines that there are.
+func (p *pass) readRoster(ctx context.Context) error {
+	r, err := desired.Roster(ctx, p.Client, p.tc)
+	if err == nil {
+		p.assigned, err = p.declared.Assign(r)
+	}
+	if err != nil {
+		return err
+	}
+	if short := p.assigned.Lacking(false); short != nil {
+		p.set(v1alpha1.ConditionMachinesCreated, false, short.Reason, "%s", short.Message)
+		if short.Pool == plan.ControlPlanePool && short.Short == short.Size {
+			return stateOf(short)
 		}
 	}
-	if len(p.hosts.Vacant) > 0 {
-		p.shortage = strings.TrimSpace(fmt.Sprintf("No Host is claimed for %s%s. %s", p.hosts.Vacant[0].Machine, andMore(len(p.hosts.Vacant)), p.shortage))
-		p.set(v1alpha1.ConditionMachinesCreated, false, v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
-	}
-	if p.tc.Spec.ControlPlane.Replicas != nil && len(p.hosts.Nodes[plan.ControlPlanePool]) == 0 {
-		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
-	}
-	p.desired, err = p.declared.Complete(p.keys, p.hosts)
+	p.desired, err = p.declared.Complete(p.keys, p.assigned)
 	return p.checked(err)
 }
 
@@ -177,11 +175,4 @@ func (p *pass) keepCredentials(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-func andMore(total int) string {
-	if total < 2 {
-		return ""
-	}
-	return fmt.Sprintf(" and %d more", total-1)
 }

@@ -22,7 +22,6 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
-	"lemnos.dev/lemnos/internal/operator/hosts"
 )
 
 // passTimeout bounds one pass. Every call in it has a far shorter deadline.
@@ -31,13 +30,12 @@ const passTimeout = 5 * time.Minute
 type reconciler struct {
 	*env.Env
 
-	inventory *hosts.Inventory
-	watches   *watches
+	watches *watches
 }
 
 // Setup adds the reconciler of TalosClusters to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
-	r := &reconciler{Env: e, inventory: &hosts.Inventory{Env: e}, watches: &watches{}}
+	r := &reconciler{Env: e, watches: &watches{}}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 	deleted := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
@@ -46,11 +44,12 @@ func Setup(m manager.Manager, e *env.Env) error {
 	b := builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
 		For(&v1alpha1.TalosCluster{}, builder.WithPredicates(edited)).
 		Owns(&v1alpha1.TalosMachine{}, builder.WithPredicates(deleted)).
-		Owns(&v1alpha1.NodePool{}, builder.WithPredicates(deleted)).
+		Watches(&v1alpha1.NodePool{}, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{UpdateFunc: poolEdited})).
 		Owns(&v1alpha1.DriftSignal{}, builder.WithPredicates(deleted)).
 		Watches(&v1alpha1.RunnerConfig{}, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
 		Watches(&v1alpha1.HardeningProfile{}, handler.EnqueueRequestsFromMapFunc(r.hardenedBy), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v1alpha1.Host{}, handler.EnqueueRequestsFromMapFunc(r.interestedIn)).
+		Watches(&v1alpha1.Roster{}, &handler.EnqueueRequestForObject{}).
+		Watches(&v1alpha1.Host{}, handler.EnqueueRequestsFromMapFunc(r.withoutSecrets)).
 		WatchesRawSource(r.watches)
 	for _, kind := range v1alpha1.Requests() {
 		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{CreateFunc: deleted.CreateFunc, UpdateFunc: requestMoved}))
@@ -85,7 +84,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		err = errors.Join(err, p.keepCredentials(ctx))
 	}
 	p.report(state)
-	if err := errors.Join(err, r.PatchStatus(ctx, before, tc)); err != nil {
+	if err := errors.Join(err, p.reportPools(ctx, state), r.PatchStatus(ctx, before, tc)); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: p.next(state)}, nil

@@ -122,8 +122,8 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", runs.Summary(p.review.Plan)), nil
 	case forms && p.tc.Spec.Mode == v1alpha1.ModeImport:
 		return condition.Stalled(v1alpha1.ReasonNothingToImport, "No control plane holds etcd data, and the mode import forms no cluster. Check the nodes' addresses, or set spec.mode to bootstrap."), nil
-	case forms && p.hosts.LacksControlPlanes():
-		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage), nil
+	case forms && p.holdForming() != nil:
+		return p.holdForming(), nil
 	case p.again > 0:
 		return condition.Waiting(v1alpha1.ReasonQueued, "The cluster's machines have changed, so it is planned again."), nil
 	}
@@ -146,6 +146,12 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 func (p *pass) backOff(run *v1alpha1.RunnerConfig) *condition.State {
 	last := p.latest
 	if last == nil || last.Spec.Digest != run.Spec.Digest || last.Status.StartedAt == nil {
+		return nil
+	}
+	// VMs come and go without a change of the digest.
+	if last.Status.Phase == v1alpha1.RunSucceeded && !slices.ContainsFunc(run.Spec.Steps, func(s v1alpha1.RunStep) bool {
+		return slices.ContainsFunc(last.Spec.Steps, func(earlier v1alpha1.RunStep) bool { return earlier.ID == s.ID && earlier.UUID == s.UUID })
+	}) {
 		return nil
 	}
 	ended := condition.Of(last.Status.Conditions)
@@ -182,16 +188,6 @@ func (p *pass) approval(steps []v1alpha1.RunStep) string {
 		return ""
 	}
 	return runs.Manual(p.desired.Cluster, p.review.Plan, p.review.Status.Machines)
-}
-
-// scalesDown reports whether a step removes a counted worker because its pool's
-// count was lowered. That is consent to wipe it, but not to give up on a silent one.
-func (p *pass) scalesDown(s v1alpha1.RunStep) bool {
-	return s.Action == string(plan.Remove) && (s.UUID != "" || len(s.MACs) > 0) && slices.ContainsFunc(p.hosts.Surplus, func(host *v1alpha1.Host) bool {
-		claim := host.Status.Claim
-		return claim.Machine == s.Node && host.DeletionTimestamp == nil &&
-			slices.ContainsFunc(p.tc.Spec.Workers, func(pool v1alpha1.Pool) bool { return pool.Name == claim.Pool && pool.Replicas != nil })
-	})
 }
 
 // follow stops the active run if it has been overtaken, and reports on it.

@@ -19,6 +19,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/desired"
+	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -77,9 +78,12 @@ func (p *pass) rotatedTo(ctx context.Context, seed *secrets.Bundle) bool {
 	for _, n := range p.declared.Cluster.ControlPlanes() {
 		addresses = append(addresses, n.Address)
 	}
-	for _, n := range p.hosts.Nodes[plan.ControlPlanePool] {
-		address, _ := netip.ParseAddr(n.Address) // Admission has checked it.
-		addresses = append(addresses, address)
+	if r, err := desired.Roster(ctx, p.Client, p.tc); err == nil {
+		for _, m := range r.MachinesOf(plan.ControlPlanePool) {
+			if address, err := netip.ParseAddr(m.Address); err == nil {
+				addresses = append(addresses, address)
+			}
+		}
 	}
 	sight, err := engine.NewSight(seed, p.declared.Cluster.TalosEndpoints...)
 	if err != nil || len(addresses) == 0 || p.keys.Rotation != nil || seed.ClusterID() != p.keys.Bundle.ClusterID() {
@@ -151,7 +155,7 @@ func (p *pass) generate(ctx context.Context) error {
 		return condition.Idle(v1alpha1.ReasonSuspended, "No secrets are made while the cluster is suspended.")
 	}
 
-	doubt, err := p.inventory.Doubt(ctx, p.tc)
+	doubt, err := hosts.Doubt(ctx, p.Env, p.tc, p.declared.Groups)
 	if err == nil {
 		err = p.allBlank(ctx)
 	}

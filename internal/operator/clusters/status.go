@@ -28,8 +28,8 @@ func (p *pass) standing() *condition.State {
 	switch {
 	case len(blockers) > 0:
 		return condition.Waiting(string(blockers[0].Reason), "%s", p.explain(blockers[0]))
-	case len(p.hosts.Vacant) > 0:
-		return condition.Waiting(v1alpha1.ReasonWaitingForHosts, "%s", p.shortage)
+	case p.assigned.Unsettled() != nil:
+		return stateOf(p.assigned.Unsettled())
 	case health.Verdict == plan.AwaitingCNI:
 		return condition.Waiting(v1alpha1.ReasonCNIPending, "%s", health.Summary)
 	case health.Verdict != plan.Healthy:
@@ -77,7 +77,7 @@ func (p *pass) report(state *condition.State) {
 func (p *pass) measure() {
 	status, health := &p.tc.Status, p.review.Status
 	var talos, kubernetes version.Version
-	status.ControlPlaneReady, status.WorkersReady, status.ReadyMachines = serves(health.Verdict) && !p.hosts.LacksControlPlanes(), true, 0
+	status.ControlPlaneReady, status.WorkersReady, status.ReadyMachines = serves(health.Verdict) && !p.assigned.LacksControlPlanes(), true, 0
 	for _, m := range health.Machines {
 		switch {
 		case m.Healthy:
@@ -91,7 +91,7 @@ func (p *pass) measure() {
 			talos, kubernetes = lowest(talos, m.Talos), lowest(kubernetes, m.Kubernetes)
 		}
 	}
-	if n := len(p.hosts.Vacant); !serves(health.Verdict) || n > 0 && p.hosts.Vacant[n-1].Pool != plan.ControlPlanePool {
+	if !serves(health.Verdict) || p.assigned.Lacking(true) != nil {
 		status.WorkersReady = false
 	}
 	if p.review.Journal.Formed && health.Verdict != plan.Unknown {
@@ -118,7 +118,7 @@ func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
 	// Nothing is wrong with a cluster that only differs from its spec.
 	waitsForPerson := runs.WaitsForPerson(state) || state.Reason == string(plan.ReasonDrift) || state.Reason == string(plan.ReasonSpecBehind)
 	switch {
-	case state.IsStalled() && !waitsForPerson:
+	case state.IsStalled() && !waitsForPerson && (p.assigned.Unsettled() == nil || p.assigned.Unsettled().Reason != state.Reason):
 		return v1alpha1.ClusterFailed
 	case p.review == nil && was != "" && was != v1alpha1.ClusterFailed:
 		return was

@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/diag"
@@ -25,6 +27,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/request"
 	"lemnos.dev/lemnos/internal/version"
 )
@@ -39,21 +42,34 @@ type Declared struct {
 	// Layers names the requests that count as part of the spec, and Reset one that has destroyed the cluster.
 	Layers []string
 	Reset  string
+	// ResetAt is when that succeeded, and nil until then.
+	ResetAt *metav1.Time
 	// Underway names a layer that has yet to reach all its nodes.
 	Underway string
 	// Intent is that of the request which it was read for, and empty if there is none.
 	Intent *request.Intent
+
+	// Groups are the counted pools.
+	Groups []roster.Group
+	// NodePools are those that stand alone. Faults says, by pool, why one is left out of Object.
+	NodePools []v1alpha1.NodePool
+	Faults    map[string]*condition.State
 
 	overlays []cluster.Overlay
 }
 
 // Read checks a TalosCluster, as it is for everybody or, unless that is nil, for one request.
 func Read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1alpha1.Request) (*Declared, error) {
-	d, refs := &Declared{Object: tc.DeepCopy(), Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace}
-	others, err := layers(ctx, e.Client, tc, own)
-	if err != nil {
+	others, layersErr := layers(ctx, e.Client, tc, own)
+	pools, poolsErr := NodePools(ctx, e.Client, tc)
+	if err := cmp.Or(layersErr, poolsErr); err != nil {
 		return nil, err
 	}
+	return withPools(tc, pools, func(whole *v1alpha1.TalosCluster) (*Declared, error) { return read(ctx, e, whole, others, own) })
+}
+
+func read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, others []v1alpha1.Request, own v1alpha1.Request) (_ *Declared, err error) {
+	d, refs := &Declared{Object: tc, Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace}
 	if d.layOver(others); own != nil {
 		if d.Intent, err = request.Of(own); err == nil {
 			err = d.lay(d.Intent)
@@ -87,12 +103,13 @@ func Read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1alph
 	}
 	// Complete checks the configs of named nodes, but a mistake in a spec
 	// should not have to wait for its secrets and its Hosts.
-	if tc.Generation != tc.Status.ObservedGeneration || tc.Status.MachineCount == 0 || len(d.Cluster.Samples) > 0 {
+	if tc.Generation != tc.Status.ObservedGeneration || tc.Status.MachineCount == 0 || len(d.Cluster.Samples)+len(tc.Status.NodePools) > 0 {
 		if _, problems := render.Check(d.Cluster, nil); problems.HasErrors() {
 			return nil, invalid(problems)
 		}
 	}
-	return d, nil
+	d.Groups = roster.Groups(d.Object, d.Cluster)
+	return d, checkGroups(d.Groups)
 }
 
 // Desired is a cluster with its secrets and all the machines that it has.
@@ -100,41 +117,36 @@ type Desired struct {
 	*Declared
 
 	// Spec lists the counted machines as nodes.
-	Spec    v1alpha1.TalosClusterSpec
-	Cluster *cluster.Cluster
-	Keys    *keys.Kept
-	// Awaited names the counted machines that have no Host yet.
-	Awaited  []string
+	Spec     v1alpha1.TalosClusterSpec
+	Cluster  *cluster.Cluster
+	Keys     *keys.Kept
+	Assigned roster.Assignment
 	Renderer *render.Renderer
 	// Digest changes with anything that a run depends on, and reveals none of it.
 	Digest string
 }
 
-// Gather is Read and Complete, for those who claim no Host and make no secrets.
+// Gather is Read and Complete, for those who make no secrets.
 func Gather(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1alpha1.Request) (*Desired, error) {
 	d, specErr := Read(ctx, e, tc, own)
-	assigned, hostsErr := hosts.Assigned(ctx, e.Client, tc)
+	r, rosterErr := Roster(ctx, e.Client, tc)
 	kept, keysErr := keys.Require(ctx, e.Client, tc)
-	if err := cmp.Or(specErr, hostsErr, keysErr); err != nil {
+	if err := cmp.Or(specErr, rosterErr, keysErr); err != nil {
 		return nil, err
 	}
 	if err := hosts.CheckNamed(ctx, e.Cache, tc, d.Cluster.Nodes); err != nil {
+		return nil, err
+	}
+	assigned, err := d.Assign(r)
+	if err != nil {
 		return nil, err
 	}
 	return d.Complete(kept, assigned)
 }
 
 // Complete adds the secrets and the counted machines.
-func (d *Declared) Complete(kept *keys.Kept, assigned hosts.Assignment) (*Desired, error) {
-	tc, bundle, counted := d.Object.DeepCopy(), kept.Bundle, assigned.Nodes
-	if cp := &tc.Spec.ControlPlane; cp.Replicas != nil {
-		cp.Nodes, cp.Replicas, cp.MachineTemplate = counted[string(cluster.ControlPlane)], nil, nil
-	}
-	for i := range tc.Spec.Workers {
-		if pool := &tc.Spec.Workers[i]; pool.Replicas != nil {
-			pool.Nodes, pool.Replicas, pool.MachineTemplate = counted[pool.Name], nil, nil
-		}
-	}
+func (d *Declared) Complete(kept *keys.Kept, assigned roster.Assignment) (*Desired, error) {
+	tc, bundle := d.withNodes(assigned.Nodes), kept.Bundle
 	if tc.Spec.Suspend = false; d.Intent.Retarget != nil {
 		catchUp(tc)
 		if err := d.Intent.Retarget(&tc.Spec); err != nil {
@@ -142,7 +154,7 @@ func (d *Declared) Complete(kept *keys.Kept, assigned hosts.Assignment) (*Desire
 		}
 	}
 
-	out := &Desired{Declared: d, Spec: tc.Spec, Keys: kept, Awaited: assigned.Awaited()}
+	out := &Desired{Declared: d, Spec: tc.Spec, Keys: kept, Assigned: assigned}
 	var problems diag.List
 	if out.Cluster, problems = cluster.Resolve(tc, d.Inputs); !problems.HasErrors() {
 		out.Renderer, problems = render.Check(out.Cluster, bundle)
@@ -156,7 +168,7 @@ func (d *Declared) Complete(kept *keys.Kept, assigned hosts.Assignment) (*Desire
 		return nil, err
 	}
 	sum := hmac.New(sha256.New, key)
-	if err := json.NewEncoder(sum).Encode(executor.Work{Spec: out.Spec, Inputs: d.Inputs, Store: d.Store}); err != nil {
+	if err := json.NewEncoder(sum).Encode(executor.Work{Spec: withoutVMs(out.Spec, assigned.Roster), Inputs: d.Inputs, Store: d.Store}); err != nil {
 		return nil, err
 	}
 	out.Digest = fmt.Sprintf("sha256:%x", sum.Sum(nil))

@@ -9,7 +9,7 @@ import (
 
 // Config returns what an engine takes to plan for the cluster as an executor would.
 func (d *Desired) Config(local journal.Local, operator plan.Operator) (engine.Config, error) {
-	operator.Awaited = d.Awaited
+	operator.Awaited, operator.Leaving = d.Assigned.Awaited, d.Assigned.Leaving
 	config := engine.Config{Cluster: d.Cluster, Secrets: d.Keys.Bundle, Rotation: d.Keys.Staged(), Journal: local, Operator: &operator}
 	repository, err := executor.Repository(d.Cluster, d.Store)
 	if repository != nil {

@@ -59,7 +59,7 @@ func (d *Declared) layOver(layers []v1alpha1.Request) {
 		switch {
 		case err != nil:
 		case in.Operation == v1alpha1.OperationReset:
-			d.Reset = request.Name(r)
+			d.Reset, d.ResetAt = request.Name(r), r.RequestStatus().FinishedAt
 		case in.IsLayer():
 			_ = d.lay(in)
 			if d.Layers = append(d.Layers, request.Name(r)); !r.RequestStatus().Phase.Ended() {

@@ -5,113 +5,130 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"slices"
-	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
-	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
-	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/operator/roster"
 )
 
-// Inventory claims and releases Hosts for clusters. It is safe for concurrent use.
-type Inventory struct {
-	*env.Env
-
-	// claiming lets one cluster claim at a time, so that none takes the twin of a Host that another is taking.
-	claiming sync.Mutex
+// inventory is all the Hosts, as one cluster sees them.
+type inventory struct {
+	tc  *v1alpha1.TalosCluster
+	all []v1alpha1.Host
+	// named holds, for each address, the namespaces whose clusters list a node there.
+	named map[netip.Addr][]string
 }
 
-// Assigned reads a cluster's Assignment.
-func Assigned(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster) (Assignment, error) {
-	slots, err := Slots(tc)
-	if err != nil {
-		return Assignment{}, err
+func survey(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster) (*inventory, error) {
+	var (
+		hosts    v1alpha1.HostList
+		clusters v1alpha1.TalosClusterList
+		pools    v1alpha1.NodePoolList
+	)
+	if err := cmp.Or(e.Client.List(ctx, &hosts), e.Cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy), e.Cache.List(ctx, &pools, client.UnsafeDisableDeepCopy)); err != nil {
+		return nil, fmt.Errorf("list the Hosts and their users: %w", err)
 	}
-	var all v1alpha1.HostList
-	if err := from.List(ctx, &all); err != nil {
-		return Assignment{}, fmt.Errorf("list the Hosts: %w", err)
+	in := &inventory{tc: tc, all: hosts.Items, named: map[netip.Addr][]string{}}
+	note := func(namespace string, nodes []v1alpha1.Node) {
+		for _, n := range nodes {
+			for _, text := range []string{n.Address, n.InitialAddress} {
+				address, _ := netip.ParseAddr(text) // No Host has the zero address.
+				in.named[address] = append(in.named[address], namespace)
+			}
+		}
 	}
-	return Assign(tc, slots, all.Items), nil
+	for _, tc := range clusters.Items {
+		note(tc.Namespace, tc.Spec.ControlPlane.Nodes)
+		for _, pool := range tc.Spec.Workers {
+			note(tc.Namespace, pool.Nodes)
+		}
+	}
+	for _, pool := range pools.Items {
+		note(pool.Namespace, pool.Spec.Nodes)
+	}
+	return in, nil
 }
 
-// Need is a cluster that has vacant slots.
-type Need struct {
-	Cluster  *v1alpha1.TalosCluster
-	Secrets  *secrets.Bundle
-	Endpoint *url.URL
-	// Journal is the operator's copy.
-	Journal journal.Journal
+func (in *inventory) where(test func(*v1alpha1.Host) bool) (hosts []*v1alpha1.Host) {
+	for i := range in.all {
+		if test(&in.all[i]) {
+			hosts = append(hosts, &in.all[i])
+		}
+	}
+	return hosts
 }
 
-// known reports whether the journal tells which machines the cluster has.
-func (n Need) known() bool { return n.Journal.Cluster != "" }
-
-// complete reports whether it tells of them all. An import may have met only some.
-func (n Need) complete() bool {
-	return n.known() && (n.Cluster.Spec.Mode != v1alpha1.ModeImport || n.Cluster.Status.Adopted)
+// claimed returns the cluster's Hosts.
+func (in *inventory) claimed() []*v1alpha1.Host {
+	return in.where(func(host *v1alpha1.Host) bool {
+		c := host.Status.Claim
+		return c != nil && c.Namespace == in.tc.Namespace && c.Cluster == in.tc.Name
+	})
 }
 
-// Fill claims a Host for each vacant slot that it can, and says what keeps the
-// rest vacant. A server that already is the slot's machine comes first: that is
-// how a rebuilt management cluster finds its machines again.
-func (i *Inventory) Fill(ctx context.Context, need Need) (a Assignment, obstacle string, err error) {
-	slots, err := Slots(need.Cluster)
-	if err != nil {
-		return a, "", err
+// holding returns the Host of one of the cluster's machines, or nil.
+func (in *inventory) holding(name string) *v1alpha1.Host {
+	hosts := in.claimed()
+	if i := slices.IndexFunc(hosts, func(host *v1alpha1.Host) bool { return host.Status.Claim.Machine == name }); i >= 0 {
+		return hosts[i]
 	}
-	sight, err := engine.NewSight(need.Secrets)
-	if err != nil {
-		return a, "", err
-	}
-	i.claiming.Lock()
-	defer i.claiming.Unlock()
+	return nil
+}
 
-	f := &filling{Inventory: i, Need: need, sight: sight}
-	if err := f.survey(ctx); err != nil {
-		return a, "", err
+// candidates returns the unclaimed Hosts that one of some sources may take.
+func (in *inventory) candidates(sources ...v1alpha1.MachineSource) []*v1alpha1.Host {
+	return in.where(func(host *v1alpha1.Host) bool {
+		named := slices.ContainsFunc(in.named[addressOf(host)], func(namespace string) bool { return isOpenTo(host, namespace) })
+		return isOpenTo(host, in.tc.Namespace) && !named && host.Status.Claim == nil && host.DeletionTimestamp == nil && host.Status.Phase != v1alpha1.HostDuplicate &&
+			slices.ContainsFunc(sources, func(source v1alpha1.MachineSource) bool { return selects(source, host) })
+	})
+}
+
+func selects(source v1alpha1.MachineSource, host *v1alpha1.Host) bool {
+	selector, err := Selector(source)
+	return err == nil && selector.Matches(labels.Set(host.Labels))
+}
+
+// Selector returns that of a source, which matches nothing unless that is Hosts.
+func Selector(source v1alpha1.MachineSource) (labels.Selector, error) {
+	if source.Hosts == nil {
+		return labels.Nothing(), nil
 	}
-	vacant := Assign(need.Cluster, slots, f.all).Vacant
-	unknown, err := f.adopt(ctx, vacant)
-	switch a = Assign(need.Cluster, slots, f.all); {
-	case err != nil || len(a.Vacant) == 0:
-	case !need.known() && f.exists(ctx, a):
-		obstacle = "The cluster exists, and its journal has yet to say which machines it has. Add the Hosts of its control planes."
-	case unknown != "" && !need.complete():
-		obstacle = fmt.Sprintf("The Host %s does not answer, and may be a machine of this cluster already. Bring it up, or take it out of the selector.", unknown)
-	case need.Cluster.Spec.Mode == v1alpha1.ModeImport && !need.known():
-		obstacle = "An import begins with the Hosts that already are the cluster's machines."
-	default:
-		obstacle, err = f.claimBlank(ctx, a.Vacant)
+	return metav1.LabelSelectorAsSelector(cmp.Or(source.Hosts.Selector, &metav1.LabelSelector{}))
+}
+
+func sourcesOf(groups []roster.Group) (sources []v1alpha1.MachineSource) {
+	for _, g := range groups {
+		if g.Source.Hosts != nil {
+			sources = append(sources, g.Source)
+		}
 	}
-	return Assign(need.Cluster, slots, f.all), obstacle, err
+	return sources
 }
 
 // Doubt says why a cluster's counted machines may exist already, if they may.
 // Hosts that are missing prove nothing: they may only not have been applied yet.
-func (i *Inventory) Doubt(ctx context.Context, tc *v1alpha1.TalosCluster) (string, error) {
-	slots, err := Slots(tc)
-	if err != nil || len(slots) == 0 {
+func Doubt(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, groups []roster.Group) (string, error) {
+	if len(groups) == 0 {
+		return "", nil
+	}
+	in, err := survey(ctx, e, tc)
+	if err != nil {
 		return "", err
 	}
-	f := &filling{Inventory: i, Need: Need{Cluster: tc}}
-	if err := f.survey(ctx); err != nil {
-		return "", err
-	}
-	a := Assign(tc, slots, f.all)
-	for _, host := range slices.Concat(a.filled, a.Surplus, f.candidates(slots)) {
+	for _, host := range slices.Concat(in.claimed(), in.candidates(sourcesOf(groups)...)) {
 		if host.Status.Phase != v1alpha1.HostAvailable {
 			return fmt.Sprintf("the Host %s is not seen to be blank, since it may be this cluster's", host.Name), nil
 		}
 	}
-	controlPlanes := slices.DeleteFunc(slots, func(s Slot) bool { return s.Pool != controlPlane })
-	if len(f.candidates(controlPlanes)) < len(controlPlanes) {
+	if g := roster.Find(groups, roster.ControlPlane); g != nil && g.Source.Hosts != nil && len(in.candidates(g.Source)) < int(*g.Replicas) {
 		return "there is no blank Host for each control plane", nil
 	}
 	return "", nil
@@ -141,23 +158,4 @@ func CheckNamed(ctx context.Context, from client.Reader, tc *v1alpha1.TalosClust
 
 func isOpenTo(host *v1alpha1.Host, namespace string) bool {
 	return len(host.Spec.Namespaces) == 0 || slices.Contains(host.Spec.Namespaces, namespace)
-}
-
-// Release ends the claims whose machines are not part of the cluster. The journal
-// must be current, and no run at work.
-func (i *Inventory) Release(ctx context.Context, a Assignment, j journal.Journal) (released bool, err error) {
-	for _, host := range slices.Concat(a.Surplus, a.filled) {
-		record, owned := j.Machines[host.Status.Claim.Machine]
-		// One that was claimed before the journal could be read may stand in for the real machine.
-		mistaken := owned && record.Address != addressOf(host) && !record.Identity.Same(identityOf(host))
-		if !mistaken && (owned || !slices.Contains(a.Surplus, host)) {
-			continue
-		}
-		host.Status.Claim, host.Status.Phase = nil, ""
-		if err := i.Client.Status().Update(ctx, host); err != nil {
-			return released, fmt.Errorf("release the Host %s: %w", host.Name, err)
-		}
-		released = true
-	}
-	return released, nil
 }

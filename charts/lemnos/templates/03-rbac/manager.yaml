@@ -22,6 +22,7 @@ rules:
       - talosclusters/status
       - talosclusters/finalizers
       - hosts/status
+      - locations/status
       - nodepools/status
       - talosmachines/status
       - runnerconfigs/status
@@ -32,6 +33,21 @@ rules:
   - apiGroups: [lemnos.dev]
     resources: [clusterlogs]
     verbs: [get, create, update]
+  - apiGroups: [lemnos.dev]
+    resources: [rosters]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [lemnos.dev]
+    resources: [locations]
+    verbs: [get, list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, list, create, delete]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list]
+  - apiGroups: [instancetype.kubevirt.io]
+    resources: [virtualmachineclusterinstancetypes]
+    verbs: [get]
   - apiGroups: [lemnos.dev]
     resources: [{{ include "lemnos.requests" "" }}]
     verbs: [get, list, watch, update, patch]
