@@ -21,6 +21,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
+	"lemnos.dev/lemnos/internal/sandbox/cloud"
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 )
@@ -39,6 +40,10 @@ type Manifest struct {
 	Subnet netip.Prefix `json:"subnet"`
 	// Kubeconfig is the absolute path of the management cluster's, if there is one.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Locations is the absolute path of the clouds' manifests, if there is room for VMs.
+	Locations string `json:"locations,omitempty"`
+	// TenantAccounts are the accounts that no Location names.
+	TenantAccounts map[cloud.Name]cloud.Account `json:"tenantAccounts,omitempty"`
 	// Control and Token lead the other commands to this sandbox and no other,
 	// even if the file outlives it and its range is taken again.
 	Control netip.AddrPort `json:"control"`
@@ -71,10 +76,11 @@ func Run(ctx context.Context, options Options, ready func(Manifest)) error {
 		return err
 	}
 	defer s.Close()
-	manifest := Manifest{Hosts: s.Hosts, VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Socket().Addr().String()), Token: rand.Text()}
+	manifest := Manifest{Hosts: append([]Host{}, s.Hosts...), VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Socket().Addr().String()), Token: rand.Text()}
 	if s.Management != nil {
 		manifest.Kubeconfig = s.Management.Kubeconfig
 	}
+	manifest.Locations, manifest.TenantAccounts = s.Locations, s.TenantAccounts()
 	server := &http.Server{Handler: s.controlHandler(manifest.Token), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(s.addresses.Socket()) }() // ends when Close frees the range
 
@@ -90,6 +96,14 @@ func (s *Sandbox) controlHandler(token string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /report", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(s.Report()) // the caller sees a cut-off answer
+	})
+	mux.HandleFunc("POST /vms", func(w http.ResponseWriter, r *http.Request) {
+		inventory, err := s.Inventory(r.Context())
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(inventory) // the caller sees a cut-off answer
 	})
 	mux.HandleFunc("POST /fault", func(w http.ResponseWriter, r *http.Request) {
 		var req faultRequest
@@ -130,6 +144,15 @@ func ReadReport(ctx context.Context, dir string) (report referee.Report, err err
 		err = json.Unmarshal(text, &report)
 	}
 	return report, err
+}
+
+// ReadInventory calls [Sandbox.Inventory] on the sandbox that runs in dir.
+func ReadInventory(ctx context.Context, dir string) (inventory cloud.Inventory, err error) {
+	text, err := call(ctx, dir, "/vms", nil)
+	if err == nil {
+		err = json.Unmarshal(text, &inventory)
+	}
+	return inventory, err
 }
 
 func call(ctx context.Context, dir, path string, body []byte) ([]byte, error) {

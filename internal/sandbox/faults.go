@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"lemnos.dev/lemnos/internal/sandbox/apid"
+	"lemnos.dev/lemnos/internal/sandbox/cloud"
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/node"
 )
@@ -61,6 +62,8 @@ func Faults() []Fault {
 		{"leak-secrets", "METHOD", "fail the next call with an error that quotes the config", arm(node.LeakSecrets)},
 		{"lose-reply", "METHOD", "serve the next call, and never answer it", arm(node.LoseReply)},
 		{"vanish", "METHOD", "serve the next call, and blackhole the host before it answers", arm(node.Vanish)},
+		{"stop-vm", "", "stop a VM through its cloud, so that it stays off", onGuest((*cloud.Guest).StopByHand)},
+		{"delete-vm", "", "delete a VM through its cloud", onGuest((*cloud.Guest).DeleteByHand)},
 		{killPod, "", "send SIGKILL to the process of the pod that ADDRESS names as NAMESPACE/POD", nil},
 		{"heal", "", "end every lasting or waiting fault, and power on", fallible((*node.Machine).Heal)},
 	}
@@ -68,8 +71,11 @@ func Faults() []Fault {
 
 // Fault injects the named fault into the host that has address now, a VIP
 // included, or else into the one that started with it. For kill-pod, address
-// is a pod's "namespace/name".
+// is a pod's "namespace/name". For one of [cloud.Faults], it is a cloud's name.
 func (s *Sandbox) Fault(address, name string, args ...string) error {
+	if slices.Contains(cloud.Names(), cloud.Name(address)) {
+		return s.faultCloud(cloud.Name(address), name, args)
+	}
 	faults := Faults()
 	i := slices.IndexFunc(faults, func(f Fault) bool { return f.Name == name })
 	if i < 0 {
@@ -168,7 +174,7 @@ func hideImages(_ *Sandbox, m placed, part string) error {
 }
 
 func (s *Sandbox) addStranger(m placed, _ string) error {
-	stranger, _, err := s.addMachine(m.lease)
+	stranger, _, err := s.addMachine(m.lease, nil)
 	if err != nil {
 		return err
 	}

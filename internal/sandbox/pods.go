@@ -22,6 +22,7 @@ func (s *Sandbox) startPods(ctx context.Context) (err error) {
 	if o.Management {
 		s.Management, err = management.Start(ctx, management.Options{
 			Dir: filepath.Join(o.Dir, "sandbox-management"), Programs: o.Programs, Lemnosd: o.Lemnosd, Log: o.Log,
+			Prepare: s.startKubeVirt,
 		})
 	}
 	return err

@@ -48,6 +48,13 @@ type Options struct {
 	// Dir gets the hosts' data and logs, in subdirectories that Start empties.
 	Dir   string
 	Hosts int
+	// VMs is how many virtual machines there is room for. With any, the clouds run, and
+	// KubeVirt too if there is a management cluster.
+	VMs int
+	// VMBootTime is how long a new VM takes to start.
+	VMBootTime time.Duration
+	// CRDs is a directory with KubeVirt's and CDI's own CRDs, or empty for ones without a schema.
+	CRDs string
 	// Talos is the version that hosts boot. The default is [release.Default].
 	Talos string
 	// Containers makes the hosts Talos containers rather than metal.
@@ -87,15 +94,19 @@ type Sandbox struct {
 	VIP string
 	// Management is nil unless the options ask for it.
 	Management *management.Cluster
+	// Locations is the absolute path of the clouds' manifests, if there is room for VMs.
+	Locations string
 
 	options   Options
 	seed      seed.Seed
 	addresses *lan.Range
 	site      *node.Site
 	tier      tier
+	clouds    clouds
 
 	mu        sync.Mutex
 	machines  []placed
+	built     int
 	nextSpare int
 	// stops end the work that faults have left waiting.
 	stops []func()
@@ -107,17 +118,29 @@ type placed struct {
 	lease netip.Addr
 }
 
-// Start returns once every host answers. ctx bounds only the start.
-func Start(ctx context.Context, options Options) (*Sandbox, error) {
+func (o Options) check() error {
 	limit := MaxHosts
-	if options.Light = options.Light || options.Virtual; options.Light {
+	if o.Light {
 		limit = MaxLightHosts
 	}
-	if options.Hosts < 1 || options.Hosts > limit {
-		return nil, fmt.Errorf("a sandbox has 1 to %d hosts, not %d", limit, options.Hosts)
+	switch all := o.Hosts + o.VMs; {
+	case o.Hosts < 0 || o.VMs < 0:
+		return errors.New("a number of hosts or of VMs cannot be negative")
+	case all < 1 || all > limit:
+		return fmt.Errorf("a sandbox has 1 to %d hosts and VMs, not %d", limit, all)
+	case o.Management && o.Virtual:
+		return errors.New("a management cluster cannot reach virtual hosts")
+	case o.VMs > 0 && (o.Virtual || o.Containers):
+		return errors.New("VMs cannot go with containers or with virtual time")
 	}
-	if options.Management && options.Virtual {
-		return nil, errors.New("a management cluster cannot reach virtual hosts")
+	return nil
+}
+
+// Start returns once every host answers. ctx bounds only the start.
+func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	options.Light = options.Light || options.Virtual
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	talos, err := release.Parse(cmp.Or(options.Talos, release.Default))
 	if err != nil {
@@ -136,7 +159,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		Network: lan.New(wire), Referee: referee.New(), Talos: talos,
 		RebootTime: options.RebootTime, Containers: options.Containers, KernelBootID: s.seed.For("kernel").UUID(),
 	}
-	if s.addresses, err = lan.ClaimRange(ctx, wire, 1+(options.Hosts-1)/MaxHosts); err != nil {
+	if s.addresses, err = lan.ClaimRange(ctx, wire, 1+(options.Hosts+options.VMs-1)/MaxHosts); err != nil {
 		return nil, err
 	}
 	if options.Light {
@@ -146,13 +169,19 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s.VIP = s.addresses.Addr(0, vipHost).String()
-	if err := s.startPods(ctx); err != nil {
+	if err = s.startClouds(ctx); err == nil {
+		err = s.startPods(ctx)
+	}
+	if err == nil {
+		err = s.writeLocations()
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
 
 	for i := range options.Hosts {
-		machine, host, err := s.addMachine(s.addresses.Addr(i/MaxHosts, byte(firstHost+i%MaxHosts)))
+		machine, host, err := s.addMachine(s.lease(i), nil)
 		if err == nil {
 			err = machine.PowerOn()
 		}
@@ -165,11 +194,17 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	return s, nil
 }
 
+// lease returns the address of a host or, after the last of those, one for VMs.
+func (s *Sandbox) lease(i int) netip.Addr {
+	return s.addresses.Addr(i/MaxHosts, byte(firstHost+i%MaxHosts))
+}
+
 // addMachine builds a machine and leaves it switched off.
-func (s *Sandbox) addMachine(lease netip.Addr) (*node.Machine, Host, error) {
+func (s *Sandbox) addMachine(lease netip.Addr, guest *node.Guest) (*node.Machine, Host, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ip, number := lease.As4(), len(s.machines)+1
+	s.built++
+	ip, number := lease.As4(), s.built
 	mac := net.HardwareAddr{0x02, 0, ip[1], ip[2], byte(number >> 8), byte(number)}
 	name := fmt.Sprintf("%d-%s", number, lease)
 	host := Host{Address: lease.String(), MAC: mac.String()}
@@ -184,7 +219,7 @@ func (s *Sandbox) addMachine(lease netip.Addr) (*node.Machine, Host, error) {
 
 	machine := node.New(s.site, node.Spec{
 		Lease: netip.PrefixFrom(lease, s.addresses.Prefix().Bits()), UUID: host.UUID, MAC: mac, Seed: s.seed.For(name),
-		Link: link, Etcd: etcd, Kubernetes: kubernetes, Log: s.options.Log.With("host", lease),
+		Guest: guest, Link: link, Etcd: etcd, Kubernetes: kubernetes, Log: s.options.Log.With("host", lease),
 	})
 	s.machines = append(s.machines, placed{machine, lease})
 	return machine, host, nil
@@ -215,6 +250,7 @@ func (s *Sandbox) Report() referee.Report { return s.site.Referee.Report() }
 
 // Close stops every host and program, and frees the range. The files stay.
 func (s *Sandbox) Close() {
+	s.clouds.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, stop := range s.stops {

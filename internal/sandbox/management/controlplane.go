@@ -73,6 +73,11 @@ func (c *Cluster) startControlPlane(ctx context.Context, fail func(error)) error
 	case <-ctx.Done():
 		return fmt.Errorf("wait for the API server: %w", context.Cause(ctx))
 	}
+	if c.options.Prepare != nil {
+		if err := c.options.Prepare(ctx, c.adminConfig()); err != nil {
+			return err
+		}
+	}
 	launch(func(ctx context.Context) error {
 		return c.kubernetes.RunControllers(ctx, backend.ControllersSpec{
 			Manager: backend.Component{Enabled: true}, Scheduler: backend.Component{Enabled: true},

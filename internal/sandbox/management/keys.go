@@ -4,6 +4,7 @@ import (
 	"time"
 
 	sidero "github.com/siderolabs/crypto/x509"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -41,6 +42,13 @@ func (k keys) client(user, group string) (*pki.Pair, error) {
 
 func (c *Cluster) connect(dial lan.DialFunc, identity *pki.Pair) (backend.KubeClient, error) {
 	return c.kubernetes.Connect(backend.KubeAccess{Server: c.server.String(), Dial: dial, TrustedCAs: c.keys.kubernetes.Crt, Identity: identity})
+}
+
+func (c *Cluster) adminConfig() *rest.Config {
+	return &rest.Config{
+		Host: "https://" + c.server.String(), QPS: -1, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.keys.kubernetes.Crt, CertData: c.keys.admin.Crt, KeyData: c.keys.admin.Key},
+	}
 }
 
 func (c *Cluster) writeKubeconfig() error {

@@ -15,7 +15,10 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"k8s.io/client-go/rest"
 
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/podrun"
@@ -37,6 +40,9 @@ type Options struct {
 	Programs realkube.Programs
 	// Lemnosd is the program that pods run, as for [podrun.NewRuntime].
 	Lemnosd string
+	// Prepare, if set, runs before the controllers start, so that the garbage collector
+	// knows from the first of the kinds that it adds.
+	Prepare func(ctx context.Context, admin *rest.Config) error
 	Log     *slog.Logger
 }
 
@@ -57,6 +63,7 @@ type Cluster struct {
 	// release undoes the start, in reverse order.
 	release []func()
 	closing sync.Once
+	closed  atomic.Bool
 }
 
 // Start returns once a pod could be scheduled and run. ctx bounds only the start.
@@ -121,12 +128,16 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 // Close kills every pod and program, and frees the range. The files stay. It may be
 // called again.
 func (c *Cluster) Close() {
+	c.closed.Store(true)
 	c.closing.Do(func() {
 		for _, release := range slices.Backward(c.release) {
 			release()
 		}
 	})
 }
+
+// Closed reports whether Close has been called.
+func (c *Cluster) Closed() bool { return c.closed.Load() }
 
 func (c *Cluster) onClose(release func()) { c.release = append(c.release, release) }
 

@@ -39,10 +39,9 @@ func (b *boot) requireControlPlane(what string) error {
 
 func (a *machineAPI) Version(context.Context, *emptypb.Empty) (*machine.VersionResponse, error) {
 	s := a.boot.state.Get()
-	platform := a.boot.mode(s).String()
 	return &machine.VersionResponse{Messages: []*machine.Version{{
 		Version:  &machine.VersionInfo{Tag: s.image.Tag, Sha: "sandbox", Os: "linux", Arch: architecture},
-		Platform: &machine.PlatformInfo{Name: platform, Mode: platform},
+		Platform: &machine.PlatformInfo{Name: a.boot.platform(s).Platform, Mode: a.boot.mode(s).String()},
 		Features: &machine.FeaturesInfo{Rbac: true},
 	}}}, nil
 }

@@ -132,7 +132,7 @@ func (s state) load(data []byte) (config.Provider, error) {
 }
 
 func (b *boot) mode(s state) settings.Mode {
-	return settings.Mode{Container: b.site.Containers, Installed: s.installed != nil}
+	return settings.Mode{Container: b.site.Containers, Cloud: b.spec.Guest != nil, Installed: s.installed != nil}
 }
 
 func (b *boot) accept(ctx context.Context, s state, data []byte) (cfg config.Provider, warnings []string, err error) {

@@ -64,6 +64,15 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 		cfg, stuck = nil, true
 	}
 	b := &boot{Machine: m, log: m.spec.Log, store: resources.New(image.Release), cancelRollback: func() {}}
+	acquired := cfg == nil && !stuck && m.spec.Guest != nil
+	if acquired {
+		var err error
+		// Talos asks the platform again and again, and never gets as far as maintenance mode.
+		if cfg, err = b.acquire(ctx, before, image); err != nil {
+			m.spec.Log.Error("the user data is not a usable config", "error", err)
+			cfg, stuck = nil, true
+		}
+	}
 	b.ctx, b.end = context.WithCancelCause(ctx)
 	b.startPods()
 
@@ -79,7 +88,11 @@ func (m *Machine) start(ctx context.Context) (*boot, error) {
 			s.disks, s.swapDisks = slices.Clone(s.disks), false
 			slices.Reverse(s.disks)
 		}
+		s.hasBooted = true
 		m.activate(s, cfg)
+		if acquired && s.configured() {
+			s.saved, s.persistent = cfg, cfg
+		}
 		m.bringUpNetwork(s)
 	})
 	b.log.Info("machine started", "version", image.Tag, "addresses", m.Addresses())

@@ -20,24 +20,32 @@ type disk struct {
 	size          uint64
 	// At most one of these is set: Talos is installed on it, or it holds a user's data.
 	system, data bool
+	// virtio makes it a vd device.
+	virtio bool
 }
 
 func (m *Machine) newDisk(index int, data bool) disk {
 	d := disk{model: "Sandbox SSD 64", serial: fmt.Sprintf("SB%X%d", []byte(m.spec.MAC[3:]), index), size: 64 * gib, data: data}
+	d.virtio = m.spec.Guest != nil && m.spec.Guest.Virtio
 	if index > 0 {
 		d.model, d.size = "Sandbox SSD 512", 512*gib
 	}
 	return d
 }
 
-func deviceName(index int) string { return fmt.Sprintf("sd%c", 'a'+index) }
+func (d disk) deviceName(index int) string {
+	if d.virtio {
+		return fmt.Sprintf("vd%c", 'a'+index)
+	}
+	return fmt.Sprintf("sd%c", 'a'+index)
+}
 
 func (d disk) link() string { return "/dev/disk/by-id/ata-" + d.serial }
 
 // diskAt returns the index of the disk with this path, or -1.
 func (s state) diskAt(path string) int {
 	for i, d := range s.disks {
-		if path == "/dev/"+deviceName(i) || path == d.link() {
+		if path == "/dev/"+d.deviceName(i) || path == d.link() {
 			return i
 		}
 	}
@@ -89,7 +97,7 @@ func (m *Machine) blockResources(s state) []resource.Resource {
 	}
 
 	for i, d := range s.disks {
-		name := deviceName(i)
+		name := d.deviceName(i)
 		path := "/dev/" + name
 		device := block.NewDisk(block.NamespaceName, name)
 		*device.TypedSpec() = block.DiskSpec{

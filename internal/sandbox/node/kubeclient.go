@@ -98,7 +98,7 @@ func (b *boot) connectAsAdmin(cfg config.Provider, server string) (backend.KubeC
 // consultReferee gives a rule that needs the Kubernetes API more rights than a
 // worker has. While no API server answers there is nothing to judge.
 func (b *boot) consultReferee(ctx context.Context, rule func(context.Context, kubernetes.Interface) error) {
-	servers := b.site.directory.Get()[clusterIdentity(b.state.Get().config)].servers
+	servers := b.site.directory.Get()[b.host(b.state.Get()).Cluster].servers
 	if len(servers) == 0 {
 		return
 	}

@@ -57,6 +57,8 @@ type Spec struct {
 	MAC   net.HardwareAddr
 	// Seed decides the identifiers that the machine makes up.
 	Seed seed.Seed
+	// Guest is nil unless the machine is virtual.
+	Guest *Guest
 
 	Link       *lan.Link
 	Etcd       backend.Etcd
@@ -71,18 +73,25 @@ type Machine struct {
 	state live.Value[state]
 	draws atomic.Uint64
 
-	power   sync.Mutex
-	unplug  func()        // nil while the machine is unplugged
-	stopped chan struct{} // closed once it has halted
+	power     sync.Mutex
+	unplug    func()        // nil while the machine is unplugged
+	stopped   chan struct{} // closed once it has halted
+	destroyed bool
+	// powered can be read while a change of power is under way.
+	powered atomic.Bool
 }
 
-// New returns a machine that is switched off, with a blank disk.
+// New returns a machine that is switched off. Its disk is blank unless it is a guest.
 func New(site *Site, spec Spec) *Machine {
 	m := &Machine{site: site, spec: spec}
 	m.state.Update(func(s *state) {
-		s.uuid, s.medium = spec.UUID, release.Image{Release: site.Talos}
+		s.uuid, s.lease, s.medium = spec.UUID, spec.Lease, release.Image{Release: site.Talos}
 		if !site.Containers {
 			s.disks = []disk{m.newDisk(0, false)}
+		}
+		if g := spec.Guest; g != nil {
+			s.format(0, true)
+			s.installed = new(site.factory.Image(g.Talos, g.Schematic))
 		}
 	})
 	return m
@@ -97,7 +106,7 @@ func (m *Machine) LastAddress() netip.Addr { return m.state.Get().lastAddress }
 
 // AwaitMove returns once the machine runs at an address other than its lease.
 func (m *Machine) AwaitMove(ctx context.Context) error {
-	_, err := m.state.Wait(ctx, func(s state) bool { return s.boot != nil && !s.has(m.spec.Lease.Addr()) })
+	_, err := m.state.Wait(ctx, func(s state) bool { return s.boot != nil && !s.has(s.lease.Addr()) })
 	return err
 }
 
@@ -106,6 +115,9 @@ func (m *Machine) AwaitMove(ctx context.Context) error {
 func (m *Machine) PowerOn() error {
 	m.power.Lock()
 	defer m.power.Unlock()
+	if m.destroyed {
+		return errors.New("the machine has been destroyed")
+	}
 	if m.running() {
 		return nil
 	}
@@ -113,8 +125,10 @@ func (m *Machine) PowerOn() error {
 
 	started, stopped := make(chan error, 1), make(chan struct{})
 	m.stopped = stopped
+	m.powered.Store(true)
 	m.unplug = live.Go(context.Background(), func(ctx context.Context) {
 		defer close(stopped)
+		defer m.powered.Store(false)
 		m.live(ctx, started)
 	})
 	return <-started
@@ -128,6 +142,9 @@ func (m *Machine) PowerOff() (wasRunning bool) {
 	m.cutPower()
 	return wasRunning
 }
+
+// Powered reports whether the machine is on, whatever it runs.
+func (m *Machine) Powered() bool { return m.powered.Load() }
 
 // Close switches the machine off.
 func (m *Machine) Close() { m.PowerOff() }
@@ -158,6 +175,12 @@ func (m *Machine) live(ctx context.Context, started chan<- error) {
 		}
 	}
 	for cold := true; ; {
+		if m.spec.Guest != nil && m.state.Get().installed == nil {
+			m.spec.Log.Info("machine has nothing to boot")
+			report(nil)
+			<-ctx.Done()
+			return
+		}
 		if cold && m.state.Get().coldBootHang {
 			m.spec.Log.Info("machine hangs in its firmware")
 			report(nil)
@@ -200,7 +223,7 @@ func (m *Machine) draw() seed.Seed { return m.spec.Seed.For(m.draws.Add(1)) }
 
 // host is the machine as the referee knows it.
 func (m *Machine) host(s state) referee.Host {
-	host := referee.Host{Machine: m.spec.MAC.String(), Address: m.spec.Lease.Addr().String()}
+	host := referee.Host{Machine: m.spec.MAC.String(), Address: s.lease.Addr().String()}
 	if len(s.addresses) > 0 {
 		host.Address = s.address().String()
 	}

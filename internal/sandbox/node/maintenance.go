@@ -115,8 +115,8 @@ func (a *maintenanceAPI) ApplyConfiguration(ctx context.Context, req *machine.Ap
 	if err != nil {
 		return nil, fmt.Errorf("failed to parse config: %w", err)
 	}
-	// Here Talos demands an install disk even if it is installed.
-	mode := settings.Mode{Container: b.site.Containers}
+	// On metal, Talos here demands an install disk even if it is installed.
+	mode := settings.Mode{Container: b.site.Containers, Cloud: b.spec.Guest != nil}
 	warnings, err := cfg.Validate(mode)
 	if err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "configuration validation failed: %s", err)

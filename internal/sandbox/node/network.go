@@ -55,6 +55,8 @@ func (m *Machine) rename(s *state) {
 	platformName := ""
 	if m.site.Containers {
 		platformName = fmt.Sprintf("%x", []byte(m.spec.MAC))
+	} else if g := m.spec.Guest; g != nil {
+		platformName = g.Hostname
 	}
 	s.fqdn = settings.Hostname(s.config, platformName, s.nodeID, s.address())
 }
@@ -64,7 +66,7 @@ func (m *Machine) rename(s *state) {
 func (m *Machine) bringUpNetwork(s *state) {
 	addresses := slices.Clone(s.network.Static)
 	if s.network.DHCP || m.site.Containers {
-		addresses = append(addresses, m.spec.Lease)
+		addresses = append(addresses, s.lease)
 	}
 	slices.SortFunc(addresses, netip.Prefix.Compare)
 	s.addresses = slices.CompactFunc(addresses, func(a, b netip.Prefix) bool { return a.Addr() == b.Addr() })

@@ -44,15 +44,18 @@ func (b *boot) drain(ctx context.Context) error {
 // stopPodsPhase is where the referee sees what is still on the node.
 func (b *boot) stopPodsPhase(call string) phase {
 	return phase{"cleanup", "stopAllPods", func(ctx context.Context) error {
-		s := b.state.Get()
-		if node := s.node(); node != nil && kubelet.NodeReady(node) && s.services["kubelet"].state == running {
-			b.consultReferee(ctx, func(ctx context.Context, api kubernetes.Interface) error {
-				return b.site.Referee.GoingDown(ctx, api, b.host(s), call, node.Name, s.kubelet.drained)
-			})
-		}
+		b.judgeDrain(ctx, b.state.Get(), call)
 		b.shutDownPods(ctx)
 		return nil
 	}}
+}
+
+func (b *boot) judgeDrain(ctx context.Context, s state, call string) {
+	if node := s.node(); node != nil && kubelet.NodeReady(node) && s.services["kubelet"].state == running {
+		b.consultReferee(ctx, func(ctx context.Context, api kubernetes.Interface) error {
+			return b.site.Referee.GoingDown(ctx, api, b.host(s), call, node.Name, s.kubelet.drained)
+		})
+	}
 }
 
 // stopServicesPhase stops all but apid. forGood says that etcd will not be back.

@@ -95,7 +95,7 @@ func (b *boot) publishStatus(ctx context.Context, before, s *state, reconfigured
 func (b *boot) hostResources(s state) []resource.Resource {
 	out := []resource.Resource{
 		with(cluster.NewIdentity(cluster.NamespaceName, cluster.LocalIdentity), cluster.IdentitySpec{NodeID: s.nodeID}),
-		with(runtime.NewPlatformMetadataSpec(runtime.NamespaceName, runtime.PlatformMetadataID), runtime.PlatformMetadataSpec{Platform: b.mode(s).String()}),
+		with(runtime.NewPlatformMetadataSpec(runtime.NamespaceName, runtime.PlatformMetadataID), b.platform(s)),
 		with(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: s.secureBoot, BootedWithUKI: !b.site.Containers}),
 		with(timeres.NewStatus(), timeres.StatusSpec{Synced: true, SyncDisabled: b.site.Containers}),
 	}

@@ -22,10 +22,13 @@ import (
 // state is copied freely, so its maps and slices are replaced, never written to.
 type state struct {
 	uuid  string
+	lease netip.Prefix
 	disks []disk
 	// medium is what boots while no disk has Talos.
 	medium     release.Image
 	secureBoot bool
+	// hasBooted is set by the first boot.
+	hasBooted bool
 	// lastAddress lets a fault name a machine that is off.
 	lastAddress netip.Addr
 	// listed is the machine's entry in the directory, or nil.

@@ -51,6 +51,17 @@ func (r *Referee) MemberStopped(host Host, call string, voters []uint64, forGood
 	})
 }
 
+// MemberDestroyed judges the deletion of host's VM. Its member should have left first.
+func (r *Referee) MemberDestroyed(host Host, voters []uint64) {
+	r.judge(host, func(c *cluster) {
+		defer r.excusable(c, DeleteVM, len(r.violations))
+		if id, up := c.members[host.Machine]; up && slices.Contains(voters, id) {
+			r.flag(LiveMemberRemoved, host.Address, "%s destroyed etcd member %016x while it was running and had a vote", DeleteVM, id)
+		}
+	})
+	r.MemberStopped(host, DeleteVM, voters, true)
+}
+
 // Removing is called before host removes a member other than by leaving. The
 // caller invokes removed if etcd agreed.
 func (r *Referee) Removing(host Host, id uint64) (removed func()) {

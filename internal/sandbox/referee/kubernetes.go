@@ -55,6 +55,9 @@ func (r *Referee) checkSkew(client, server component) {
 // other. So what a reset breaks is on record until the cluster turns out to end.
 const Reset = "Reset"
 
+// DeleteVM is the call to a cloud that destroys a machine. It is judged as a Reset is.
+const DeleteVM = "DeleteVM"
+
 // GoingDown judges a call that is about to stop the Ready Node called name. It
 // must be cordoned and run no workload, unless it is the only Node. A cordon of
 // Talos's own counts only if Talos has drained too, since it may come too late.
@@ -127,7 +130,7 @@ func (r *Referee) podsStopped(ctx context.Context, api kubernetes.Interface, hos
 // excusable notes the violations from an index on as a reset's, if that is the
 // call. The caller holds the lock.
 func (r *Referee) excusable(c *cluster, call string, from int) {
-	if call == Reset {
+	if call == Reset || call == DeleteVM {
 		c.resets = append(c.resets, r.violations[from:]...)
 	}
 }

@@ -85,6 +85,11 @@ func (f *Factory) Installer(ref string) (Image, error) {
 	return image, nil
 }
 
+// Image returns what a disk image of a release and a schematic holds.
+func (f *Factory) Image(r Release, schematicID string) Image {
+	return Image{Release: r, Schematic: f.lookUp(schematicID)}
+}
+
 func (f *Factory) lookUp(id string) Schematic {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -37,6 +37,8 @@ const (
 	BootIDResource
 	// FactoryOnly has no stock installer image.
 	FactoryOnly
+	// HcloudBase64 decodes Hetzner's user data if it is base64.
+	HcloudBase64
 )
 
 var traits = map[Trait]since{
@@ -51,6 +53,7 @@ var traits = map[Trait]since{
 	FinalPodConfigs:          {14: 0},
 	BootIDResource:           {14: 0},
 	FactoryOnly:              {14: 0},
+	HcloudBase64:             {9: 0},
 }
 
 // legacy is the kind of the v1alpha1 document, which names none.

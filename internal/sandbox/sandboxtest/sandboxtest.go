@@ -31,6 +31,11 @@ type Host = sandbox.Host
 type Options struct {
 	Hosts      int
 	Containers bool
+	// VMs is how many virtual machines there is room for. With any, the clouds run, and
+	// KubeVirt too if there is a management cluster.
+	VMs int
+	// VMBootTime is how long a new VM takes to start. The default is half a second.
+	VMBootTime time.Duration
 	// Talos is the version that hosts boot. The default is v1.12.6.
 	Talos string
 	// RebootTime is how long a rebooting host is away. The default is half a second.
@@ -62,6 +67,8 @@ type Sandbox struct {
 	// Management is nil, and the path of its Kubeconfig empty, unless the options ask for it.
 	Management *Management
 	Kubeconfig string
+	// Locations is the path of the clouds' Locations and their Secrets, if there is room for VMs.
+	Locations string
 
 	running *sandbox.Sandbox
 }
@@ -75,9 +82,12 @@ func Start(t testing.TB, options Options) *Sandbox {
 		Hosts: options.Hosts, Containers: options.Containers, Talos: options.Talos, RebootTime: cmp.Or(options.RebootTime, 500*time.Millisecond),
 		Light: options.Light, Virtual: options.Virtual, Seed: options.Seed, Log: slog.New(slog.NewTextHandler(log, nil)),
 		Management: options.Management, Lemnosd: options.Lemnosd,
+		VMs: options.VMs, VMBootTime: cmp.Or(options.VMBootTime, 500*time.Millisecond), CRDs: os.Getenv(sandbox.CRDsVariable),
 	}
 	if options.Management || !options.Light && !options.Virtual {
 		config.Dir, config.Programs = preparePrograms(t)
+	} else if options.VMs > 0 {
+		config.Dir = t.TempDir()
 	}
 
 	running, err := sandbox.Start(t.Context(), config)
@@ -91,7 +101,7 @@ func Start(t testing.TB, options Options) *Sandbox {
 			time.Sleep(time.Minute)
 		}
 	})
-	s := &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), Dial: running.Dial, running: running}
+	s := &Sandbox{Hosts: running.Hosts, VIP: running.VIP, Subnet: running.Subnet(), Dial: running.Dial, Locations: running.Locations, running: running}
 	if m := running.Management; m != nil {
 		s.Management, s.Kubeconfig = &Management{Kubeconfig: m.Kubeconfig, running: m}, m.Kubeconfig
 	}

@@ -25,19 +25,22 @@ import (
 
 // Mode is the kind of machine that a config is validated for.
 type Mode struct {
-	Container, Installed bool
+	Container, Cloud, Installed bool
 }
 
-// String returns the platform's name.
+// String returns Talos's name for the mode.
 func (m Mode) String() string {
-	if m.Container {
+	switch {
+	case m.Container:
 		return "container"
+	case m.Cloud:
+		return "cloud"
 	}
 	return "metal"
 }
 
 // RequiresInstall reports whether the config must name an install disk.
-func (m Mode) RequiresInstall() bool { return !m.Container && !m.Installed }
+func (m Mode) RequiresInstall() bool { return !m.Container && !m.Cloud && !m.Installed }
 
 // InContainer reports whether the rules for containers apply.
 func (m Mode) InContainer() bool { return m.Container }
