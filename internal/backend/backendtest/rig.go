@@ -53,7 +53,7 @@ const (
 	// NoCapacity and Quota fail a Create, or the machine that it makes.
 	NoCapacity Fault = "there is no capacity"
 	Quota      Fault = "a quota is used up"
-	// RateLimit, BadCredentials and Outage fail every call.
+	// RateLimit, BadCredentials and Outage fail a Create, and may fail any other call.
 	RateLimit      Fault = "the rate limit is reached"
 	BadCredentials Fault = "the credentials are refused"
 	Outage         Fault = "the site is down"
