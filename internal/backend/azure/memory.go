@@ -3,6 +3,7 @@ package azure
 import (
 	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +50,10 @@ type status struct {
 	// code and message are those of its last operation, if that has failed.
 	failed        bool
 	code, message string
+}
+
+func (s status) stopped() bool {
+	return slices.Contains([]string{"stopping", "stopped", "deallocating", "deallocated"}, s.power)
 }
 
 func statusOf(properties *armcompute.VirtualMachineProperties) (s status) {

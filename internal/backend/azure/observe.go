@@ -133,16 +133,18 @@ func addressOf(nic *armnetwork.Interface) (address netip.Addr) {
 
 // learnStatuses asks for what a list of VMs leaves out: the power, and why one has failed.
 func (b *Backend) learnStatuses(ctx context.Context, vms []record) error {
-	started := slices.ContainsFunc(vms, func(vm record) bool { return vm.provisioning != creating })
+	started, forbidden := slices.ContainsFunc(vms, func(vm record) bool { return vm.provisioning != creating }), false
 	if started && b.seen.statusesAreOld() {
 		// This list is of the whole subscription, which the account need not be allowed.
-		if err := b.listStatuses(ctx, vms); err != nil && !hasStatus(err, http.StatusForbidden) {
+		err := b.listStatuses(ctx, vms)
+		if forbidden = hasStatus(err, http.StatusForbidden); err != nil && !forbidden {
 			return b.translate(err)
 		}
 		b.seen.statusesRenewed()
 	}
 	for _, vm := range vms {
-		if vm.provisioning == failed && !b.seen.get(vm.uid).status.failed {
+		// Without that list, one that was seen stopped would be taken for stopped for ever.
+		if known := b.seen.get(vm.uid).status; vm.provisioning == failed && !known.failed || forbidden && known.stopped() {
 			if _, err := b.find(ctx, vm.name); err != nil && !errors.Is(err, backend.ErrNotFound) && !errors.Is(err, backend.ErrNameTaken) {
 				return err
 			}
@@ -181,7 +183,7 @@ func (b *Backend) describe(vm record) backend.Machine {
 	// Whatever was last done to a VM can have failed, and it may run all the same.
 	case vm.provisioning == failed && d.status.power != "running":
 		machine.State, machine.Failure = v1alpha1.MachineCreating, b.refusal(d.status.code, "", d.status.message, nil)
-	case slices.Contains([]string{"stopping", "stopped", "deallocating", "deallocated"}, d.status.power):
+	case d.status.stopped():
 		machine.State = v1alpha1.MachineStopped
 	default:
 		machine.State = v1alpha1.MachineRunning
