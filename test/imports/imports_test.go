@@ -39,6 +39,7 @@ var (
 		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
 		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl", "internal/request", "internal/calendar",
 	}
+	vmBackends  = patterns{"internal/backend/hetzner", "internal/backend/azure", "internal/backend/kubevirt"}
 	inputOutput = patterns{
 		"os/...", "io/ioutil", "syscall", "log/...", "net/http/...", "crypto/tls", "crypto/rand", "math/rand/...",
 		"google.golang.org/grpc/...", "k8s.io/client-go/...", machinery + "client/...",
@@ -87,8 +88,15 @@ var rules = []struct {
 		deny: patterns{"internal/compiler/load", "internal/cli", "github.com/getsops/...", "helm.sh/...", "sigs.k8s.io/kustomize/..."},
 	},
 	{name: "the command line links no controller", in: patterns{"cmd/lemnos"}, deny: patterns{"internal/operator/...", "sigs.k8s.io/controller-runtime/..."}, transitive: true},
+	{name: "one package links Hetzner's SDK", in: ours, except: patterns{"internal/backend/hetzner"}, deny: patterns{"github.com/hetznercloud/..."}},
+	{name: "one package links Azure's SDK", in: ours, except: patterns{"internal/backend/azure"}, deny: patterns{"github.com/Azure/..."}},
+	{
+		name: "the contract and the backends of VMs know only the API types", in: slices.Concat(vmBackends, patterns{"internal/backend", "internal/backend/vmkit"}),
+		deny: ours, allow: patterns{"api/...", "internal/backend", "internal/backend/vmkit"}, transitive: true,
+	},
+	{name: "neither the engine nor the command line links a backend of VMs", in: patterns{"internal/engine/...", "cmd/lemnos"}, deny: vmBackends, transitive: true},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
-	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest"}, transitive: true},
+	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest"}, transitive: true},
 }
 
 func TestImportRules(t *testing.T) {
