@@ -19,6 +19,7 @@ type Roster struct {
 
 	// Sites are where the cluster has machines, or is to have them.
 	// +optional
+	// +kubebuilder:validation:MaxItems=4096
 	Sites []Site `json:"sites,omitempty"`
 
 	// Pools are the counted ones, the control planes among them.

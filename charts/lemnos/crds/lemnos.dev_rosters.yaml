@@ -627,6 +627,7 @@ spec:
               - id
               - source
               type: object
+            maxItems: 4096
             type: array
         type: object
     served: true
