@@ -62,21 +62,24 @@ func tenantNamespaces() []attempt {
 var recordChanges = map[string]string{
 	"RunnerConfig": "spec: {allow: [wipe]}",
 	"TalosMachine": "spec: {address: 192.0.2.2}",
-	"NodePool":     "spec: {nodes: [{name: a, address: 192.0.2.2}]}",
+	"Roster":       "pools: [{name: general, size: 2}]",
 	"DriftSignal":  "spec: {state: Correcting}",
 	"ClusterLog":   "revisions: [{number: 2, talosVersion: v1.12.6}]",
 }
 
 func records() []attempt {
 	collector := user{"system:serviceaccount:kube-system:generic-garbage-collector", false}
-	var attempts []attempt
+	attempts := []attempt{
+		{"an admin changes a Roster's machines", admin, patch(record("Roster", "old", ""), "machines: [{name: a, pool: a, site: a}]"), onlyManager},
+		{"an admin changes a Roster's sites", admin, patch(record("Roster", "old", ""), "sites: [{id: a, source: {hosts: {}}}]"), onlyManager},
+	}
 	for kind, change := range recordChanges {
 		old := record(kind, "old", "")
 		attempts = append(attempts,
 			attempt{"an admin creates a " + kind, admin, create(record(kind, "new", "")), onlyManager + " or changes a " + kind},
 			attempt{"the manager creates a " + kind, manager, create(record(kind, "new", "")), ""},
 			attempt{"an admin changes a " + kind, admin, patch(old, change), onlyManager},
-			// The manager's own right on a ClusterLog is update, not patch.
+			// The manager's own right on a ClusterLog or a Roster is update, not patch.
 			attempt{"the manager changes a " + kind, user{manager.name, true}, patch(old, change), ""},
 			attempt{"an admin unlinks a " + kind, admin, patch(old, "metadata: {labels: null}"), onlyManager},
 			attempt{"an admin links a " + kind, admin, patch(old, "metadata: {labels: {"+v1alpha1.PoolLabel+": b}}"), onlyManager},
@@ -85,7 +88,7 @@ func records() []attempt {
 			attempt{"the garbage collector moves a " + kind, collector, patch(old, "metadata: {ownerReferences: [{apiVersion: v1, kind: Node, name: a, uid: a}]}"), ""},
 			attempt{"an admin deletes a " + kind, admin, remove(old), ""},
 		)
-		if kind != "ClusterLog" && kind != "DriftSignal" {
+		if kind != "ClusterLog" && kind != "DriftSignal" && kind != "Roster" {
 			const status = "status: {observedGeneration: 7}"
 			attempts = append(attempts,
 				attempt{"an admin reports on a " + kind, admin, patch(old, status, "status"), onlyManager},

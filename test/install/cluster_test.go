@@ -35,7 +35,7 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("the policies pass the type check", func(t *testing.T) {
 		eventually(t, func() error {
 			statuses := sh.run(t, "", "kubectl", "get", "validatingadmissionpolicies", "-o", `jsonpath={range .items[*]}{.status}{"\n"}{end}`)
-			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 8) {
+			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 11) {
 				return fmt.Errorf("their statuses are:\n%s", statuses)
 			}
 			return nil
@@ -48,6 +48,11 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("tenant namespaces", func(t *testing.T) { c.try(t, tenantNamespaces()) })
 	t.Run("records", func(t *testing.T) { c.try(t, records()) })
 	t.Run("approvals", func(t *testing.T) { c.try(t, approvals()) })
+
+	addPools(t, c)
+	t.Run("NodePools", func(t *testing.T) { c.try(t, nodePools()) })
+	t.Run("deleting a cluster", func(t *testing.T) { testClusterDeletion(t, c) })
+	t.Run("the rules of pools and Locations", func(t *testing.T) { c.try(t, append(poolRules(), locationRules()...)) })
 
 	addRequests(t, c)
 	t.Run("approvals of requests", func(t *testing.T) { c.try(t, requestApprovals()) })

@@ -82,6 +82,85 @@ var storages = map[string]string{
 	"store: 's3://b/p', s3: {secretRef: {name: s3}, caFile: a}": "reads no file",
 }
 
+const (
+	onHosts      = "machineTemplate: {spec: {hosts: {}}}"
+	counted      = "replicas: 1, " + onHosts
+	subscription = "00000000-0000-0000-0000-000000000001"
+)
+
+func from(source string) string { return "replicas: 1, machineTemplate: {spec: {" + source + "}}" }
+
+// pools maps the fields of a pool to their refusals.
+var pools = map[string]string{
+	counted: "", "nodes: []": "",
+	"nodes: [], " + counted:                                "nodes or replicas, not both",
+	"autoscaling: {min: 0, max: 1}, " + onHosts:            "",
+	"autoscaling: {min: 2, max: 2}, " + onHosts:            "",
+	"autoscaling: {min: 3, max: 2}, " + onHosts:            "min must not be more than max",
+	"autoscaling: {min: 0, max: 1}, " + counted:            "takes the place of nodes and replicas",
+	"autoscaling: {min: 0, max: 1}, nodes: [], " + onHosts: "takes the place of nodes and replicas",
+	"autoscaling: {min: 0, max: 1}":                        "as do autoscaling and machineTemplate",
+	"replicas: 1":                                          "replicas and machineTemplate go together",
+	onHosts:                                                "replicas and machineTemplate go together",
+
+	"healthCheck: {maxUnhealthy: 40%}, " + counted:                                  "",
+	"healthCheck: {}, nodes: []":                                                    "go with machineTemplate",
+	"updateStrategy: {type: replace}, nodes: []":                                    "go with machineTemplate",
+	"updateStrategy: {type: in-place}, " + counted:                                  "",
+	"updateStrategy: {type: replace, maxSurge: 25%, maxUnavailable: 1}, " + counted: "",
+	"updateStrategy: {type: in-place, maxSurge: 1}, " + counted:                     "go with the type replace",
+	"updateStrategy: {type: in-place, maxUnavailable: 1}, " + counted:               "go with the type replace",
+
+	from(""): "set exactly one of hosts",
+	from("hosts: {}, hetzner: {location: a, serverType: cx33}"): "set exactly one of hosts",
+	from("hetzner: {location: a, serverType: cx33}"):            "",
+	from("azure: {location: a, size: Standard_D4s_v5}"):         "",
+	from("kubevirt: {location: a, instanceType: u1.large}"):     "",
+	from("kubevirt: {location: a, cpus: 2, memory: 4Gi}"):       "",
+	from("kubevirt: {location: a, cpus: 2}"):                    "set instanceType, or cpus and memory",
+	from("kubevirt: {location: a, instanceType: a, cpus: 2}"):   "set instanceType, or cpus and memory",
+
+	from("kubevirt: {location: a, instanceType: a, blockSize: {logical: 512, physical: 4096}}"): "",
+	from("kubevirt: {location: a, instanceType: a, blockSize: {logical: 4096, physical: 512}}"): "logical must not be more than physical",
+}
+
+// poolRules holds a NodePool and an entry of workers to the same rules.
+func poolRules() (attempts []attempt) {
+	add := func(name, fields, refusal string) {
+		attempts = append(attempts,
+			attempt{"the NodePool " + name + " with " + fields, admin, create(nodePool(name, "", fields)), refusal},
+			attempt{"the entry " + name + " with " + fields, admin, create(talosCluster("default", "new", "{name: "+name+", "+fields+"}")), refusal},
+		)
+	}
+	add("controlplane", counted, "and not controlplane")
+	for fields, refusal := range pools {
+		add("new", fields, refusal)
+	}
+	return attempts
+}
+
+func location(name, backend string) object {
+	return manifest(v1alpha1.APIVersion, "Location", "", name, "", "spec: {namespaces: [default], "+backend+"}")
+}
+
+func locationRules() []attempt {
+	const one, fixed, moved = "set exactly one of kubevirt", "the backend cannot change", "the subscription and the resource group cannot change"
+	cloud := location("azure", "")
+	return []attempt{
+		{"KubeVirt", admin, create(location("new", "kubevirt: {}")), ""},
+		{"Hetzner", admin, create(location("new", "hetzner: {}")), ""},
+		{"no backend", admin, create(location("new", "")), one},
+		{"two backends", admin, create(location("new", "kubevirt: {}, azure: {}")), one},
+		{"the longest name", admin, create(location(strings.Repeat("a", 63), "azure: {}")), ""},
+		{"a longer one", admin, create(location(strings.Repeat("a", 64), "azure: {}")), "at most 63 characters"},
+		{"a move to KubeVirt", admin, patch(cloud, "spec: {azure: null, kubevirt: {}}"), fixed},
+		{"a move to Hetzner", admin, patch(cloud, "spec: {azure: null, hetzner: {}}"), fixed},
+		{"other credentials", admin, patch(cloud, "spec: {azure: {account: {secretRef: {name: b}}}}"), ""},
+		{"another resource group", admin, patch(cloud, "spec: {azure: {account: {resourceGroup: b}}}"), moved},
+		{"another subscription", admin, patch(cloud, "spec: {azure: {account: {subscription: "+strings.ReplaceAll(subscription, "1", "2")+"}}}"), moved},
+	}
+}
+
 func definitionRules() []attempt {
 	profile := func(spec string) request {
 		return create(manifest(v1alpha1.APIVersion, v1alpha1.HardeningProfileKind, "default", "new", "", "spec: {"+spec+"}"))

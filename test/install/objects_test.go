@@ -51,7 +51,7 @@ func binding(namespace, name, kind, role, user string) object {
 		fmt.Sprintf("roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %s, name: %s}, subjects: [{kind: User, name: %s}]", kind, role, user))
 }
 
-// jobParts returns what the manager makes for a run, with the Role before its binding.
+// jobParts returns what the manager makes in a tenant namespace, with the Role before its binding.
 func jobParts(namespace, name string) []object {
 	return []object{
 		manifest("v1", "ConfigMap", namespace, name, "", ""),
@@ -59,14 +59,20 @@ func jobParts(namespace, name string) []object {
 		role(namespace, name, `apiGroups: [""], resources: [configmaps], resourceNames: [run], verbs: [get, update]`),
 		binding(namespace, name, "Role", "old", "executor"),
 		manifest("batch/v1", "Job", namespace, name, "", "spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}"),
+		manifest("kubevirt.io/v1", "VirtualMachine", namespace, name, "", ""),
 	}
 }
+
+// virtualMachines has as much of KubeVirt's definition as admission sees.
+const virtualMachines object = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: virtualmachines.kubevirt.io}, spec: {
+  group: kubevirt.io, scope: Namespaced, names: {kind: VirtualMachine, plural: virtualmachines},
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`
 
 func record(kind, name, metadata string) object {
 	return manifest(v1alpha1.GroupVersion.String(), kind, "default", name, metadata, map[string]string{
 		"RunnerConfig": "spec: {cluster: prod, operation: apply, digest: ''}",
 		"TalosMachine": "spec: {cluster: prod, node: a, pool: general, role: worker, address: 192.0.2.1}",
-		"NodePool":     "spec: {cluster: prod, name: general, nodes: [{name: a, address: 192.0.2.1}]}",
+		"Roster":       "pools: [{name: general, size: 1}]",
 		"DriftSignal":  "spec: {cluster: prod, node: a, aspects: [config], state: Reported, message: a}",
 		"ClusterLog":   "revisions: [{number: 1, talosVersion: v1.12.6}]",
 	}[kind])
@@ -91,6 +97,7 @@ func newCluster(t *testing.T, sh shell) *cluster {
 		c.create(t, admin, binding("default", role, "ClusterRole", role, u.name))
 	}
 
+	c.create(t, admin, virtualMachines)
 	c.create(t, manager, namespace(tenant, owner))
 	for _, o := range append(jobParts(tenant, "old"), jobParts("default", "old")...) {
 		c.create(t, admin, o)

@@ -15,3 +15,12 @@ talosetcdbackupschedules{{ . }}, talosmachineconfigbackupschedules{{ . }}
 {{- define "lemnos.isSchedule" -}}
 ref.apiVersion.startsWith('lemnos.dev/') && ref.kind.lowerAscii() in ['talosetcdbackupschedule', 'talosmachineconfigbackupschedule']
 {{- end }}
+
+{{/* Whether the owner reference ref makes a NodePool a mirror, in CEL. */}}
+{{- define "lemnos.isMirrored" -}}
+ref.kind == 'TalosCluster' && ref.?controller.orValue(false)
+{{- end }}
+
+{{- define "lemnos.mirrorRefusal" -}}
+This NodePool mirrors an entry of its cluster's workers. To change it, edit the TalosCluster, or lemnos pool split.
+{{- end }}

@@ -22,6 +22,10 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
         resources: [roles, rolebindings]
+      - apiGroups: [kubevirt.io]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [virtualmachines]
   matchConditions:
     - name: manager
       expression: request.userInfo.username == {{ include "lemnos.managerUser" . }}

@@ -16,8 +16,7 @@ spec:
         resources:
           - clusterlogs
           - driftsignals
-          - nodepools
-          - nodepools/status
+          - rosters
           - runnerconfigs
           - runnerconfigs/status
           - talosmachines
@@ -34,7 +33,7 @@ spec:
     - name: versions
       expression: "[dyn(object), dyn(oldObject)]"
     - name: contents
-      expression: variables.versions.map(o, [o.?spec, o.?status, o.?revisions])
+      expression: variables.versions.map(o, [o.?spec, o.?status, o.?revisions, o.?sites, o.?pools, o.?machines])
     - name: labels
       expression: variables.versions.map(o, o.metadata.?labels.orValue({}))
   validations:

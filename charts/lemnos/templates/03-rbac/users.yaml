@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [talosclusters, nodepools, talosmachines, runnerconfigs, clusterlogs, hosts, hardeningprofiles, clustermaintenances, driftsignals]
+    resources: [talosclusters, nodepools, rosters, talosmachines, runnerconfigs, clusterlogs, hosts, locations, hardeningprofiles, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
   - apiGroups: [lemnos.dev]
     resources: [{{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
@@ -22,10 +22,13 @@ metadata:
     {{- include "lemnos.labels" . | nindent 4 }}
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [talosclusters, hardeningprofiles, {{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
+    resources: [talosclusters, nodepools, hardeningprofiles, {{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [lemnos.dev]
-    resources: [nodepools, talosmachines, runnerconfigs, clusterlogs, clustermaintenances, driftsignals]
+    resources: [nodepools/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [lemnos.dev]
+    resources: [rosters, talosmachines, runnerconfigs, clusterlogs, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
 ---
 # Not aggregated, so that asking for a wipe and agreeing to it are separate rights.
