@@ -1,5 +1,5 @@
 // Package bootstrap turns a cluster file into what the operator takes: a
-// TalosCluster that names no file, and the Secrets and HardeningProfiles that it refers to.
+// TalosCluster that names no file, its NodePools, and the Secrets and HardeningProfiles that it refers to.
 //
 // The result renders the same machine configs as the file. Only the Secrets
 // depend on anything that is encrypted, so the rest can be made without a key.
@@ -45,6 +45,8 @@ type Output struct {
 	Secrets []*keyfile.Manifest
 	// Hardening holds the profiles that Cluster names, in its namespace.
 	Hardening []*v1alpha1.HardeningProfile
+	// NodePools stand alone, in Cluster's namespace.
+	NodePools []*v1alpha1.NodePool
 	// Warnings grows when the output is written.
 	Warnings diag.List
 
@@ -80,6 +82,7 @@ func Compile(o Options) (*Output, error) {
 	r.clusterSecrets()
 	r.values()
 	r.patches()
+	r.nodePools()
 	r.hardening()
 	r.backup()
 	r.Warnings = append(p.Warnings, p.Locate(r.problems)...).Merged()
@@ -99,6 +102,17 @@ func (r *resolver) checkNames() {
 	if len(validation.IsDNS1123Label(r.Cluster.Namespace)) > 0 {
 		r.problems.Add(diag.Errorf("metadata.namespace", "%q is not the name of a namespace", r.Cluster.Namespace).
 			WithFix("Use at most 63 lower-case letters, digits and inner hyphens."))
+	}
+}
+
+// nodePools follows patches, which resolves their files too.
+func (r *resolver) nodePools() {
+	for _, np := range r.project.SplitNodePools(&r.Cluster.Spec) {
+		r.NodePools = append(r.NodePools, &v1alpha1.NodePool{
+			TypeMeta:   np.TypeMeta,
+			ObjectMeta: metav1.ObjectMeta{Namespace: r.Cluster.Namespace, Name: np.Name, Labels: np.Labels, Annotations: np.Annotations},
+			Spec:       np.Spec,
+		})
 	}
 }
 

@@ -24,6 +24,7 @@ const (
 	kustomizationFile = "kustomization.yaml"
 	machinesDir       = "machines"
 	secretPrefix      = "secret-"
+	nodePoolPrefix    = "nodepool-"
 	hardeningPrefix   = "hardeningprofile-"
 )
 
@@ -61,6 +62,10 @@ func (o *Output) Plan(dir string) (Changes, error) {
 	for _, p := range o.Hardening {
 		name := hardeningPrefix + p.Name + ".yaml"
 		public, listed = append(public, manifest{name, p}), append(listed, name)
+	}
+	for _, np := range o.NodePools {
+		name := nodePoolPrefix + np.Name + ".yaml"
+		public, listed = append(public, manifest{name, np}), append(listed, name)
 	}
 	listed = append(listed, clusterFile)
 	for _, f := range append(public,

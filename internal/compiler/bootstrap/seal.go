@@ -39,6 +39,14 @@ func (o *Output) Stream() ([]byte, error) {
 		}
 		documents = append(documents, text)
 	}
+	// They go first, so that the operator never sees the cluster without them.
+	for _, np := range o.NodePools {
+		text, err := yaml.Marshal(np)
+		if err != nil {
+			return nil, fmt.Errorf("encode the NodePool %s: %w", np.Name, err)
+		}
+		documents = append(documents, text)
+	}
 	cluster, err := yaml.Marshal(o.Cluster)
 	if err != nil {
 		return nil, fmt.Errorf("encode the TalosCluster: %w", err)

@@ -6,7 +6,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 )
 
-// Declared returns a copy of the TalosCluster as it was written.
+// Declared returns a copy of the TalosCluster as it was written, with the NodePools at the end of its workers.
 func (p *Project) Declared() *v1alpha1.TalosCluster { return p.source.cluster.DeepCopy() }
 
 // PatchFile returns what was read for the patch at a field, which names a file.

@@ -74,9 +74,10 @@ func (s *source) explain(n *cluster.Node, o render.Origin) Explanation {
 		e.File, e.Line = s.place(o.Field, o.TextLine)
 	default:
 		if e.Field = s.writtenAt(n, o); e.Field != "" {
-			e.Source, e.File, e.Line = FromSetting, s.file, s.lineOfValue(e.Field, o.Value)
+			e.Source, e.File, e.Line = FromSetting, s.fields[e.Field].file, s.lineOfValue(e.Field, o.Value)
 		}
 	}
+	e.Field = s.asWritten(e.Field)
 	return e
 }
 

@@ -27,7 +27,7 @@ const DefaultFile = "cluster.yaml"
 
 // Options says what to load.
 type Options struct {
-	// Files hold exactly one TalosCluster between them, and any HardeningProfiles.
+	// Files hold exactly one TalosCluster between them, and any NodePools and HardeningProfiles.
 	// The default is DefaultFile.
 	Files []string
 	// SecretsFile overrides the one that the cluster file names or implies.

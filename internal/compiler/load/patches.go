@@ -74,6 +74,9 @@ func (l *loader) readNamed(s *source, field diag.Path, path string) ([]byte, boo
 	data, err := l.read(path)
 	if err != nil {
 		fix := "Correct the path, which is relative to the cluster file."
+		if file := s.fields[field].file; file != s.file {
+			fix = "Correct the path, which is relative to " + file + "."
+		}
 		if strings.HasPrefix(s.fields[field].value.Value, "@") {
 			fix = "Remove the @ from the path."
 		} else if strings.Contains(s.fields[field].value.Value, `\`) {

@@ -12,12 +12,13 @@ import (
 	"lemnos.dev/lemnos/internal/yamldoc"
 )
 
-// source is a decoded TalosCluster with the HardeningProfiles beside it, and where
-// each of their fields was written.
+// source is a decoded TalosCluster with the NodePools and HardeningProfiles beside it,
+// and where each of their fields was written.
 type source struct {
 	file      string
 	cluster   v1alpha1.TalosCluster
 	hardening map[string]*v1alpha1.HardeningProfile
+	nodePools []nodePool
 	fields    map[diag.Path]position
 	// patchFiles maps a patch's field to the file that it was read from.
 	patchFiles map[diag.Path]*patchFile
@@ -34,11 +35,11 @@ type position struct {
 	value *yaml.Node
 }
 
-// findCluster decodes the one TalosCluster in the files and their HardeningProfiles, or returns nil.
+// findCluster decodes the one TalosCluster in the files and what is beside it, or returns nil.
 func (l *loader) findCluster(paths []string) *source {
 	var (
-		found    *source
-		profiles []position
+		found           *source
+		profiles, pools []position
 	)
 	for _, path := range paths {
 		for _, root := range l.documents(path) {
@@ -46,6 +47,9 @@ func (l *loader) findCluster(paths []string) *source {
 			case isHardening(root):
 				l.checkType(path, root, v1alpha1.HardeningProfileKind)
 				profiles = append(profiles, position{path, root.Line, root})
+			case isNodePool(root):
+				l.checkType(path, root, v1alpha1.NodePoolKind)
+				pools = append(pools, position{path, root.Line, root})
 			case !l.isCluster(path, root):
 			case found != nil:
 				l.problems.Add(diag.Errorf("", "a second TalosCluster; the first is at %s:%d", found.file, found.fields[""].line).
@@ -60,8 +64,9 @@ func (l *loader) findCluster(paths []string) *source {
 	switch {
 	case found != nil:
 		l.problems.Add(found.decodeHardening(profiles)...)
+		l.problems.Add(found.decodeNodePools(pools)...)
 	case l.problems.HasErrors():
-	case len(profiles) > 0:
+	case len(profiles)+len(pools) > 0:
 		l.problems.Add(diag.Errorf("", "there is no TalosCluster").WithFix("Name the cluster file too, with another -f.").At(paths[0], 1))
 	default:
 		l.problems.Add(diag.Errorf("", "the file is empty").WithFix(`Start from what "lemnos init" writes.`).At(paths[0], 1))
@@ -130,7 +135,9 @@ func (s *source) locate(problems diag.List) diag.List {
 		if s.isReported(d.Field) {
 			continue
 		}
-		out.Add(d.At(s.place(d.Field, d.TextLine)))
+		d = d.At(s.place(d.Field, d.TextLine))
+		d.Field = s.asWritten(d.Field)
+		out.Add(d)
 	}
 	return out
 }

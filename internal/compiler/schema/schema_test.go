@@ -115,6 +115,21 @@ func TestAHardeningProfileHasItsOwnFields(t *testing.T) {
 	}
 }
 
+func TestANodePoolHasItsOwnFields(t *testing.T) {
+	validate := validator(t)
+	for spec, at := range map[string]string{
+		"cluster: prod, name: a, replicas: 1, machineTemplate: {spec: {hosts: {}}}": "",
+		"name: a":                               "/spec",
+		"cluster: prod, name: a, cni: none":     "/spec",
+		"cluster: prod, name: a, replicas: two": "/spec/replicas",
+	} {
+		err := validate([]byte("{apiVersion: lemnos.dev/v1alpha1, kind: NodePool, metadata: {name: prod-a}, spec: {" + spec + "}}"))
+		if (err != nil) != (at != "") || err != nil && !strings.Contains(err.Error(), "'"+at+"'") {
+			t.Errorf("of %s the schema says %v, want a fault at %q", spec, err, at)
+		}
+	}
+}
+
 func TestSharedSettingsAreDescribedOnce(t *testing.T) {
 	if n := strings.Count(schema.JSON, "Disk is a device path"); n != 1 {
 		t.Errorf("install.disk is described %d times", n)

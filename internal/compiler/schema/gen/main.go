@@ -43,11 +43,16 @@ func run(args []string) error {
 		return err
 	}
 
+	pool, err := findKind(input, v1alpha1.NodePoolKind)
+	if err != nil {
+		return err
+	}
+
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(clusterFile(crd, profile)); err != nil {
+	if err := encoder.Encode(clusterFile(crd, profile, pool)); err != nil {
 		return fmt.Errorf("encode the schema: %w", err)
 	}
 	return os.WriteFile(args[0], compact(out.Bytes()), 0o644)
@@ -86,14 +91,20 @@ func findKind(input []byte, kind string) (*openAPI, error) {
 	return nil, fmt.Errorf("the input has no CRD of %s with one version", kind)
 }
 
+func isKind(kind string) *node {
+	return &node{Required: []string{"kind"}, Properties: map[string]*node{"kind": {Enum: []any{kind}}}}
+}
+
+func hasSpec(spec *node) *node { return &node{Properties: map[string]*node{"spec": spec}} }
+
 // clusterFile adds what an API server checks without the CRD's help.
-func clusterFile(crd, profile *openAPI) *node {
+func clusterFile(crd, profile, pool *openAPI) *node {
 	metadata := &node{Type: types{"object"}, Required: []string{"name"}, Properties: map[string]*node{}, AdditionalProperties: false}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		metadata.Properties[name] = &node{}
 	}
-	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster or the profile."}, true)
+	metadata.Properties["name"] = convert(&openAPI{Type: "string", Description: "Name identifies the cluster, the NodePool or the profile."}, true)
 
 	// A file that was saved from an API server has a status, which means nothing there.
 	delete(crd.Properties, "status")
@@ -102,14 +113,13 @@ func clusterFile(crd, profile *openAPI) *node {
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "Lemnos cluster file"
 	root.Required = []string{"apiVersion", "kind", "metadata", "spec"}
 	root.Properties["apiVersion"] = &node{Enum: []any{v1alpha1.APIVersion}}
-	root.Properties["kind"] = &node{Enum: []any{v1alpha1.TalosClusterKind, v1alpha1.HardeningProfileKind}}
+	root.Properties["kind"] = &node{Enum: []any{v1alpha1.TalosClusterKind, v1alpha1.NodePoolKind, v1alpha1.HardeningProfileKind}}
 	root.Properties["metadata"] = metadata
 
 	// A profile's one rule would be read as "exactly one of", and it may have both.
 	profile.Properties["spec"].Rules = nil
-	root.If = &node{Required: []string{"kind"}, Properties: map[string]*node{"kind": {Enum: []any{v1alpha1.HardeningProfileKind}}}}
-	root.Then = &node{Properties: map[string]*node{"spec": convert(profile.Properties["spec"], true)}}
-	root.Else = &node{Properties: map[string]*node{"spec": root.Properties["spec"]}}
+	root.If, root.Then = isKind(v1alpha1.HardeningProfileKind), hasSpec(convert(profile.Properties["spec"], true))
+	root.Else = &node{If: isKind(v1alpha1.NodePoolKind), Then: hasSpec(convert(pool.Properties["spec"], true)), Else: hasSpec(root.Properties["spec"])}
 	root.Properties["spec"] = &node{}
 	root.Definitions = map[string]*node{
 		templateName: {Type: types{"string"}, Pattern: `\{\{`},
