@@ -17,6 +17,7 @@ const (
 	HostKind         = "Host"
 	RunnerConfigKind = "RunnerConfig"
 	ClusterLogKind   = "ClusterLog"
+	RosterKind       = "Roster"
 
 	HardeningProfileKind = "HardeningProfile"
 )

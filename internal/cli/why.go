@@ -68,7 +68,7 @@ func traceText(t *fleet.Trace) string {
 
 func notOursText(t *fleet.Trace) string {
 	switch first := &t.Chain[0]; {
-	case first.Kind == v1alpha1.TalosClusterKind || v1alpha1.NewRequest(first.Kind) != nil:
+	case first.Kind == v1alpha1.TalosClusterKind || first.Kind == v1alpha1.NodePoolKind || v1alpha1.NewRequest(first.Kind) != nil:
 		return "Lemnos did not make it: it is the request itself."
 	case first.Kind == v1alpha1.HostKind && len(t.Chain) == 1 && first.Gaps == nil:
 		return "Lemnos did not make it, and no cluster has claimed it."

@@ -1,6 +1,6 @@
 // Package fleet reads a management cluster with the user's own kubeconfig.
 //
-// It writes nothing but an approval, and every request has a deadline. Other people wrote what
+// It writes only approvals and pools, and every request has a deadline. Other people wrote what
 // it reads, so no text that it returns, errors included, has control characters.
 package fleet
 
@@ -85,12 +85,25 @@ func get[T any](ctx context.Context, c *Client, from schema.GroupVersionResource
 		return nil, serverError{err}
 	}
 	out := new(T)
-	cleanTree(u.Object)
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, out) != nil {
-		// The converter's message can quote a value.
-		return nil, fmt.Errorf("%s/%s has a form that this version of lemnos cannot read", from.Resource, name)
+	if err := display(u.Object, out); err != nil {
+		return nil, fmt.Errorf("%s/%s %w", from.Resource, name, err)
 	}
 	return out, nil
+}
+
+// display cleans an object in place, and decodes it. Neither may be written back.
+func display[T any](object map[string]any, out *T) error {
+	cleanTree(object)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(object, out) != nil {
+		// The converter's message can quote a value.
+		return errors.New("has a form that this version of lemnos cannot read")
+	}
+	return nil
+}
+
+// of returns the objects of one of Lemnos's kinds in the client's namespace.
+func (c *Client) of(kind string) dynamic.ResourceInterface {
+	return c.objects.Resource(resource(kind)).Namespace(c.Namespace)
 }
 
 // names lists the objects of one of Lemnos's kinds in the client's namespace.

@@ -25,6 +25,7 @@ const (
 	MadeFor   Relation = "made for"
 	AskedBy   Relation = "asked for by"
 	ClaimedAs Relation = "claimed as"
+	PoolOf    Relation = "a pool of"
 )
 
 // Link is one object of a trace. Only the fields that suit its kind are set.

@@ -59,6 +59,12 @@ func (t *tracer) from(ctx context.Context, k kind, first Link, meta *metav1.Obje
 		t.add(first)
 	case v1alpha1.HostKind:
 		t.host(ctx, first)
+	case v1alpha1.NodePoolKind:
+		t.nodePool(ctx, first, meta)
+	case v1alpha1.RosterKind:
+		t.MadeByLemnos = true
+		t.add(first)
+		t.cluster(ctx, MadeFor, first.Namespace, first.Name, "")
 	case v1alpha1.TalosMachineKind:
 		t.MadeByLemnos = true
 		t.machine(ctx, first, meta.Labels[v1alpha1.ClusterLabel])
@@ -128,6 +134,18 @@ func (t *tracer) cluster(ctx context.Context, relation Relation, namespace, name
 		l.credit(&tc.ObjectMeta)
 	}
 	t.add(l)
+}
+
+func (t *tracer) nodePool(ctx context.Context, l Link, meta *metav1.ObjectMeta) {
+	if !(&v1alpha1.NodePool{ObjectMeta: *meta}).StandsAlone() {
+		t.other(ctx, l, meta)
+		return
+	}
+	l.credit(meta)
+	np := read[v1alpha1.NodePool](ctx, t, &l)
+	if t.add(l); np != nil {
+		t.cluster(ctx, PoolOf, l.Namespace, np.Spec.Cluster, "")
+	}
 }
 
 func (t *tracer) host(ctx context.Context, l Link) {

@@ -63,6 +63,8 @@ func TestManagementCluster(t *testing.T) {
 		}
 	})
 
+	t.Run("a move loses nothing", func(t *testing.T) { testMoves(t, admin) })
+
 	examples, err := filepath.Abs("../../examples")
 	check(t, err)
 	testscript.Run(t, testscript.Params{
@@ -104,13 +106,7 @@ func variant(t *testing.T, kubeconfig, dir string, change func(c *api.Config, cu
 
 // recordingProxy keeps what the API server answers about Secrets. Read that once the proxy is closed.
 func recordingProxy(t *testing.T, kubeconfig string) (*httptest.Server, *bytes.Buffer) {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	check(t, err)
-	target, err := url.Parse(config.Host)
-	check(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(config)
-	check(t, err)
+	proxy := proxyTo(t, kubeconfig)
 	var received bytes.Buffer
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/secrets") {
@@ -118,6 +114,17 @@ func recordingProxy(t *testing.T, kubeconfig string) (*httptest.Server, *bytes.B
 		}
 		proxy.ServeHTTP(w, r)
 	})), &received
+}
+
+func proxyTo(t *testing.T, kubeconfig string) http.Handler {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	check(t, err)
+	target, err := url.Parse(config.Host)
+	check(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, err = rest.TransportFor(config)
+	check(t, err)
+	return proxy
 }
 
 type recorder struct {
