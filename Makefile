@@ -4,6 +4,8 @@ DEEPCOPY := api/v1alpha1/zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
+WIRE := internal/operator/autoscaler/wire
+write-wire = $(GO) run ./hack/protogen $(WIRE)/provider.proto $(1) google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
 MUTATIONS := TestTheSimulationFindsAMissingCheck
 
@@ -72,6 +74,7 @@ generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir=$(CRDS)
 	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
+	$(call write-wire,$(WIRE))
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
@@ -79,6 +82,8 @@ check-generated: ## Fail if a generated file is out of date.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
+	mkdir "$$fresh/wire"; $(call write-wire,"$$fresh/wire"); \
+	diff -ru -x doc.go -x '*.proto' $(WIRE) "$$fresh/wire" && \
 	diff -u $(DEEPCOPY) "$$fresh/$(notdir $(DEEPCOPY))" && diff -u $(SCHEMA) "$$fresh/schema.json" && \
 	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }

@@ -66,6 +66,9 @@ func KubeconfigName(cluster string) string { return cluster + "-kubeconfig" }
 // TalosconfigName names the Secret with a cluster's talosconfig.
 func TalosconfigName(cluster string) string { return cluster + "-talosconfig" }
 
+// AutoscalerName names the Secret for a cluster's autoscaler.
+func AutoscalerName(cluster string) string { return cluster + "-autoscaler" }
+
 // ChildName names the TalosMachine of a node.
 func ChildName(cluster, name string) string {
 	if strings.HasPrefix(name, cluster+"-") {

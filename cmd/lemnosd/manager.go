@@ -17,6 +17,8 @@ func managerCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "serve /metrics here; 0 for nowhere")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "serve /healthz and /readyz here; 0 for nowhere")
+	flags.StringVar(&o.AutoscalerBindAddress, "autoscaler-bind-address", "0", "serve cluster-autoscaler's externalgrpc protocol here; 0 for nowhere")
+	flags.StringVar(&o.AutoscalerAddress, "autoscaler-address", "", "tell autoscalers to connect to this HOST:PORT, and not to the Service lemnos-autoscaler")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding a Lease, so that replicas can stand by")
 	flags.StringVar(&o.Namespace, "namespace", "lemnos-system", "the namespace of that Lease, and of the Secrets that other flags name")
 	flags.StringSliceVar(&o.PullSecrets, "executor-pull-secrets", nil, "the Secrets that a Job's image is pulled with")

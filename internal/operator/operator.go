@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/autoscaler"
 	"lemnos.dev/lemnos/internal/operator/clusters"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hardening"
@@ -75,7 +76,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return nil
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
-	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup} {
+	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup} {
 		err = errors.Join(err, setup(m, e))
 	}
 	if err != nil {

@@ -44,6 +44,9 @@ type Options struct {
 	// CredentialTTL is the life of a cluster's kubeconfig and talosconfig, and
 	// RunCredentialTTL that of a run's certificates.
 	CredentialTTL, RunCredentialTTL time.Duration
+	// AutoscalerBindAddress is where autoscalers are served, or "0" for nowhere.
+	// AutoscalerAddress is where they are told to connect, if not to the chart's Service.
+	AutoscalerBindAddress, AutoscalerAddress string
 	// PodUID is that of the manager's own pod, if it has one.
 	PodUID string
 }
