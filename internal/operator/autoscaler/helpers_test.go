@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/yaml"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/env"
@@ -49,16 +50,17 @@ func newFixture(t *testing.T) *fixture {
 // addCluster adds one with the sample roster, and what the cluster's own reconciler would keep for it.
 func (f *fixture) addCluster(t *testing.T, namespace string) *v1alpha1.TalosCluster {
 	tc, r := &v1alpha1.TalosCluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "prod", UID: types.UID("uid-" + namespace)}}, sample(0)
+	must(t, yaml.UnmarshalStrict([]byte(`{talosVersion: v1.12.6, kubernetesVersion: v1.34.3, configContract: v1.12, clusterEndpoint: 192.0.2.10,
+		secrets: {generate: true}, controlPlane: {nodes: [{name: cp, address: 192.0.2.10}]}}`), &tc.Spec))
+	must(t, f.Client.Create(t.Context(), tc))
 	r.ObjectMeta = env.Meta(tc, namespace, tc.Name)
 	kubeconfig := &corev1.Secret{ObjectMeta: env.OwnedMeta(tc, v1alpha1.KubeconfigName(tc.Name)), Data: map[string][]byte{
 		v1alpha1.KubeconfigKey: []byte("clusters: [{name: prod, cluster: {server: 'https://192.0.2.10:6443'}}]"),
 	}}
-	for _, object := range []client.Object{tc, r, kubeconfig} {
-		must(t, f.Client.Create(t.Context(), object))
-	}
 	bundle, err := secrets.Generate(time.Now().Add(-time.Hour), version.MustParse("1.6.0"))
 	must(t, err)
 	must(t, f.keys(t, tc).Store(t.Context(), f.Client, bundle, true))
+	must(t, errors.Join(f.Client.Create(t.Context(), kubeconfig), f.Client.Create(t.Context(), r)))
 	return tc
 }
 
