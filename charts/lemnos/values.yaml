@@ -86,6 +86,21 @@ dashboard:
   labelValue: "1"
   annotations: {}
 
+autoscaler:
+  # Serves cluster-autoscaler's externalgrpc protocol, behind the Service lemnos-autoscaler.
+  enabled: false
+  port: 8086
+  # Where autoscalers are told to connect, as HOST:PORT. Defaults to that Service.
+  address: ""
+  # The TalosClusters beside which to run the stock autoscaler, each as {namespace, name}.
+  # An entry may have an image and resources of its own, and further extraArgs.
+  clusters: []
+  # Its minor version should be that of the cluster's Kubernetes.
+  image: registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.2
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+
 probes:
   port: 8081
 

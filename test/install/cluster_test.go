@@ -41,6 +41,7 @@ func TestBundlesInACluster(t *testing.T) {
 			return nil
 		})
 	})
+	t.Run("an autoscaler passes Pod Security", func(t *testing.T) { testAutoscalerSecurity(t, sh) })
 
 	c := newCluster(t, sh)
 	t.Run("roles", func(t *testing.T) { testRoles(t, c) })

@@ -10,7 +10,7 @@
 {{- if not (regexMatch "^[0-9]+$" (toString $v.replicas)) }}
   {{- fail (printf "replicas must be a whole number, not %v" $v.replicas) }}
 {{- end }}
-{{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port }}
+{{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port "autoscaler.port" $v.autoscaler.port }}
   {{- if not (regexMatch "^[1-9][0-9]*$" (toString $n)) }}
     {{- fail (printf "%s must be a whole number above 0, not %v" $name $n) }}
   {{- end }}
@@ -20,7 +20,7 @@
     {{- fail (printf "%s must be a duration such as 5m or 24h, not %v" $name $d) }}
   {{- end }}
 {{- end }}
-{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled "dashboard.enabled" $v.dashboard.enabled }}
+{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled "dashboard.enabled" $v.dashboard.enabled "autoscaler.enabled" $v.autoscaler.enabled }}
   {{- if not (kindIs "bool" $b) }}
     {{- fail (printf "%s must be true or false, without quotes" $name) }}
   {{- end }}
@@ -46,6 +46,22 @@
 {{- end }}
 {{- if and $v.backup.secretName (not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" (toString $v.backup.secretName))) }}
   {{- fail (printf "backup.secretName must be the name of a Secret in the manager's namespace, not %v" $v.backup.secretName) }}
+{{- end }}
+{{- if and $v.autoscaler.clusters (not $v.autoscaler.enabled) }}
+  {{- fail "autoscaler.clusters needs autoscaler.enabled" }}
+{{- end }}
+{{- range $name := list "clusters" "extraArgs" }}
+  {{- if and (get $v.autoscaler $name) (not (kindIs "slice" (get $v.autoscaler $name))) }}
+    {{- fail (printf "autoscaler.%s must be a list" $name) }}
+  {{- end }}
+{{- end }}
+{{- range $v.autoscaler.clusters }}
+  {{- if not (and (kindIs "map" .) (regexMatch "^[a-z0-9][-a-z0-9]*/[a-z0-9][-a-z0-9]*$" (printf "%v/%v" .namespace .name))) }}
+    {{- fail "each of autoscaler.clusters must have the namespace and the name of a TalosCluster" }}
+  {{- end }}
+  {{- with omit . "namespace" "name" "image" "extraArgs" "resources" }}
+    {{- fail (printf "an entry of autoscaler.clusters has no %s" (keys . | sortAlpha | first)) }}
+  {{- end }}
 {{- end }}
 {{- if and $v.admission.gitOpsAccounts (not (kindIs "slice" $v.admission.gitOpsAccounts)) }}
   {{- fail "admission.gitOpsAccounts must be a list of user names" }}

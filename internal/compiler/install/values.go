@@ -109,7 +109,7 @@ func (v Values) SetImage(image string) error {
 // that the chart would ignore. An empty default, or resources, takes any key.
 func override(defaults, values map[string]any, prefix string) error {
 	known := slices.Sorted(maps.Keys(defaults))
-	open := len(known) == 0 || strings.HasPrefix(prefix, "resources.")
+	open := len(known) == 0 || strings.Contains("."+prefix, ".resources.")
 	var problems []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		below, belowIsMap := defaults[key].(map[string]any)

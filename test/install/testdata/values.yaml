@@ -28,6 +28,16 @@ metrics:
   prometheusRuleLabels: {role: alerts}
 alerts: {runStalled: 1h30m, backupOld: 8d, noQuorumMargin: 1.5h, quorumLost: 90s, drift: 0s, managerAbsent: 1h, certificateExpiring: 365d}
 dashboard: {enabled: true, label: dashboard, labelValue: "true", annotations: {grafana_folder: Talos}}
+autoscaler:
+  enabled: true
+  port: 9092
+  address: autoscaler.example.com:443
+  image: registry.example.com/autoscaler:v1
+  extraArgs: ["--status-config-map-name=$(a) #1"]
+  resources: {limits: {memory: 1Gi}}
+  clusters:
+    - {namespace: "no", name: prod}
+    - {namespace: team, name: "123", image: registry.example.com/autoscaler:v2, extraArgs: [--v=4], resources: {requests: {cpu: 1}}}
 probes: {port: 9091}
 networkPolicy:
   metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]

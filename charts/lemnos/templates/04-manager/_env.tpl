@@ -7,8 +7,13 @@
   value: "[$(POD_IP)]:{{ int .Values.metrics.port }}"
 - name: LEMNOS_HEALTH_PROBE_BIND_ADDRESS
   value: "[$(POD_IP)]:{{ int .Values.probes.port }}"
+{{- if .Values.autoscaler.enabled }}
+- name: LEMNOS_AUTOSCALER_BIND_ADDRESS
+  value: "[$(POD_IP)]:{{ int .Values.autoscaler.port }}"
+{{- end }}
 {{- range $name, $value := dict
   "GOMEMLIMIT" (.Values.goMemLimit | default "")
+  "LEMNOS_AUTOSCALER_ADDRESS" .Values.autoscaler.address
   "LEMNOS_BACKUP_SECRET" .Values.backup.secretName
   "LEMNOS_CONCURRENCY" (int .Values.concurrency)
   "LEMNOS_CREDENTIAL_TTL" .Values.credentialTTL

@@ -48,6 +48,9 @@ spec:
           ports:
             - {name: metrics, containerPort: {{ int .Values.metrics.port }}}
             - {name: probes, containerPort: {{ int .Values.probes.port }}}
+            {{- if .Values.autoscaler.enabled }}
+            - {name: autoscaler, containerPort: {{ int .Values.autoscaler.port }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 20

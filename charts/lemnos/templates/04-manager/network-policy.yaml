@@ -15,6 +15,10 @@ spec:
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- if .Values.autoscaler.enabled }}
+    # A certificate decides who may call.
+    - ports: [{protocol: TCP, port: {{ int .Values.autoscaler.port }}}]
+    {{- end }}
   # Machines, API servers and backup stores can be at any address.
   egress:
     - {}
