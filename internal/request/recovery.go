@@ -64,6 +64,6 @@ func rotation(what string) *Intent {
 func reset(spec v1alpha1.ClusterResetSpec) *Intent {
 	return &Intent{
 		Operation: v1alpha1.OperationReset, Parts: single(plan.Request{Action: plan.Reset, SystemDisk: spec.WipeSystemDisk, DataDisks: spec.WipeDataDisks}, wipe),
-		Approval: "It destroys the cluster, and wipes every one of its machines.", Command: "lemnos reset", Unbroken: true,
+		Approval: "It destroys the cluster, wipes every one of its machines, and deletes its VMs.", Command: "lemnos reset", Unbroken: true,
 	}
 }

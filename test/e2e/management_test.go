@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -43,7 +44,7 @@ type management struct {
 }
 
 // install applies the compiled bundles, and returns once the manager runs.
-func install(t *testing.T, kubeconfig string, flags ...string) *management {
+func install(t testing.TB, kubeconfig string, flags ...string) *management {
 	t.Helper()
 	log.SetLogger(logr.Discard())
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -66,7 +67,7 @@ func install(t *testing.T, kubeconfig string, flags ...string) *management {
 }
 
 // as returns a client that acts as a user, or as the administrator.
-func (m *management) as(t *testing.T, user string) client.Client {
+func (m *management) as(t testing.TB, user string) client.Client {
 	t.Helper()
 	kinds, config := runtime.NewScheme(), rest.CopyConfig(m.config)
 	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)))
@@ -76,47 +77,47 @@ func (m *management) as(t *testing.T, user string) client.Client {
 	return c
 }
 
-func (m *management) run(t *testing.T, input string, code int, program string, args ...string) string {
+func (m *management) run(t testing.TB, input string, code int, program string, args ...string) string {
 	t.Helper()
 	r := (&project{dir: t.TempDir(), input: input}).startWith(t, append(os.Environ(), "KUBECONFIG="+m.kubeconfig), program, args...)
 	out := r.wait(t, code)
 	return r.progress() + out
 }
 
-func (m *management) kubectl(t *testing.T, code int, args ...string) string {
+func (m *management) kubectl(t testing.TB, code int, args ...string) string {
 	t.Helper()
 	return m.run(t, "", code, testtool.Path(t, "kubectl"), args...)
 }
 
-func (m *management) lemnos(t *testing.T, args ...string) string {
+func (m *management) lemnos(t testing.TB, args ...string) string {
 	t.Helper()
 	return m.run(t, "", 0, binary, append(args, "-n", team)...)
 }
 
-func (m *management) apply(t *testing.T, manifests string) {
+func (m *management) apply(t testing.TB, manifests string) {
 	t.Helper()
 	m.run(t, manifests, 0, testtool.Path(t, "kubectl"), "apply", "-f", "-")
 }
 
 // applyIn applies manifests in the tests' namespace.
-func (m *management) applyIn(t *testing.T, code int, manifests string, flags ...string) string {
+func (m *management) applyIn(t testing.TB, code int, manifests string, flags ...string) string {
 	t.Helper()
 	return m.run(t, manifests, code, testtool.Path(t, "kubectl"), append(flags, "-n", team, "apply", "-f", "-")...)
 }
 
 // submit compiles a project and applies it, as a user without Flux does.
-func (m *management) submit(t *testing.T, p *project, flags ...string) {
+func (m *management) submit(t testing.TB, p *project, flags ...string) {
 	t.Helper()
 	m.apply(t, p.start(t, binary, append([]string{"compile", "bootstrap", "--no-encrypt", "--namespace", team}, flags...)...).wait(t, 0))
 }
 
-func (m *management) patch(t *testing.T, name, spec string) {
+func (m *management) patch(t testing.TB, name, spec string) {
 	t.Helper()
 	m.kubectl(t, 0, "-n", team, "patch", "tc", name, "--type", "merge", "-p", `{"spec": `+spec+`}`)
 }
 
 // until waits for something, through any outage of the management cluster.
-func (m *management) until(t *testing.T, what string, holds func(context.Context) bool) {
+func (m *management) until(t testing.TB, what string, holds func(context.Context) bool) {
 	t.Helper()
 	for deadline := time.Now().Add(m.patience); !holds(t.Context()); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -128,7 +129,7 @@ func (m *management) until(t *testing.T, what string, holds func(context.Context
 func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: team, Name: name} }
 
 // await returns a cluster once its current spec has come to a reason.
-func (m *management) await(t *testing.T, name, reason string) (tc *v1alpha1.TalosCluster) {
+func (m *management) await(t testing.TB, name, reason string) (tc *v1alpha1.TalosCluster) {
 	t.Helper()
 	m.until(t, name+" to be "+reason, func(ctx context.Context) bool {
 		tc = &v1alpha1.TalosCluster{}
@@ -156,7 +157,7 @@ func messageOf(tc *v1alpha1.TalosCluster) string {
 	return meta.FindStatusCondition(tc.Status.Conditions, v1alpha1.ConditionReady).Message
 }
 
-func (m *management) runs(t *testing.T, cluster string) []v1alpha1.RunnerConfig {
+func (m *management) runs(t testing.TB, cluster string) []v1alpha1.RunnerConfig {
 	t.Helper()
 	var list v1alpha1.RunnerConfigList
 	check(t, m.List(t.Context(), &list, client.InNamespace(team), client.MatchingLabels{v1alpha1.ClusterLabel: cluster}))
@@ -164,7 +165,7 @@ func (m *management) runs(t *testing.T, cluster string) []v1alpha1.RunnerConfig 
 }
 
 // awaitRun returns a run once it passes a test.
-func (m *management) awaitRun(t *testing.T, name, what string, test func(*v1alpha1.RunnerConfig) bool) (run *v1alpha1.RunnerConfig) {
+func (m *management) awaitRun(t testing.TB, name, what string, test func(*v1alpha1.RunnerConfig) bool) (run *v1alpha1.RunnerConfig) {
 	t.Helper()
 	m.until(t, "the run "+name+" "+what, func(ctx context.Context) bool {
 		run = &v1alpha1.RunnerConfig{}
@@ -174,7 +175,7 @@ func (m *management) awaitRun(t *testing.T, name, what string, test func(*v1alph
 }
 
 // awaitStep returns once the nth step of a run has begun.
-func (m *management) awaitStep(t *testing.T, name string, n int) {
+func (m *management) awaitStep(t testing.TB, name string, n int) {
 	t.Helper()
 	run := m.awaitRun(t, name, fmt.Sprint("to begin its step ", n), func(run *v1alpha1.RunnerConfig) bool { return len(run.Status.Steps) >= n })
 	if run.Status.Phase != v1alpha1.RunRunning {
@@ -183,7 +184,7 @@ func (m *management) awaitStep(t *testing.T, name string, n int) {
 }
 
 // leader returns the pod that holds the manager's Lease.
-func (m *management) leader(t *testing.T) (pod string) {
+func (m *management) leader(t testing.TB) (pod string) {
 	t.Helper()
 	m.until(t, "a leader", func(ctx context.Context) bool {
 		var lease coordinationv1.Lease
@@ -196,7 +197,7 @@ func (m *management) leader(t *testing.T) (pod string) {
 }
 
 // executor returns the running pod of a run.
-func (m *management) executor(t *testing.T, run string) (pod corev1.Pod) {
+func (m *management) executor(t testing.TB, run string) (pod corev1.Pod) {
 	t.Helper()
 	m.until(t, "the pod of "+run, func(ctx context.Context) bool {
 		var pods corev1.PodList
@@ -210,7 +211,7 @@ func (m *management) executor(t *testing.T, run string) (pod corev1.Pod) {
 	return pod
 }
 
-func (m *management) secret(t *testing.T, name, entry string) string {
+func (m *management) secret(t testing.TB, name, entry string) string {
 	t.Helper()
 	var s corev1.Secret
 	check(t, m.Get(t.Context(), key(name), &s))
@@ -218,21 +219,23 @@ func (m *management) secret(t *testing.T, name, entry string) string {
 }
 
 // awaitNoRunObjects waits until the tenant namespaces hold nothing of any run.
-func (m *management) awaitNoRunObjects(t *testing.T) {
+func (m *management) awaitNoRunObjects(t testing.TB) {
 	t.Helper()
 	m.until(t, "the runs' credentials to be deleted", func(context.Context) bool {
 		return m.kubectl(t, 0, "get", "-A", "jobs,pods,secrets,serviceaccounts,roles,rolebindings,configmaps", "-l", v1alpha1.RunLabel+","+v1alpha1.OwnerNamespaceLabel+"="+team, "-o", "name") == ""
 	})
 }
 
-func (m *management) dump(t *testing.T) {
+func (m *management) dump(t testing.TB) {
 	var (
 		clusters v1alpha1.TalosClusterList
 		runs     v1alpha1.RunnerConfigList
 		hosts    v1alpha1.HostList
+		rosters  v1alpha1.RosterList
+		pools    v1alpha1.NodePoolList
 	)
 	// The test's own context has ended.
-	for _, list := range []client.ObjectList{&clusters, &runs, &hosts} {
+	for _, list := range []client.ObjectList{&clusters, &runs, &hosts, &rosters, &pools} {
 		_ = m.List(context.WithoutCancel(t.Context()), list)
 	}
 	for _, tc := range clusters.Items {
@@ -248,6 +251,13 @@ func (m *management) dump(t *testing.T) {
 		for _, r := range all.Items {
 			t.Logf("%s %s: %v", r.GetKind(), r.GetName(), r.Object["status"])
 		}
+	}
+	for _, np := range pools.Items {
+		t.Logf("pool %s: %+v", np.Name, np.Status)
+	}
+	for _, r := range rosters.Items {
+		text, _ := json.Marshal([]any{r.Sites, r.Pools, r.Machines})
+		t.Logf("roster %s: %s", r.Name, text)
 	}
 	for _, host := range hosts.Items {
 		t.Logf("host %s: %s %+v", host.Name, host.Status.Phase, host.Status.Claim)

@@ -30,7 +30,7 @@ func TestRequestsOfRecovery(t *testing.T) {
 	a.m.submit(t, a.project)
 	a.m.await(t, "test", v1alpha1.ReasonHealthy)
 
-	a.stages(t, []askedStage{
+	inStages(t, []namedStage{
 		{"a restore takes over, and the data is back", a.restores},
 		{"a node gets its config back, and keeps it", a.restoresConfigs},
 		{"schedules back up during a freeze, and keep so many", a.keepsSchedules},

@@ -25,12 +25,12 @@ type asked struct {
 	git map[string]string
 }
 
-type askedStage struct {
+type namedStage struct {
 	name string
 	run  func(*testing.T)
 }
 
-func (a *asked) stages(t *testing.T, stages []askedStage) {
+func inStages(t *testing.T, stages []namedStage) {
 	for _, s := range stages {
 		if !t.Run(s.name, s.run) {
 			return

@@ -15,7 +15,7 @@ func TestRequestsOfNodes(t *testing.T) {
 	t.Parallel()
 	a := &asked{project: newProject(t, sandboxtest.Options{Hosts: 4, Light: true, Management: true}, 1, 2), git: map[string]string{}}
 	a.m = install(t, a.sandbox.Kubeconfig)
-	a.stages(t, []askedStage{
+	inStages(t, []namedStage{
 		{"a request says what is missing", a.saysWhatIsMissing},
 		{"only the named nodes reboot, one request after the other", a.reboots},
 		{"a request is cancelled at a safe point", a.cancels},

@@ -34,12 +34,19 @@ type Progress struct {
 // Assign reads a roster. The machines of a frozen pool are all awaited, and so left alone.
 func Assign(groups []Group, r *v1alpha1.Roster, frozen func(pool string) bool) Assignment {
 	a := Assignment{Roster: r, Nodes: map[string][]v1alpha1.Node{}}
+	// A cloud gives the address of a VM that is gone to the next, perhaps before that is known.
+	newest := map[string]*v1alpha1.RosterMachine{}
+	for i := range r.Machines {
+		if m := &r.Machines[i]; newest[m.Address] == nil || newest[m.Address].RequestedAt.Before(m.RequestedAt) {
+			newest[m.Address] = m
+		}
+	}
 	for i := range r.Machines {
 		m := &r.Machines[i]
 		switch g := Find(groups, m.Pool); {
 		case frozen(m.Pool):
 			a.Awaited = append(a.Awaited, m.Name)
-		case m.Discarded && m.Leaving == "", m.Leaving == "" && (g == nil || !isNode(m)):
+		case m.Discarded && m.Leaving == "", m.Leaving == "" && (g == nil || !isNode(m) || newest[m.Address] != m):
 			a.Awaited = append(a.Awaited, m.Name)
 		case m.Leaving == "":
 			a.Nodes[m.Pool] = append(a.Nodes[m.Pool], g.Node(r, m))
