@@ -48,6 +48,11 @@ func TestManagementCluster(t *testing.T) {
 		t.Errorf("without the CRDs, log says %q", stderr)
 	}
 	kubectl(t, "apply", "--server-side", "-f", "../../charts/lemnos/crds")
+	// The server knows a field of pools that this version does not.
+	for crd, pool := range map[string]string{"nodepools": "", "talosclusters": "/properties/workers/items"} {
+		kubectl(t, "patch", "crd", crd+".lemnos.dev", "--type", "json", "-p",
+			`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec`+pool+`/properties/future", "value": {"type": "string"}}]`)
+	}
 	kubectl(t, "wait", "--for=condition=Established", "crd", "--all")
 
 	t.Run("why never receives a Secret's data", func(t *testing.T) {
