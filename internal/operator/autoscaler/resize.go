@@ -45,7 +45,7 @@ func decrease(delta int32) edit {
 		slices.Reverse(awaited)
 		wasRequested := func(m *v1alpha1.RosterMachine) bool { return m.RequestedAt != nil }
 		unasked := slices.DeleteFunc(slices.Clone(awaited), wasRequested)
-		awaited = append(unasked, slices.DeleteFunc(awaited, func(m *v1alpha1.RosterMachine) bool { return !wasRequested(m) })...)
+		awaited = slices.Concat(unasked, slices.DeleteFunc(awaited, func(m *v1alpha1.RosterMachine) bool { return !wasRequested(m) }))
 		for _, m := range awaited[:max(0, min(int(-delta), len(members)-int(size)))] {
 			m.Leaving = v1alpha1.LeavingAutoscaler
 		}

@@ -39,13 +39,13 @@ func sample(least int32) *v1alpha1.Roster {
 
 // outcome is the size of the pool burst, and the machines that the autoscaler has sent away.
 func outcome(r *v1alpha1.Roster) string {
-	text := fmt.Sprint(r.Pool("burst").Size)
+	words := []string{fmt.Sprint(r.Pool("burst").Size)}
 	for _, m := range r.Machines {
 		if m.Leaving == v1alpha1.LeavingAutoscaler {
-			text += " " + m.Name
+			words = append(words, m.Name)
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func removing(ids ...string) edit {
