@@ -76,6 +76,17 @@ func (s LocationSpec) Backend() Backend {
 	return BackendKubeVirt
 }
 
+// Account returns the Location's own, or nil.
+func (s LocationSpec) Account() *Account {
+	switch {
+	case s.Hetzner != nil && s.Hetzner.Account != nil:
+		return &s.Hetzner.Account.Account
+	case s.Azure != nil && s.Azure.Account != nil:
+		return &s.Azure.Account.Account
+	}
+	return nil
+}
+
 // Limits are what may be made in a Location. One that is left out does not apply.
 type Limits struct {
 	// Types are server types, sizes or instance types. With them, a VirtualMachine
@@ -140,6 +151,8 @@ type HetznerLocation struct {
 }
 
 // AzureLocation is an Azure cloud, and a subscription there.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.account) || !has(oldSelf.account)",message="the account cannot be taken away; make another Location"
 type AzureLocation struct {
 	// Endpoint is the resource manager, by default https://management.azure.com. No pool can set it.
 	// +optional
@@ -206,6 +219,8 @@ type CloudImage struct {
 }
 
 // HetznerAccount is a project, and where in it servers go.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.private) || !self.private || has(self.networkID)",message="private takes a networkID"
 type HetznerAccount struct {
 	Account `json:",inline"`
 

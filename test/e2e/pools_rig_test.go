@@ -134,5 +134,7 @@ func (c *pooled) approve(t testing.TB, cluster string) string {
 func (c *pooled) expectNoLeftovers(t *testing.T) {
 	t.Helper()
 	eventually(t, "nothing to be left over", func() bool { return len(c.sandbox.Leftovers(t)) == 0 })
-	c.expectFairPlay(t)
+	if violations := c.sandbox.Report(t).Violations; len(violations) > 0 {
+		t.Errorf("the referee reports %+v", violations)
+	}
 }

@@ -62,6 +62,10 @@ func (c *pooled) bringsAnAccount(t *testing.T) {
 	// A Secret of that name beside the Locations' own is not the tenant's.
 	c.m.applyIn(t, 0, c.ownAccount(t, system))
 	c.awaitPool(t, "own", v1alpha1.ReasonReferenceMissing, "is not in the namespace "+team)
+	c.m.apply(t, `{apiVersion: lemnos.dev/v1alpha1, kind: TalosCluster, metadata: {name: nosy, namespace: `+system+`}, spec: {talosVersion: v1.12.6, kubernetesVersion: v1.34.3,
+  configContract: v1.12, clusterEndpoint: 127.0.0.1, secrets: {secretRef: {name: none}}, valuesFrom: [{secretRef: {name: `+
+		c.m.kubectl(t, 0, "get", "location", "hetzner", "-o", "jsonpath={.spec.hetzner.account.secretRef.name}")+`}}], controlPlane: {nodes: [{name: a, address: 127.0.0.1}]}}}`)
+	c.m.kubectl(t, 0, "-n", system, "wait", "tc/nosy", "--for", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+v1alpha1.ReasonNotAllowed)
 	c.ownAccount(t, team)
 	if c.expectPool(t, "own", 1); c.vms(t, "test-own-")[0].Account != cloud.Tenant {
 		t.Errorf("the VMs are %+v", c.sandbox.VMs(t))

@@ -165,6 +165,9 @@ spec:
                     pattern: ^https://
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: the account cannot be taken away; make another Location
+                  rule: has(self.account) || !has(oldSelf.account)
               hetzner:
                 description: Hetzner is Hetzner Cloud.
                 properties:
@@ -247,6 +250,9 @@ spec:
                     - region
                     - secretRef
                     type: object
+                    x-kubernetes-validations:
+                    - message: private takes a networkID
+                      rule: '!has(self.private) || !self.private || has(self.networkID)'
                   ca:
                     description: CA is PEM certificates to trust in place of the system's.
                     maxLength: 65536

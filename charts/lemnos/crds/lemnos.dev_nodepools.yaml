@@ -593,6 +593,9 @@ spec:
                             - region
                             - secretRef
                             type: object
+                            x-kubernetes-validations:
+                            - message: private takes a networkID
+                              rule: '!has(self.private) || !self.private || has(self.networkID)'
                           location:
                             description: Location names one for this backend that
                               is open to the cluster's namespace.

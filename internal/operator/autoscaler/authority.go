@@ -23,7 +23,7 @@ import (
 
 const (
 	// authoritySecret is a name that no cluster's Secret can have.
-	authoritySecret = "lemnos-autoscaler-ca"
+	authoritySecret = env.AutoscalerSecret
 
 	caCertKey, caKeyKey = "ca.crt", "ca.key"
 )

@@ -60,7 +60,7 @@ func (d *Declared) IsFrozen(pool string) bool { return d.Faults[pool] != nil }
 // whose machines would seem to have left.
 func (d *Declared) Assign(r *v1alpha1.Roster) (roster.Assignment, error) {
 	if i := slices.IndexFunc(d.Groups, func(g roster.Group) bool { return r.Pool(g.Name) == nil }); i >= 0 {
-		return roster.Assignment{}, condition.Waiting(v1alpha1.ReasonQueued, "The machines of the pool %s are being looked for.", d.Groups[i].Name)
+		return roster.Assignment{}, condition.Waiting(v1alpha1.ReasonWaitingForMachines, "The machines of the pool %s are being looked for.", d.Groups[i].Name)
 	}
 	a := roster.Assign(d.Groups, r, d.IsFrozen)
 	for _, np := range d.NodePools {

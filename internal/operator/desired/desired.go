@@ -69,7 +69,7 @@ func Read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1alph
 }
 
 func read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, others []v1alpha1.Request, own v1alpha1.Request) (_ *Declared, err error) {
-	d, refs := &Declared{Object: tc, Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace}
+	d, refs := &Declared{Object: tc, Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace, check: e.CheckSecret}
 	if d.layOver(others); own != nil {
 		if d.Intent, err = request.Of(own); err == nil {
 			err = d.lay(d.Intent)

@@ -26,6 +26,8 @@ type references struct {
 	ctx       context.Context
 	client    client.Reader
 	namespace string
+	// check, if set, can refuse a Secret.
+	check func(ctx context.Context, namespace, name string) error
 
 	read map[reference]map[string]string
 	err  error
@@ -63,6 +65,8 @@ func (r *references) entries(field string, ref reference) map[string]string {
 	)
 	if ref.kind != "Secret" {
 		object = &m
+	} else if r.check != nil {
+		r.err = r.check(r.ctx, r.namespace, ref.name)
 	}
 	r.get(field, ref.kind, r.namespace, ref.name, object)
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -49,10 +50,11 @@ func TestConformance(t *testing.T) {
 			return errors.New("the connection was reset")
 		},
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			if empty.Load() {
-				return nil
+			err := c.List(ctx, list, options...)
+			if all, ok := list.(*v1alpha1.HostList); ok && empty.Load() {
+				all.Items = slices.DeleteFunc(all.Items, func(host v1alpha1.Host) bool { return host.Status.Claim == nil })
 			}
-			return c.List(ctx, list, options...)
+			return err
 		},
 	}).Build()
 	fault := func(on *atomic.Bool) func(*testing.T) func() {

@@ -1,8 +1,11 @@
 package pools
 
 import (
+	"cmp"
 	"errors"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backend"
@@ -15,7 +18,7 @@ const (
 	soon = time.Second
 	// nodesEvery is the most between two looks at the Nodes of a pool with a health check.
 	nodesEvery = 10 * time.Second
-	// listsEvery is how often a site is listed while some machine there is not as it should
+	// listsEvery is how often at most a site is listed while some machine there is not as it should
 	// be. A cloud's allowance is shared, and on Hetzner is one request a second.
 	listsEvery = 15 * time.Second
 )
@@ -68,7 +71,7 @@ func (t *turn) listPeriod(site *v1alpha1.Site) time.Duration {
 	if site.ID == roster.HostsSite || !site.Surveyed || site.Problem != nil {
 		return 0
 	}
-	period, total := t.Interval, 0
+	period, total := min(t.Interval, max(t.concern(), listsEvery)), 0
 	for _, m := range t.machines() {
 		if m.Site != site.ID || m.RequestedAt == nil {
 			continue
@@ -79,16 +82,25 @@ func (t *turn) listPeriod(site *v1alpha1.Site) time.Duration {
 		case m.Address == "":
 			period = min(period, t.Poll(m.RequestedAt.Time))
 		case !roster.Works(m):
-			period = min(period, listsEvery)
+			period = min(period, max(t.Poll(cmp.Or(m.UnreadySince, m.RequestedAt).Time), listsEvery))
 		}
 	}
 	// A page has 50 machines.
 	return max(period, time.Duration(total/25)*soon)
 }
 
+// concern is how often to look while the cluster says that some machine does not work.
+func (t *turn) concern() time.Duration {
+	status := t.tc.Status
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.ReadyMachines < status.MachineCount {
+		return t.Poll(ready.LastTransitionTime.Time)
+	}
+	return t.Interval
+}
+
 // next returns when the following turn is due, should nothing happen until then.
 func (t *turn) next() time.Duration {
-	next := t.Interval
+	next := t.concern()
 	if t.moved {
 		return soon / 10
 	}

@@ -30,7 +30,7 @@ func (t *turn) release(ctx context.Context) error {
 			continue
 		}
 		m.Discarded = true
-		if m.Leaving != v1alpha1.LeavingUnhealthy && m.Leaving != v1alpha1.LeavingLost || !roster.Boots(m) {
+		if m.Leaving != v1alpha1.LeavingUnhealthy && (m.Leaving != v1alpha1.LeavingLost || !m.Joined) || !roster.Boots(m) {
 			continue
 		}
 		// No run tells of these.

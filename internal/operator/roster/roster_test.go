@@ -168,7 +168,7 @@ func TestWhatTheEngineIsTold(t *testing.T) {
 // VMs carry these. If one changed, an upgrade of Lemnos would replace them all.
 func TestRevisionsAndSitesKeepTheirIDs(t *testing.T) {
 	g := group(t, vms+"replicas: 1, taints: {a: NoSchedule}, ")
-	if got := g.Revision() + " " + roster.SiteOf(g.Source); got != "GOLDEN" {
+	if got := g.Revision() + " " + roster.SiteOf(g.Source); got != "55a5cc7bc649 hetzner-372da58885f8" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -77,6 +77,8 @@ func (o *Opener) Open(ctx context.Context, owner backend.Owner, source v1alpha1.
 	namespace := owner.Namespace
 	if source.Account() == nil {
 		source, namespace = accountOf(spec), o.Namespace
+	} else if err := o.CheckSecret(ctx, namespace, source.Account().SecretRef.Name); err != nil {
+		return nil, err
 	}
 	if source.Account() == nil {
 		return nil, condition.Stalled(v1alpha1.ReasonInvalidSpec, "The Location %s has no account, so give the pool one of your own.", site.Location.Name)

@@ -1,0 +1,33 @@
+package env
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/condition"
+)
+
+// AutoscalerSecret, in the manager's namespace, has the CA of the autoscalers.
+const AutoscalerSecret = "lemnos-autoscaler-ca"
+
+// CheckSecret refuses a spec's reference to a Secret that is the administrator's. That
+// can happen only in the manager's own namespace.
+func (e *Env) CheckSecret(ctx context.Context, namespace, name string) error {
+	if namespace != e.Namespace {
+		return nil
+	}
+	var all v1alpha1.LocationList
+	if err := e.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list the Locations: %w", err)
+	}
+	if name == AutoscalerSecret || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {
+		return l.Spec.Account() != nil && l.Spec.Account().SecretRef.Name == name
+	}) {
+		return condition.Stalled(v1alpha1.ReasonNotAllowed, "The Secret %s is a Location's or the manager's own, and no spec can refer to it.", name)
+	}
+	return nil
+}
