@@ -58,10 +58,11 @@ soak: ## Kill long jobs around every write, and run 20,000 seeds of the simulati
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 
-bench: ## Measure rendering, a rollout against its floor, large plans and a large backup.
+bench: ## Measure rendering, a rollout against its floor, large plans, a large backup and a scale-out.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
-	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench . -benchtime 3x
+	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench 'Plan|Backup' -benchtime 3x
+	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench ScaleOut -benchtime 1x
 
 lint: ## Run the linters, and check that go.mod is tidy.
 	@$(GO) run ./hack/tools golangci-lint

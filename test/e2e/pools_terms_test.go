@@ -37,6 +37,7 @@ func (c *pooled) keepsToItsLocation(t *testing.T) {
 	terms := func(spec string) {
 		c.m.kubectl(t, 0, "patch", "location", "azure", "--type", "merge", "-p", `{"spec": `+spec+`}`)
 	}
+	c.m.applyIn(t, 0, example(t, "pools/locations")+"---\n"+example(t, "pools/pools"), "--dry-run=server")
 	c.m.await(t, "test", v1alpha1.ReasonHealthy)
 	terms(`{"namespaces": ["others"], "limits": {"types": ["Standard_D4s_v5"], "machinesPerNamespace": 1}}`)
 	c.m.lemnos(t, "pool", "create", "test", "azure", "--replicas", "2", "--azure", "azure", "--type", "Standard_D2s_v5")
