@@ -207,7 +207,7 @@ func (r *racks) areFoundAgain(t *testing.T) {
 			return strings.Contains(messageOf(r.m.await(t, "red", v1alpha1.ReasonSecretsRefused)), "serves its endpoint")
 		})
 		r.m.apply(t, r.exported+r.cluster("red", 0, 1, "{secretRef: {name: from-git}}"))
-		contains(t, messageOf(r.m.await(t, "red", v1alpha1.ReasonWaitingForHosts)), "The cluster exists")
+		contains(t, messageOf(r.m.await(t, "red", v1alpha1.ReasonWaitingForHosts)), "red-cp-0 is at "+r.host(0))
 		r.m.kubectl(t, 0, "delete", "host", "spare", "--timeout", "1m")
 
 		// A blank Host is there, and that of its worker is not yet.
