@@ -138,13 +138,15 @@ func (c *pooled) rolls(t *testing.T) {
 	for _, name := range backends {
 		expect(name, "v1.12.7")
 	}
-	if upgraded := c.callsOf(t, "Upgrade"); len(upgraded) > 0 {
-		t.Errorf("Upgrade went to %v", upgraded)
+	// The new Host has been in the cluster before, and still has the old Talos on its disk.
+	upgraded := []string{addressOf(c.nodes(t, "hosts")["test-hosts-1"])}
+	if !slices.Equal(c.callsOf(t, "Upgrade"), upgraded) {
+		t.Errorf("Upgrade went to %v, want %v", c.callsOf(t, "Upgrade"), upgraded)
 	}
 
 	// In place, a VM needs no image.
 	c.editPool(t, "azure", `{"talosVersion": "v1.12.8", "updateStrategy": null}`)
-	if expect("azure", "v1.12.8"); len(c.callsOf(t, "Upgrade")) != 1 {
+	if expect("azure", "v1.12.8"); len(c.callsOf(t, "Upgrade")) != 2 {
 		t.Errorf("Upgrade went to %v", c.callsOf(t, "Upgrade"))
 	}
 }

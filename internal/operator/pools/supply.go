@@ -133,7 +133,10 @@ func (t *turn) specify(g *roster.Group, machines []*v1alpha1.RosterMachine) (spe
 		// A claim is made at once or not at all, and is then listed.
 		if m.Site != roster.HostsSite {
 			spec.Image = imageOf(g)
-			m.RequestedAt, m.Revision, m.TalosVersion, m.SchematicID = &metav1.Time{Time: t.now}, spec.Revision, spec.Image.Talos, spec.Image.SchematicID
+			m.RequestedAt, m.Revision = &metav1.Time{Time: t.now}, spec.Revision
+		}
+		if m.Site != roster.HostsSite || !m.Joined {
+			m.TalosVersion, m.SchematicID = g.Sample.Talos.String(), g.Sample.Image.SchematicID
 		}
 		specs = append(specs, spec)
 	}

@@ -15,10 +15,12 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backend"
+	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // openSite returns a site by the source of a pool, whose account may have settings of its own.
@@ -166,9 +168,19 @@ func (t *turn) recall(context.Context) error {
 		if t.live || owned {
 			m.Joined = owned && (record.Joined || record.VM) || m.Joined && roster.Boots(m)
 		}
-		if system := record.System; !system.Talos.IsZero() {
+		if system := record.System; !system.Talos.IsZero() && t.hasMoved(m, record) {
 			m.TalosVersion, m.SchematicID = system.Talos.String(), system.Schematic
 		}
 	}
 	return nil
+}
+
+// hasMoved reports whether a machine's Talos counts as the journal has it. A Host joins with
+// whatever is on its disk and is then upgraded, and must not be replaced for that again.
+func (t *turn) hasMoved(m *v1alpha1.RosterMachine, record journal.Machine) bool {
+	noted, err := version.Parse(m.TalosVersion)
+	if g := t.groupOf(m); err != nil || g != nil && record.System == (journal.System{Talos: g.Sample.Talos, Schematic: g.Sample.Image.SchematicID}) {
+		return true
+	}
+	return record.System == record.Target && record.System.Talos.Compare(noted) >= 0
 }
