@@ -26,7 +26,7 @@ func TestAVMIsRetiredOnlyOnceItIsDrainedAndIsNeverWiped(t *testing.T) {
 			return stored.Current.Machines["w-0"].Retired
 		}
 		r.makeVM("w-0")
-		r.deploy("held", "w-0", 1, 1)
+		r.deploy("db", "w-0", 1, 1)
 		r.blocked(plan.ReasonUnsupportedChange, "It is a VM", "replace w-0", "allow wipe")
 
 		// A spec may only be older than the VM.
