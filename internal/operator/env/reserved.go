@@ -11,7 +11,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/condition"
 )
 
-// AutoscalerSecret, in the manager's namespace, has the CA of the autoscalers.
+// AutoscalerSecret has the CA of the autoscalers, in the manager's namespace.
 const AutoscalerSecret = "lemnos-autoscaler-ca"
 
 // CheckSecret refuses a spec's reference to a Secret that is the administrator's. That

@@ -42,24 +42,12 @@ func (t *turn) tend(ctx context.Context) error {
 	var newcomers []*v1alpha1.RosterMachine
 	for _, m := range t.machines() {
 		t.pin(ctx, m)
+		t.noteReadiness(m)
 		node, exists := t.nodeOf(m)
 		_, owned := t.journal.Machines[m.Name]
-		switch present := exists && m.Address != "" && !m.Discarded; {
-		// Time in which nothing could be seen does not count against a machine.
-		case !t.live:
-			m.UnreadySince = nil
-			continue
-		case present && node.Ready:
-			if m.Worked, m.UnreadySince = true, nil; roster.IsCondemned(m) {
-				m.Problem = nil
-			}
-		case m.Worked || m.Joined && exists && node.Silent:
-			m.Worked, m.UnreadySince = true, cmp.Or(m.UnreadySince, &metav1.Time{Time: t.now})
-		}
 		if !exists || m.Address == "" || m.Discarded || m.State == v1alpha1.MachineGone {
 			continue
 		}
-
 		if !owned && roster.Boots(m) && t.journal.Formed && t.mayAct() {
 			newcomers = append(newcomers, m)
 		}
@@ -72,6 +60,20 @@ func (t *turn) tend(ctx context.Context) error {
 		m.ProviderID = cmp.Or(node.ProviderID, m.ProviderID)
 	}
 	return t.enrol(ctx, newcomers)
+}
+
+func (t *turn) noteReadiness(m *v1alpha1.RosterMachine) {
+	switch node, _ := t.nodeOf(m); {
+	// Time in which nothing could be seen does not count against a machine.
+	case !t.live:
+		m.UnreadySince = nil
+	case node.Ready && m.Address != "" && !m.Discarded:
+		if m.Worked, m.UnreadySince = true, nil; roster.IsCondemned(m) {
+			m.Problem = nil
+		}
+	case m.Worked || m.Joined && node.Silent:
+		m.Worked, m.UnreadySince = true, cmp.Or(m.UnreadySince, &metav1.Time{Time: t.now})
+	}
 }
 
 // pin notes which machine a new control plane is, so that no other at its address gets its config.

@@ -29,7 +29,10 @@ func (t *turn) release(ctx context.Context) error {
 		if m.Discarded || m.RequestedAt == nil || t.busy || !t.isSpent(ctx, m) {
 			continue
 		}
-		m.Discarded = true
+		// Of one that somebody else has deleted, parts may be left.
+		if m.Discarded = true; m.State == v1alpha1.MachineGone {
+			m.State = ""
+		}
 		if m.Leaving != v1alpha1.LeavingUnhealthy && (m.Leaving != v1alpha1.LeavingLost || !m.Joined) || !roster.Boots(m) {
 			continue
 		}
@@ -66,15 +69,24 @@ func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 		return false
 	case t.live && record.Retired:
 		return true
-	case m.Problem != nil && m.State == v1alpha1.MachineStopped && !owned && !m.Joined && m.Leaving == "":
+	case !owned && hasFailedToStart(m):
 		return t.now.Sub(m.RequestedAt.Time) > grace
 	case m.Leaving == "" || !t.wasLeaving(m):
 		return false
 	case roster.Boots(m):
 		return t.isWorkerSpent(ctx, m, owned)
-	case owned:
-		return false
-	case m.Site == roster.HostsSite:
+	}
+	return !owned && t.isOutside(ctx, m)
+}
+
+// hasFailedToStart goes by a backend's word that a VM which never ran cannot be placed.
+func hasFailedToStart(m *v1alpha1.RosterMachine) bool {
+	return m.Problem != nil && m.State == v1alpha1.MachineCreating && m.Address == "" && !m.Joined && m.Leaving == ""
+}
+
+// isOutside is for a Host or a control plane that is leaving, and that the journal does not have.
+func (t *turn) isOutside(ctx context.Context, m *v1alpha1.RosterMachine) bool {
+	if m.Site == roster.HostsSite {
 		return t.live || !t.journal.Formed
 	}
 	// A control plane that the journal lacks may still be a member.
@@ -97,20 +109,29 @@ func (t *turn) isWorkerSpent(ctx context.Context, m *v1alpha1.RosterMachine, own
 	return m.Leaving == v1alpha1.LeavingAutoscaler && (node.Cordoned || node.Condemned) && t.inside.IsDrained(ctx, node.Name)
 }
 
+// isGone reports whether nothing of a machine is left but its records, and those can go now.
+func (t *turn) isGone(m *v1alpha1.RosterMachine) bool {
+	record, owned := t.journal.Machines[m.Name]
+	switch wasReset := t.declared.ResetAt != nil && m.Site != roster.HostsSite; {
+	case m.RequestedAt == nil:
+		return wasReset || m.Leaving != "" && (!owned || roster.Boots(m))
+	case !m.Discarded || m.State != v1alpha1.MachineGone:
+		return false
+	case wasReset || !roster.Boots(m):
+		return true
+	}
+	// A run may have it among its nodes.
+	return t.live && (!t.busy || !owned || record.Retired)
+}
+
 // bury deletes the Nodes of the VMs that are gone, and then forgets those.
 func (t *turn) bury(ctx context.Context) error {
 	var gone []string
 	for _, m := range t.machines() {
-		_, owned := t.journal.Machines[m.Name]
-		node, registered := t.nodeOf(m)
-		switch {
-		case m.RequestedAt == nil && (m.Leaving != "" && (!owned || roster.Boots(m)) || t.declared.ResetAt != nil && m.Site != roster.HostsSite):
-		case !m.Discarded || m.State != v1alpha1.MachineGone:
+		if !t.isGone(m) {
 			continue
-		case !roster.Boots(m) || t.declared.ResetAt != nil:
-		case !t.live || t.busy && owned && !t.journal.Machines[m.Name].Retired:
-			continue
-		case registered:
+		}
+		if node, registered := t.nodeOf(m); registered && roster.Boots(m) && m.State == v1alpha1.MachineGone {
 			if err := t.inside.DeleteNode(ctx, node.Name); err != nil {
 				return fmt.Errorf("delete the Node %s: %w", node.Name, err)
 			}

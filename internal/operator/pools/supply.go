@@ -203,8 +203,8 @@ func (t *turn) discard(ctx context.Context) {
 		if !m.Discarded || site == nil || t.pace.isHeld(m.Site, versionOf(site)) {
 			continue
 		}
-		// Of one that somebody else has deleted, parts may be left.
-		if was := t.first.Machine(m.Name); was != nil && was.Discarded && (m.State == v1alpha1.MachineGone || m.State == v1alpha1.MachineDeleting && m.Host == "" || t.pace.isHeld("delete/"+m.Name, "")) {
+		was := t.first.Machine(m.Name)
+		if underWay := m.State == v1alpha1.MachineDeleting && m.Host == "" && was != nil && was.Discarded; underWay || m.State == v1alpha1.MachineGone || t.pace.isHeld("delete/"+m.Name, "") {
 			continue
 		}
 		err := site.Delete(ctx, m.Name)
@@ -215,7 +215,7 @@ func (t *turn) discard(ctx context.Context) {
 		case err != nil:
 		case m.Host != "":
 			m.State = v1alpha1.MachineGone
-		case m.State != v1alpha1.MachineGone:
+		default:
 			m.State = v1alpha1.MachineDeleting
 			t.Events.Eventf(t.tc, nil, corev1.EventTypeNormal, "VMDeleted", "Reconcile", "The VM %s is being deleted: %s.", m.Name, cmp.Or(string(m.Leaving), "it is no part of the cluster"))
 		}

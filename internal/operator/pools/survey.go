@@ -115,6 +115,8 @@ func (t *turn) list(ctx context.Context, id string, site *sites.Site) error {
 			return fmt.Errorf("look for %s: %w", m.Name, err)
 		case m.State == "" && !m.Discarded:
 			m.RequestedAt = nil
+		// Its parts have yet to be deleted.
+		case m.Discarded && m.State != v1alpha1.MachineDeleting:
 		default:
 			m.State, m.Problem = v1alpha1.MachineGone, nil
 		}

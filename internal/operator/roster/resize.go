@@ -9,29 +9,38 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 )
 
+// census is a pool's machines by what becomes of them.
+type census struct {
+	// dead are Hosts that wait for a substitute.
+	fresh, old, dead []*v1alpha1.RosterMachine
+	// vacating keep their places until they are gone, and replaced count against the surge.
+	vacating, replaced int
+}
+
+func (g *Group) census(r *v1alpha1.Roster) (c census) {
+	for _, m := range r.MachinesOf(g.Name) {
+		switch revocable := !m.Discarded && (m.Leaving == "" || m.Leaving == v1alpha1.LeavingScaledDown || m.Leaving == v1alpha1.LeavingPoolDeleted); {
+		case m.Leaving == v1alpha1.LeavingReplaced:
+			c.replaced++
+		case m.Leaving == v1alpha1.LeavingLost, m.Leaving == v1alpha1.LeavingUnhealthy && Boots(m), m.Leaving == "" && m.Discarded:
+			c.vacating++
+		case !revocable:
+		case IsCondemned(m) && m.Leaving == "":
+			c.dead = append(c.dead, m)
+		case g.Replaces() && exists(m) && g.IsOutdated(m):
+			c.old = append(c.old, m)
+		default:
+			c.fresh = append(c.fresh, m)
+		}
+	}
+	return c
+}
+
 // Resize marks the machines that are to leave, and returns how many to add. Without
 // mayRoll, none is replaced for being outdated.
 func (g *Group) Resize(r *v1alpha1.Roster, mayRoll bool) (missing int) {
-	size, all := g.Size(r), r.MachinesOf(g.Name)
-	var fresh, old, dead []*v1alpha1.RosterMachine
-	// vacating keep their places until they are gone, and replaced count against the surge.
-	vacating, replaced := 0, 0
-	for _, m := range all {
-		switch revocable := !m.Discarded && (m.Leaving == "" || m.Leaving == v1alpha1.LeavingScaledDown || m.Leaving == v1alpha1.LeavingPoolDeleted); {
-		case m.Leaving == v1alpha1.LeavingReplaced:
-			replaced++
-		case m.Leaving == v1alpha1.LeavingLost, m.Leaving == v1alpha1.LeavingUnhealthy && Boots(m), m.Leaving == "" && m.Discarded:
-			vacating++
-		case !revocable:
-		case IsCondemned(m) && m.Leaving == "":
-			dead = append(dead, m)
-		case g.Replaces() && exists(m) && g.IsOutdated(m):
-			old = append(old, m)
-		default:
-			fresh = append(fresh, m)
-		}
-	}
-	fresh, old = keep(fresh, size), keep(old, size)
+	size, c := g.Size(r), g.census(r)
+	fresh, old, replaced := keep(c.fresh, size), keep(c.old, size), c.replaced
 
 	surge, unavailable := g.limits(size)
 	if !mayRoll || len(old)+replaced == 0 {
@@ -44,11 +53,11 @@ func (g *Group) Resize(r *v1alpha1.Roster, mayRoll bool) (missing int) {
 	}
 	// Giving up on a Host takes an approval, which would hold up its substitute.
 	if ready+count(old, Works) >= size {
-		for _, m := range dead {
+		for _, m := range c.dead {
 			m.Leaving = v1alpha1.LeavingUnhealthy
 		}
 	}
-	return max(min(size-len(fresh), size+surge-len(fresh)-len(old)-replaced)-vacating, 0)
+	return max(min(size-len(fresh), size+surge-len(fresh)-len(old)-replaced)-c.vacating, 0)
 }
 
 // keep scales some machines down to a count, and returns the rest, the next to go first.
