@@ -83,6 +83,10 @@ type Site struct {
 	// Source leads there, also once no pool does.
 	Source MachineSource `json:"source"`
 
+	// Owner is the mark that the cluster's VMs have there.
+	// +optional
+	Owner string `json:"owner,omitempty"`
+
 	// Surveyed is set once its machines have been listed. Until then none is made there.
 	// +optional
 	Surveyed bool `json:"surveyed,omitempty"`
@@ -208,6 +212,10 @@ type RosterMachine struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
+	// Started is set once it may have run, and so may hold data.
+	// +optional
+	Started bool `json:"started,omitempty"`
+
 	// Joined is set once the cluster's journal has it as a member.
 	// +optional
 	Joined bool `json:"joined,omitempty"`
@@ -253,7 +261,8 @@ const (
 // +kubebuilder:validation:Enum=ScaledDown;PoolDeleted;Autoscaler;Replaced;Unhealthy;Lost
 type Departure string
 
-// The values of Departure. The first two are taken back if the spec is.
+// The values of Departure. The first two are taken back if the spec is, and
+// Unhealthy if a VM recovers.
 const (
 	LeavingScaledDown  Departure = "ScaledDown"
 	LeavingPoolDeleted Departure = "PoolDeleted"

@@ -27,6 +27,9 @@ func TestTheTermsOfPools(t *testing.T) {
 		{"a Location says who may have what", c.keepsToItsLocation},
 		{"a tenant brings its own account", c.bringsAnAccount},
 		{"a pool at fault holds up no other", c.isAtFault},
+		{"a scale-down is called off in the middle of its drain", c.changesItsMind},
+		{"a VM that fails to start is made again", c.failsToStart},
+		{"a lost Roster loses no VM, also at a backend that the pool has left", c.losesItsRoster},
 		{"the autoscaler scales from zero, and Git does not undo that", c.autoscales},
 		{"a new management cluster finds the VMs again", c.findsThemAgain},
 	})
@@ -84,6 +87,47 @@ func (c *pooled) isAtFault(t *testing.T) {
 	if _, kept := c.expectPool(t, "own", 1)["test-own-0"]; !kept {
 		t.Error("its machine was replaced")
 	}
+}
+
+func (c *pooled) changesItsMind(t *testing.T) {
+	before := c.nodes(t, "own")["test-own-0"].UID
+	c.write(t, "held.yaml", `{apiVersion: v1, kind: Pod, metadata: {name: held, labels: {run: held}}, spec: {nodeName: test-own-0, containers: [{name: web, image: web}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: held}, spec: {minAvailable: 1, selector: {matchLabels: {run: held}}}}`)
+	c.kubectl(t, "create", "--validate=false", "-f", "held.yaml")
+	c.editPool(t, "own", `{"replicas": 0}`)
+	eventually(t, "the drain", func() bool { return c.nodes(t, "own")["test-own-0"].Spec.Unschedulable })
+	c.editPool(t, "own", `{"replicas": 1}`)
+	eventually(t, "the cordon to be lifted", func() bool { return isReady(c.nodes(t, "own")["test-own-0"]) })
+	if c.kubectl(t, "delete", "--wait=false", "-f", "held.yaml"); c.expectPool(t, "own", 1)["test-own-0"].UID != before {
+		t.Error("its machine was replaced")
+	}
+}
+
+func (c *pooled) failsToStart(t *testing.T) {
+	c.sandbox.Fault(t, "azure", "no-capacity")
+	c.m.applyIn(t, 0, nodePool("moved", sources["azure"], "replicas: 1"))
+	c.m.kubectl(t, 0, "patch", "location", "azure", "--type", "merge", "-p", `{"spec": {"limits": null}}`)
+	c.awaitPool(t, "moved", v1alpha1.ReasonNoCapacity, "test-moved-0")
+	c.sandbox.Fault(t, "azure", "heal")
+	c.m.applyIn(t, 0, nodePool("moved", sources["hetzner"], "replicas: 1"))
+	if c.expectPool(t, "moved", 1); c.vms(t, "test-moved-")[0].Backend != cloud.Hetzner {
+		t.Errorf("the VMs are %+v", c.vms(t, "test-moved-"))
+	}
+}
+
+func (c *pooled) losesItsRoster(t *testing.T) {
+	c.m.applyIn(t, 0, nodePool("moved", sources["kubevirt"], "replicas: 1"))
+	c.withoutWrites(t, func() {
+		if np := c.awaitPool(t, "moved", v1alpha1.ReasonHealthy); np.Status.UpdatedReplicas == 1 {
+			t.Errorf("status: %+v", np.Status)
+		}
+		c.m.kubectl(t, 0, "-n", team, "delete", "roster", "test")
+		c.m.kubectl(t, 0, "-n", team, "wait", "--for=create", "roster/test")
+	})
+	c.editPool(t, "moved", `{"replicas": 0}`)
+	c.expectPool(t, "moved", 0)
+	c.m.kubectl(t, 0, "-n", team, "delete", "np", "test-moved")
 }
 
 // provider connects as the cluster's autoscaler does.

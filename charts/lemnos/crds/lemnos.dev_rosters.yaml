@@ -114,6 +114,10 @@ spec:
                 site:
                   description: Site is the ID of one.
                   type: string
+                started:
+                  description: Started is set once it may have run, and so may hold
+                    data.
+                  type: boolean
                 state:
                   description: State is what its backend last said. It is empty until
                     that has the machine.
@@ -245,6 +249,9 @@ spec:
               properties:
                 id:
                   description: ID is a digest of what tells it from others.
+                  type: string
+                owner:
+                  description: Owner is the mark that the cluster's VMs have there.
                   type: string
                 problem:
                   description: Problem says why it cannot be listed now.

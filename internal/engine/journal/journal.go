@@ -102,6 +102,8 @@ type Machine struct {
 	// wipe. Retired is set once it has been drained for its backend to delete.
 	VM      bool `json:"vm,omitempty"`
 	Retired bool `json:"retired,omitempty"`
+	// Site leads the operator to the backend of any machine that it has made there.
+	Site string `json:"site,omitempty"`
 	// Pending is the step that has begun on the machine and is not yet verified.
 	Pending Pending `json:"pending,omitzero"`
 	// Failed is a failed step whose place in Pending a reboot, a rollback or a

@@ -5,6 +5,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	engine "lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/roster"
 )
@@ -52,4 +53,13 @@ func (p *pass) scalesDown(s v1alpha1.RunStep) bool {
 	}
 	asked := []v1alpha1.Departure{v1alpha1.LeavingScaledDown, v1alpha1.LeavingAutoscaler, v1alpha1.LeavingReplaced, v1alpha1.LeavingUnhealthy}
 	return slices.Contains(asked, m.Leaving) && (roster.Boots(m) || m.Host != "" && (s.UUID != "" || len(s.MACs) > 0))
+}
+
+// keepsVM reports whether a run has yet to drain a VM that no longer leaves. Its digest does not show that.
+func (p *pass) keepsVM(run *v1alpha1.RunnerConfig) bool {
+	return slices.ContainsFunc(run.Spec.Steps, func(s v1alpha1.RunStep) bool {
+		m := p.assigned.Roster.Machine(s.Node)
+		done := slices.ContainsFunc(run.Status.Steps, func(result v1alpha1.StepResult) bool { return result.ID == s.ID && result.State == string(engine.Done) })
+		return s.Action == string(plan.Remove) && !done && m != nil && roster.Boots(m) && m.Joined && m.Leaving == "" && !m.Discarded
+	})
 }

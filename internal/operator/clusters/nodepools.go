@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -161,6 +162,8 @@ func (p *pass) poolState(np *v1alpha1.NodePool, name string, cluster *condition.
 		return condition.Waiting(string(plan.ReasonNotFormed), "It waits for its cluster. %s", cluster.Message)
 	case progress != nil && progress.Reason != "":
 		return stateOf(progress)
+	case status.Size > 0 && meta.IsStatusConditionTrue(p.tc.Status.Conditions, v1alpha1.ConditionCNIPending):
+		return condition.Waiting(v1alpha1.ReasonCNIPending, "Its Nodes become Ready once a CNI is installed.")
 	case status.Replicas != status.Size || status.ReadyReplicas != status.Size:
 		return condition.Waiting(v1alpha1.ReasonUnhealthy, "It should have %d machines, and has %d, of which %d work.", status.Size, status.Replicas, status.ReadyReplicas)
 	case slices.ContainsFunc(p.review.Plan.Steps, func(s plan.Step) bool { return p.poolOf(s.Node) == name }):

@@ -196,6 +196,8 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 	switch waiting := run.Status.StartedAt == nil; {
 	case run.Spec.Digest != p.desired.Digest:
 		why = "The spec has changed."
+	case p.keepsVM(run):
+		why = "A VM that it would remove is to stay."
 	// What a request is in the middle of says nothing about this plan.
 	case p.guest != "":
 	case waiting && len(p.review.Plan.Steps) == 0 && !runs.IsApproved(run):

@@ -44,6 +44,8 @@ type Declared struct {
 	Reset  string
 	// ResetAt is when that succeeded, and nil until then.
 	ResetAt *metav1.Time
+	// Spared names the nodes that it has left out.
+	Spared []string
 	// Underway names a layer that has yet to reach all its nodes.
 	Underway string
 	// Intent is that of the request which it was read for, and empty if there is none.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/request"
 )
@@ -60,6 +61,11 @@ func (d *Declared) layOver(layers []v1alpha1.Request) {
 		case err != nil:
 		case in.Operation == v1alpha1.OperationReset:
 			d.Reset, d.ResetAt = request.Name(r), r.RequestStatus().FinishedAt
+			for _, skip := range in.Parts[0].Skip {
+				if skip.Check == cluster.CheckEveryNode {
+					d.Spared = append(d.Spared, skip.Node)
+				}
+			}
 		case in.IsLayer():
 			_ = d.lay(in)
 			if d.Layers = append(d.Layers, request.Name(r)); !r.RequestStatus().Phase.Ended() {

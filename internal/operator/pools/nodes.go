@@ -3,6 +3,7 @@ package pools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -48,7 +49,7 @@ func (t *turn) tend(ctx context.Context) error {
 		if !exists || m.Address == "" || m.Discarded || m.State == v1alpha1.MachineGone {
 			continue
 		}
-		if !owned && roster.Boots(m) && t.journal.Formed && t.mayAct() {
+		if t.isNews(m) {
 			newcomers = append(newcomers, m)
 		}
 		if node.ProviderID == "" && m.ProviderID != "" && !node.Uninitialized && (owned || roster.Boots(m)) && t.mayAct() {
@@ -71,6 +72,9 @@ func (t *turn) noteReadiness(m *v1alpha1.RosterMachine) {
 		if m.Worked, m.UnreadySince = true, nil; roster.IsCondemned(m) {
 			m.Problem = nil
 		}
+		if roster.Boots(m) && m.Leaving == v1alpha1.LeavingUnhealthy {
+			m.Leaving = ""
+		}
 	case m.Worked || m.Joined && node.Silent:
 		m.Worked, m.UnreadySince = true, cmp.Or(m.UnreadySince, &metav1.Time{Time: t.now})
 	}
@@ -89,6 +93,30 @@ func (t *turn) pin(ctx context.Context, m *v1alpha1.RosterMachine) {
 	}
 }
 
+// isNews reports whether the journal has yet to hear of a VM whose Node is there, or of its site.
+func (t *turn) isNews(m *v1alpha1.RosterMachine) bool {
+	record, owned := t.journal.Machines[m.Name]
+	return t.journal.Formed && t.mayAct() && m.Site != roster.HostsSite && record.Site == "" && (roster.Boots(m) || owned && record.Joined && !t.busy)
+}
+
+// siteText is as much of a source as it takes to find its machines again.
+func siteText(source v1alpha1.MachineSource) string {
+	source = *source.DeepCopy()
+	if account := source.Account(); account != nil {
+		account.Images = nil
+	}
+	text, _ := json.Marshal(source) // Every API type marshals.
+	return string(text)
+}
+
+// sourceOf reads that back, and is zero for a machine without it.
+func sourceOf(record journal.Machine) (source v1alpha1.MachineSource) {
+	if json.Unmarshal([]byte(record.Site), &source) != nil {
+		return v1alpha1.MachineSource{}
+	}
+	return source
+}
+
 func (t *turn) enrol(ctx context.Context, newcomers []*v1alpha1.RosterMachine) error {
 	if len(newcomers) == 0 {
 		return nil
@@ -96,6 +124,9 @@ func (t *turn) enrol(ctx context.Context, newcomers []*v1alpha1.RosterMachine) e
 	err := t.record(ctx, func(j *journal.Journal) {
 		for _, m := range newcomers {
 			j.Edit(m.Name, func(record *journal.Machine) {
+				if record.Site = siteText(t.roster.Site(m.Site).Source); !roster.Boots(m) {
+					return
+				}
 				talos, _ := version.Parse(m.TalosVersion) // It is empty for one that was found again.
 				record.VM, record.Joined, record.Address, record.Pool, record.NodeName = true, true, addressOf(m), m.Pool, m.Name
 				record.Applied, record.System = cmp.Or(record.Applied, m.Config), cmp.Or(record.System, journal.System{Talos: talos, Schematic: m.SchematicID})

@@ -28,6 +28,8 @@ type pace struct {
 	// listed is by site, and holds by site or pool.
 	listed map[string]time.Time
 	holds  map[string]hold
+	// judgingSince is when the health checks last held still, and discardedAt when a machine was last given up.
+	judgingSince, discardedAt time.Time
 }
 
 // hold keeps a call that has failed from being made again at once, unless what it was made with has changed.
@@ -53,6 +55,10 @@ func (p *pace) note(key, basis string, err error) {
 	if limit, ok := errors.AsType[*backend.RateLimitError](err); ok {
 		h = hold{until: time.Now().Add(min(max(limit.Wait, soon), time.Hour))}
 	}
+	p.put(key, h)
+}
+
+func (p *pace) put(key string, h hold) {
 	if p.holds == nil {
 		p.holds = map[string]hold{}
 	}
@@ -78,7 +84,7 @@ func (t *turn) listPeriod(site *v1alpha1.Site) time.Duration {
 		}
 		switch total++; {
 		case m.Discarded:
-			period = min(period, 2*soon)
+			period = min(period, t.Poll(t.pace.discardedAt))
 		case m.Address == "":
 			period = min(period, t.Poll(m.RequestedAt.Time))
 		case !roster.Works(m):
@@ -115,7 +121,9 @@ func (t *turn) next() time.Duration {
 	}
 	for _, m := range t.machines() {
 		switch g := t.groupOf(m); {
-		case m.Discarded, m.Leaving != "" && !t.wasLeaving(m):
+		case m.Discarded:
+			next = min(next, t.Poll(t.pace.discardedAt)/2)
+		case m.Leaving != "" && !t.wasLeaving(m):
 			next = min(next, soon)
 		case m.RequestedAt != nil && !m.Worked:
 			next = min(next, max(time.Since(m.RequestedAt.Time)/30, soon), time.Minute)

@@ -116,7 +116,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.paces.Delete(request)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	known, _ := r.paces.LoadOrStore(request, &pace{})
+	known, _ := r.paces.LoadOrStore(request, &pace{discardedAt: t.now})
 	t.pace, _ = known.(*pace)
 
 	switch err := t.run(ctx); {
@@ -141,7 +141,7 @@ func (t *turn) countsAny(ctx context.Context, key client.ObjectKey) (bool, error
 	}
 	spec := t.tc.Spec
 	counts := spec.ControlPlane.Replicas != nil || slices.ContainsFunc(spec.Workers, func(p v1alpha1.Pool) bool { return p.IsCounted() })
-	return t.tc.DeletionTimestamp == nil && (counts || len(t.tc.Status.NodePools)+len(r.Sites)+len(r.Pools) > 0), nil
+	return t.tc.DeletionTimestamp == nil && (counts || len(t.tc.Status.NodePools)+len(r.Sites)+len(r.Pools) > 0 || t.hasClaims(ctx)), nil
 }
 
 // save writes the roster if it has changed, and fails if somebody else has changed it.

@@ -26,11 +26,11 @@ func (t *turn) release(ctx context.Context) error {
 		return err
 	}
 	for _, m := range t.machines() {
-		if m.Discarded || m.RequestedAt == nil || t.busy || !t.isSpent(ctx, m) {
+		if m.Discarded || m.RequestedAt == nil || !t.missesRotation(m) && (t.busy || !t.isSpent(ctx, m)) {
 			continue
 		}
 		// Of one that somebody else has deleted, parts may be left.
-		if m.Discarded = true; m.State == v1alpha1.MachineGone {
+		if m.Discarded, t.pace.discardedAt = true, t.now; m.State == v1alpha1.MachineGone {
 			m.State = ""
 		}
 		if m.Leaving != v1alpha1.LeavingUnhealthy && (m.Leaving != v1alpha1.LeavingLost || !m.Joined) || !roster.Boots(m) {
@@ -50,6 +50,12 @@ func (t *turn) release(ctx context.Context) error {
 	return nil
 }
 
+// missesRotation reports whether a VM would join with keys that are being replaced. No run knows of it.
+func (t *turn) missesRotation(m *v1alpha1.RosterMachine) bool {
+	_, registered := t.nodeOf(m)
+	return t.keys.Rotation != nil && roster.Boots(m) && m.Config != "" && !m.Joined && t.live && !registered && t.mayAct()
+}
+
 // wasLeaving reports whether a machine was so before the runs were read.
 func (t *turn) wasLeaving(m *v1alpha1.RosterMachine) bool {
 	was := t.first.Machine(m.Name)
@@ -61,7 +67,7 @@ func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 	record, owned := t.journal.Machines[m.Name]
 	switch reset := t.declared.ResetAt; {
 	case reset != nil:
-		return m.Site != roster.HostsSite && !t.journal.Formed && !t.live && m.RequestedAt.Before(reset)
+		return m.Site != roster.HostsSite && !t.journal.Formed && !t.live && m.RequestedAt.Before(reset) && !slices.Contains(t.declared.Spared, m.Name)
 	// One that was claimed before the journal could be read may stand in for the real machine.
 	case m.Host != "" && owned && t.live:
 		return record.Address != addressOf(m) && !record.Identity.Same(facts.Identity{UUID: m.UUID, MACs: []string{m.MAC}})
@@ -69,8 +75,8 @@ func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 		return false
 	case t.live && record.Retired:
 		return true
-	case !owned && hasFailedToStart(m):
-		return t.now.Sub(m.RequestedAt.Time) > grace
+	case !owned && hasFailedToStart(m) && t.groupOf(m) != nil:
+		return t.now.Sub(m.RequestedAt.Time) > grace || m.Revision != t.groupOf(m).Revision()
 	case m.Leaving == "" || !t.wasLeaving(m):
 		return false
 	case roster.Boots(m):
@@ -81,7 +87,7 @@ func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 
 // hasFailedToStart goes by a backend's word that a VM which never ran cannot be placed.
 func hasFailedToStart(m *v1alpha1.RosterMachine) bool {
-	return m.Problem != nil && m.State == v1alpha1.MachineCreating && m.Address == "" && !m.Joined && m.Leaving == ""
+	return m.Problem != nil && m.State == v1alpha1.MachineCreating && !m.Started && !m.Joined && m.Leaving == ""
 }
 
 // isOutside is for a Host or a control plane that is leaving, and that the journal does not have.
@@ -103,6 +109,9 @@ func (t *turn) isWorkerSpent(ctx context.Context, m *v1alpha1.RosterMachine, own
 	// That takes an approval, unless it has never been part of the cluster.
 	case m.Leaving == v1alpha1.LeavingPoolDeleted:
 		return !owned && !m.Joined && t.isDown(m) && (m.Problem != nil || m.State == v1alpha1.MachineGone || t.now.Sub(m.RequestedAt.Time) > grace)
+	// Silence alone skips no window and no approval.
+	case m.Leaving == v1alpha1.LeavingScaledDown, m.Leaving == v1alpha1.LeavingReplaced:
+		return !owned && !m.Joined && t.isDown(m)
 	case t.isDown(m):
 		return true
 	}

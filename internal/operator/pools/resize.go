@@ -3,7 +3,9 @@ package pools
 import (
 	"context"
 	"slices"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -26,6 +28,9 @@ func (t *turn) resize(ctx context.Context) error {
 		return err
 	}
 	judges := t.isSteady() && !t.awaitsCNI()
+	if !judges || t.pace.judgingSince.IsZero() {
+		t.pace.judgingSince = t.now
+	}
 	for i := range t.declared.Groups {
 		g := &t.declared.Groups[i]
 		pool := t.roster.Pool(g.Name)
@@ -34,7 +39,7 @@ func (t *turn) resize(ctx context.Context) error {
 		}
 		// A node that a run reboots is down too.
 		if judges && !t.busy {
-			if problem := g.CheckHealth(t.roster, t.now); problem != nil {
+			if problem := g.CheckHealth(t.roster, t.pace.judgingSince, t.now); problem != nil {
 				pool.Problem = problem
 			}
 		}
@@ -75,7 +80,10 @@ func (t *turn) noteLoss(ctx context.Context, m *v1alpha1.RosterMachine) {
 		}
 	case m.State != v1alpha1.MachineGone:
 	case roster.Boots(m) && t.isDown(m):
-		m.Leaving, m.Problem = v1alpha1.LeavingLost, nil
+		if m.Leaving, m.Problem = v1alpha1.LeavingLost, nil; !m.Joined && !t.wasLeaving(m) {
+			t.pace.put("pool/"+m.Pool, hold{until: time.Now().Add(time.Minute)})
+			t.Events.Eventf(t.tc, nil, corev1.EventTypeWarning, "VMVanished", "Reconcile", "The VM %s has gone before it joined. Another is made in a minute.", m.Name)
+		}
 	case roster.Boots(m) && t.live, m.Site != roster.HostsSite && !roster.Boots(m) && t.look(ctx, m).State == facts.Configured:
 		m.Problem = &v1alpha1.Problem{Reason: v1alpha1.ReasonWaitingForMachines, Message: "Its backend does not have it, but it has yet to be seen down."}
 	// The engine puts a blank machine in the place of the old one, or restores onto it.

@@ -17,6 +17,7 @@ import (
 	"lemnos.dev/lemnos/internal/backend"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/sites"
@@ -54,9 +55,8 @@ func (t *turn) survey(ctx context.Context) error {
 	for i := range t.roster.Sites {
 		entry := &t.roster.Sites[i]
 		site, err := t.openSite(ctx, entry.Source)
-		if err == nil && !slices.ContainsFunc(t.roster.Machines, func(m v1alpha1.RosterMachine) bool { return m.Site == entry.ID }) {
-			// A namespace must not even use up the allowance of a Location that is closed to it.
-			err = site.IsOpenTo(t.tc.Namespace)
+		if err == nil {
+			err = t.mayList(entry, site)
 		}
 		if err == nil {
 			if t.pace.isHeld(entry.ID, versionOf(site)) {
@@ -71,6 +71,20 @@ func (t *turn) survey(ctx context.Context) error {
 		if entry.Problem = problemOf(entry.Source, err); err == nil {
 			entry.Surveyed, t.open[entry.ID] = true, site
 		}
+	}
+	return nil
+}
+
+func (t *turn) mayList(entry *v1alpha1.Site, site *sites.Site) error {
+	owner := sites.OwnerOf(t.tc, t.keys.Bundle).ID
+	switch used := slices.ContainsFunc(t.roster.Machines, func(m v1alpha1.RosterMachine) bool { return m.Site == entry.ID && m.RequestedAt != nil }); {
+	case site.Location == nil:
+	// A namespace must not even use up the allowance of a Location that is closed to it.
+	case !used:
+		entry.Owner = owner
+		return site.IsOpenTo(t.tc.Namespace)
+	case entry.Owner != owner:
+		return condition.Stalled(v1alpha1.ReasonNameTaken, "The Roster has the VMs of an earlier cluster of this name, with other secrets. Delete those VMs, and then the Roster.")
 	}
 	return nil
 }
@@ -96,7 +110,8 @@ func (t *turn) list(ctx context.Context, id string, site *sites.Site) error {
 			m = &t.roster.Machines[len(t.roster.Machines)-1]
 		}
 		if m.RequestedAt == nil || m.State == v1alpha1.MachineGone && !m.Discarded {
-			m.Site, m.RequestedAt = id, &metav1.Time{Time: t.now}
+			// Nothing says what it has been through.
+			m.Site, m.RequestedAt, m.Started = id, &metav1.Time{Time: t.now}, true
 			defer t.makeRoomIn(m.Pool)
 		}
 		if m.Site == id {
@@ -134,6 +149,7 @@ func (t *turn) makeRoomIn(name string) {
 
 func (t *turn) observe(m *v1alpha1.RosterMachine, seen backend.Machine) {
 	m.State, m.ProviderID, m.Revision, m.Host = seen.State, cmp.Or(seen.ProviderID, m.ProviderID), seen.Revision, seen.Host
+	m.Started = m.Started || seen.State != v1alpha1.MachineCreating
 	if seen.Address.IsValid() {
 		m.Address = seen.Address.String()
 	}
@@ -148,21 +164,10 @@ func (t *turn) observe(m *v1alpha1.RosterMachine, seen backend.Machine) {
 // to be applied, or whose VM has gone while no manager looked.
 func (t *turn) recall(context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(t.journal.Machines)) {
-		record := t.journal.Machines[name]
-		i := slices.IndexFunc(t.declared.Groups, func(g roster.Group) bool { return g.Names(name) })
-		if i < 0 || t.roster.Machine(name) != nil {
-			continue
+		if m := t.remembered(name); m != nil && t.roster.Machine(name) == nil && t.open[m.Site] != nil {
+			t.roster.Machines = append(t.roster.Machines, *m)
+			t.makeRoomIn(m.Pool)
 		}
-		g := &t.declared.Groups[i]
-		if _, named := t.declared.Cluster.Node(name); named || t.open[roster.SiteOf(g.Source)] == nil || record.VM != (backend.IsVM(g.Source) && g.Name != roster.ControlPlane) {
-			continue
-		}
-		m := v1alpha1.RosterMachine{Name: name, Pool: g.Name, Site: roster.SiteOf(g.Source), Joined: true}
-		if backend.IsVM(g.Source) {
-			m.State, m.Address, m.RequestedAt = v1alpha1.MachineGone, record.Address.String(), &metav1.Time{Time: t.now}
-		}
-		t.roster.Machines = append(t.roster.Machines, m)
-		t.makeRoomIn(g.Name)
 	}
 
 	for _, m := range t.machines() {
@@ -173,6 +178,22 @@ func (t *turn) recall(context.Context) error {
 		if system := record.System; !system.Talos.IsZero() && t.hasMoved(m, record) {
 			m.TalosVersion, m.SchematicID = system.Talos.String(), system.Schematic
 		}
+	}
+	return nil
+}
+
+// remembered returns the entry of a counted machine that its site does not have, or nil for any other.
+func (t *turn) remembered(name string) *v1alpha1.RosterMachine {
+	record := t.journal.Machines[name]
+	m := &v1alpha1.RosterMachine{Name: name, Pool: cmp.Or(record.Pool, roster.ControlPlane), Site: roster.SiteOf(sourceOf(record)), Joined: true}
+	_, named := t.declared.Cluster.Node(name)
+	switch g := t.groupOf(m); {
+	case named:
+	case m.Site != roster.HostsSite:
+		m.State, m.Address, m.RequestedAt, m.Started = v1alpha1.MachineGone, record.Address.String(), &metav1.Time{Time: t.now}, true
+		return m
+	case g != nil && g.Source.Hosts != nil && g.Names(name) && !record.VM:
+		return m
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/backend"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
@@ -174,8 +176,13 @@ func (t *turn) machines() (all []*v1alpha1.RosterMachine) {
 }
 
 // register gives each group its site and its size.
-func (t *turn) register(context.Context) error {
+func (t *turn) register(ctx context.Context) error {
 	r := t.roster
+	for _, source := range t.formerSources(ctx) {
+		if id := roster.SiteOf(source); r.Site(id) == nil {
+			r.Sites = append(r.Sites, v1alpha1.Site{ID: id, Source: source})
+		}
+	}
 	for i := range t.declared.Groups {
 		g := &t.declared.Groups[i]
 		id, size := roster.SiteOf(g.Source), int32(g.Size(r))
@@ -191,14 +198,37 @@ func (t *turn) register(context.Context) error {
 	return nil
 }
 
+// formerSources lead to the sites where the cluster has machines, whatever its spec says now.
+func (t *turn) formerSources(ctx context.Context) (sources []v1alpha1.MachineSource) {
+	for _, name := range slices.Sorted(maps.Keys(t.journal.Machines)) {
+		if source := sourceOf(t.journal.Machines[name]); backend.IsVM(source) {
+			sources = append(sources, source)
+		}
+	}
+	if t.hasClaims(ctx) {
+		sources = append(sources, v1alpha1.MachineSource{Hosts: &v1alpha1.HostSource{}})
+	}
+	return sources
+}
+
+func (t *turn) hasClaims(ctx context.Context) bool {
+	var all v1alpha1.HostList
+	// A cache that has synced does not fail.
+	_ = t.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
+	return slices.ContainsFunc(all.Items, func(host v1alpha1.Host) bool {
+		return host.Status.Claim != nil && host.Status.Claim.Namespace == t.tc.Namespace && host.Status.Claim.Cluster == t.tc.Name
+	})
+}
+
 // tidy forgets the pools and the sites that neither the spec nor a machine has.
-func (t *turn) tidy(context.Context) error {
-	r := t.roster
+func (t *turn) tidy(ctx context.Context) error {
+	r, former := t.roster, t.formerSources(ctx)
 	r.Pools = slices.DeleteFunc(r.Pools, func(p v1alpha1.RosterPool) bool {
 		return roster.Find(t.declared.Groups, p.Name) == nil && !t.declared.IsFrozen(p.Name) && len(r.MachinesOf(p.Name)) == 0
 	})
 	r.Sites = slices.DeleteFunc(r.Sites, func(s v1alpha1.Site) bool {
 		return !slices.ContainsFunc(t.declared.Groups, func(g roster.Group) bool { return roster.SiteOf(g.Source) == s.ID }) &&
+			!slices.ContainsFunc(former, func(source v1alpha1.MachineSource) bool { return roster.SiteOf(source) == s.ID }) &&
 			!slices.ContainsFunc(r.Machines, func(m v1alpha1.RosterMachine) bool { return m.Site == s.ID })
 	})
 	return nil

@@ -131,7 +131,10 @@ func (g *Group) Size(r *v1alpha1.Roster) int {
 	if g.Replicas != nil {
 		return int(*g.Replicas)
 	}
-	size := int32(len(Members(r, g.Name)))
+	// Its machines may have been found before the pool was applied.
+	size := int32(count(r.MachinesOf(g.Name), func(m *v1alpha1.RosterMachine) bool {
+		return !m.Discarded && (m.Leaving == "" || m.Leaving == v1alpha1.LeavingPoolDeleted)
+	}))
 	if pool := r.Pool(g.Name); pool != nil && pool.Autoscaling != nil {
 		size = pool.Size
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"lemnos.dev/lemnos/api/v1alpha1"
 )
 
@@ -14,8 +16,9 @@ func IsCondemned(m *v1alpha1.RosterMachine) bool {
 }
 
 // CheckHealth gives up on the machines that have been down for too long, or says why
-// it holds still. The roster must have just been brought up to date with the Nodes.
-func (g *Group) CheckHealth(r *v1alpha1.Roster, now time.Time) *v1alpha1.Problem {
+// it holds still. The roster must have just been brought up to date with the Nodes, and
+// no time before since counts against a machine.
+func (g *Group) CheckHealth(r *v1alpha1.Roster, since, now time.Time) *v1alpha1.Problem {
 	check := g.HealthCheck
 	if check == nil {
 		return nil
@@ -24,15 +27,19 @@ func (g *Group) CheckHealth(r *v1alpha1.Roster, now time.Time) *v1alpha1.Problem
 	startup, _ := time.ParseDuration(cmp.Or(check.NodeStartupTimeout, "20m"))
 	patience, _ := time.ParseDuration(cmp.Or(check.UnhealthyTimeout, "5m"))
 
+	longer := func(than time.Duration, from *metav1.Time) bool {
+		return from != nil && min(now.Sub(from.Time), now.Sub(since)) > than
+	}
+
 	var overdue []*v1alpha1.RosterMachine
 	unhealthy := 0
 	for _, m := range r.MachinesOf(g.Name) {
-		late := Boots(m) && !m.Worked && m.RequestedAt != nil && now.Sub(m.RequestedAt.Time) > startup
+		late := Boots(m) && !m.Worked && longer(startup, m.RequestedAt)
 		switch {
 		case m.Leaving == v1alpha1.LeavingUnhealthy && Boots(m):
 			unhealthy++
 		case m.Leaving != "" || m.Discarded:
-		case late, m.UnreadySince != nil && now.Sub(m.UnreadySince.Time) > patience:
+		case late, longer(patience, m.UnreadySince):
 			unhealthy, overdue = unhealthy+1, append(overdue, m)
 		// Those that failed a moment later belong to the same outage.
 		case m.UnreadySince != nil:

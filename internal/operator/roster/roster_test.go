@@ -84,6 +84,7 @@ func TestATurn(t *testing.T) {
 		"and is taken back with the spec":         {vms + three, "0 1=ScaledDown 2=PoolDeleted", ""},
 		"the autoscaler's is not":                 {vms + "replicas: 2, ", "0 1=Autoscaler", "1=Autoscaler +2"},
 		"autoscaling starts from what there is":   {vms + "autoscaling: {min: 1, max: 5}, ", "0 1 2", ""},
+		"also if they were found before it":       {vms + "autoscaling: {min: 0, max: 5}, ", "0=PoolDeleted 1=PoolDeleted", ""},
 		"within its bounds":                       {vms + "autoscaling: {min: 0, max: 2}, ", "0 1 2", "2=ScaledDown"},
 		"a lost machine keeps its place":          {metal + three, "0 1=Lost 2", "1=Lost"},
 		"in place, nothing is replaced":           {vms + three, "0o 1t 2", ""},
@@ -106,7 +107,7 @@ func TestATurn(t *testing.T) {
 	} {
 		g := group(t, c.pool)
 		r, got := rosterOf(g, c.machines), []string(nil)
-		if problem := g.CheckHealth(r, noon); problem != nil {
+		if problem := g.CheckHealth(r, time.Time{}, noon); problem != nil {
 			got = append(got, problem.Reason)
 		}
 		before := len(r.Machines)
@@ -121,6 +122,14 @@ func TestATurn(t *testing.T) {
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestTimeInWhichTheCheckHeldStillDoesNotCount(t *testing.T) {
+	g := group(t, vms+"replicas: 5, healthCheck: {}, ")
+	r := rosterOf(g, "0 1 2 3d 4l")
+	if g.CheckHealth(r, noon.Add(-time.Minute), noon); len(roster.Members(r, "w")) != 5 {
+		t.Errorf("the machines are %+v", r.Machines)
 	}
 }
 
