@@ -111,7 +111,7 @@ func (t *turn) isWorkerSpent(ctx context.Context, m *v1alpha1.RosterMachine, own
 		return !owned && !m.Joined && t.isDown(m) && (m.Problem != nil || m.State == v1alpha1.MachineGone || t.now.Sub(m.RequestedAt.Time) > grace)
 	// Silence alone skips no window and no approval.
 	case m.Leaving == v1alpha1.LeavingScaledDown, m.Leaving == v1alpha1.LeavingReplaced:
-		return !owned && !m.Joined && t.isDown(m)
+		return !owned && t.isDown(m)
 	case t.isDown(m):
 		return true
 	}
