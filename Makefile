@@ -42,7 +42,7 @@ tools: ## Install the pinned programs that the tests and the demo run into .tool
 # take all the CPU there is run after them, one at a time.
 test: tools ## Run all tests.
 	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
-	$(GO) test -parallel 6 -timeout 30m ./test/e2e
+	$(GO) test -parallel 8 -timeout 30m ./test/e2e
 	$(GO) test -timeout 30m ./test/sim -skip '^$(MUTATIONS)$$'
 
 e2e: tools ## Run the operator's suite on the cluster of MGMT_KUBECONFIG. It erases the machines in INVENTORY.

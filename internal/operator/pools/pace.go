@@ -87,7 +87,7 @@ func (t *turn) listPeriod(site *v1alpha1.Site) time.Duration {
 			period = min(period, t.Poll(t.pace.discardedAt))
 		case m.Address == "":
 			period = min(period, t.Poll(m.RequestedAt.Time))
-		case !roster.Works(m):
+		case !roster.Works(m), m.State == v1alpha1.MachineCreating:
 			period = min(period, max(t.Poll(cmp.Or(m.UnreadySince, m.RequestedAt).Time), listsEvery))
 		}
 	}
