@@ -15,6 +15,8 @@ const (
 	ConditionCNIPending = "CNIPending"
 	// ConditionSecretsInSync says whether the referenced Secret has the secrets in use.
 	ConditionSecretsInSync = "SecretsInSync"
+	// ConditionSignerReady says whether the manager reaches the signer of a hosted or an external control plane.
+	ConditionSignerReady = "SignerReady"
 	// ConditionFilesGenerated is present if the manager keeps machine manifests on disk.
 	ConditionFilesGenerated = "FilesGenerated"
 )
@@ -39,6 +41,14 @@ const (
 	ReasonWaitingForHosts    = "WaitingForHosts"
 	ReasonWaitingForMachines = "WaitingForMachines"
 	ReasonCNIPending         = "CNIPending"
+
+	// ReasonKamajiMissing is for a hosted control plane in a management cluster without Kamaji.
+	ReasonKamajiMissing = "KamajiMissing"
+	// ReasonSubnetConflict is for subnets that overlap the management cluster's, or are not the control plane's.
+	ReasonSubnetConflict         = "SubnetConflict"
+	ReasonWaitingForControlPlane = "WaitingForControlPlane"
+	// ReasonOtherControlPlane is for one that is not the one which the cluster has had.
+	ReasonOtherControlPlane = "OtherControlPlane"
 
 	ReasonQueued           = "Queued"
 	ReasonAwaitingApproval = "AwaitingApproval"

@@ -81,9 +81,25 @@ type NodePoolStatus struct {
 	// +optional
 	UpdatedReplicas int32 `json:"updatedReplicas"`
 
+	// Migration is set for a pool that replaces other Nodes.
+	// +optional
+	Migration *Migration `json:"migration,omitempty"`
+
 	// Conditions has Ready, and whatever else applies.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Migration counts the Nodes that a pool replaces.
+type Migration struct {
+	// Remaining have yet to be drained.
+	Remaining int32 `json:"remaining"`
+
+	// Drained are cordoned until their machines are gone.
+	Drained int32 `json:"drained"`
+
+	// Message says what comes next.
+	Message string `json:"message"`
 }

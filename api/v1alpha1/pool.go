@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/util/intstr"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // Pool is a group of workers that share settings. It either lists its nodes or
 // gives a count.
@@ -57,6 +60,23 @@ type Pool struct {
 	// HealthCheck, if set, replaces counted machines that stay down.
 	// +optional
 	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
+
+	// Replaces selects Nodes that do not run Talos. One of them is drained for
+	// each machine of the pool that works.
+	// +optional
+	Replaces *Replaces `json:"replaces,omitempty"`
+}
+
+// Replaces selects the Nodes that a pool takes the place of. A drained Node stays
+// cordoned. If Cluster API owns its machine, that is scaled away with its disk.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="select the Nodes by matchLabels or matchExpressions"
+type Replaces struct {
+	metav1.LabelSelector `json:",inline"`
+
+	// Paused stops the drain that is under way, begins no other, and scales nothing away.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
 }
 
 // IsCounted reports whether a pool's machines come from a backend.

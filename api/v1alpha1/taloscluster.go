@@ -47,6 +47,7 @@ type TalosClusterList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.secrets) && (has(self.secrets.secretRef) || has(self.secrets.generate) && self.secrets.generate)",message="set secrets.secretRef, or for a new cluster secrets.generate; lemnos compile bootstrap does that for a cluster file"
 // +kubebuilder:validation:XValidation:rule="!(has(self.mode) && self.mode == 'import' && has(self.secrets) && has(self.secrets.generate) && self.secrets.generate)",message="mode import takes the running cluster's secrets in secrets.secretRef, not secrets.generate"
 // +kubebuilder:validation:XValidation:rule="!has(self.talosVersion) || self.talosVersion.matches('^v?[0-9]+[.][0-9]+[.][0-9]+(-.+)?$|[{][{]')",message="talosVersion must be a full version, such as v1.12.6"
+// +kubebuilder:validation:XValidation:rule="has(self.clusterEndpoint) || has(self.controlPlane.hosted) || has(self.controlPlane.external)",message="clusterEndpoint is required"
 type TalosClusterSpec struct {
 	// KubernetesVersion is the version of every Kubernetes component, such as
 	// v1.34.3. Changing it is an upgrade, which restarts them.
@@ -67,10 +68,12 @@ type TalosClusterSpec struct {
 	// ClusterEndpoint is the URL of the Kubernetes API: a VIP, a load balancer
 	// or a control plane. A bare host means https and port 6443. It is also the
 	// issuer of service account tokens, so a running cluster cannot change it.
-	// +required
+	// It is required unless the control plane is hosted or external, and then
+	// defaults to the address of that.
+	// +optional
 	// +kubebuilder:validation:MaxLength=300
 	// +kubebuilder:validation:XValidation:rule="self != '' && (!self.contains('://') || self.startsWith('https://') || self.contains('{{'))",message="clusterEndpoint must be a host or an https URL"
-	ClusterEndpoint string `json:"clusterEndpoint"`
+	ClusterEndpoint string `json:"clusterEndpoint,omitempty"`
 
 	// ClusterName is the name in machine configs and credentials. Defaults to
 	// metadata.name. A change needs no reboot.
@@ -79,7 +82,8 @@ type TalosClusterSpec struct {
 	ClusterName string `json:"clusterName,omitempty"`
 
 	// PodSubnets are the ranges that pods take addresses from, at most one per
-	// IP family. Defaults to 10.244.0.0/16. A running cluster cannot change it.
+	// IP family. Defaults to 10.244.0.0/16, or 10.243.0.0/16 under a hosted control
+	// plane. A running cluster cannot change it.
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
@@ -87,8 +91,8 @@ type TalosClusterSpec struct {
 	PodSubnets []string `json:"podSubnets,omitzero"`
 
 	// ServiceSubnets are the ranges that Services take addresses from, at most
-	// one per IP family. Defaults to 10.96.0.0/12. A running cluster cannot
-	// change it.
+	// one per IP family. Defaults to 10.96.0.0/12, or 10.95.0.0/16 under a hosted
+	// control plane. A running cluster cannot change it.
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
@@ -155,7 +159,7 @@ type TalosClusterSpec struct {
 	// MachineSettings apply to every machine.
 	MachineSettings `json:",inline"`
 
-	// ControlPlane is the machines that run etcd and the Kubernetes API.
+	// ControlPlane is what runs etcd and the Kubernetes API.
 	// +required
 	ControlPlane ControlPlane `json:"controlPlane"`
 
@@ -298,10 +302,11 @@ type Ref struct {
 	Name string `json:"name"`
 }
 
-// ControlPlane is the machines that run etcd and the Kubernetes API. It either
-// lists its nodes or gives a count.
+// ControlPlane is what runs etcd and the Kubernetes API. It lists its nodes, gives
+// a count of them, or is hosted or external.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.nodes) != has(self.replicas)",message="set nodes or replicas"
+// +kubebuilder:validation:XValidation:rule="[has(self.nodes), has(self.replicas), has(self.hosted), has(self.external)].exists_one(set, set)",message="set nodes or replicas, or else hosted or external"
+// +kubebuilder:validation:XValidation:rule="has(self.hosted) == has(oldSelf.hosted) && has(self.external) == has(oldSelf.external)",message="a cluster cannot move to or from a hosted or an external control plane"
 // +kubebuilder:validation:XValidation:rule="has(self.replicas) == has(self.machineTemplate)",message="replicas and machineTemplate go together"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodes) || self.nodes.all(a, self.nodes.exists_one(b, a.address == b.address))",message="two of the nodes have the same address"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodes) || !has(self.vip) || self.nodes.all(n, n.address != self.vip)",message="vip must not be the address of a node"
@@ -345,4 +350,13 @@ type ControlPlane struct {
 	// MachineTemplate says where counted control planes come from.
 	// +optional
 	MachineTemplate *MachineTemplate `json:"machineTemplate,omitempty"`
+
+	// Hosted has Kamaji run the control plane. Only the operator can apply such a cluster.
+	// +optional
+	Hosted *HostedControlPlane `json:"hosted,omitempty"`
+
+	// External joins the workers to a control plane that exists. Only the
+	// operator can apply such a cluster.
+	// +optional
+	External *ExternalControlPlane `json:"external,omitempty"`
 }

@@ -27,6 +27,9 @@ type Keys struct {
 
 // Kubeconfig returns a config for kubectl that acts as a user in groups.
 func Kubeconfig(c *cluster.Cluster, s Keys, now time.Time, ttl time.Duration, user string, groups []string) (*clientcmd.Config, error) {
+	if c.IsProvided() {
+		return nil, fmt.Errorf("the control plane is %s, so its CA is not among the cluster's secrets", c.Provider)
+	}
 	credential, err := s.Secrets.KubernetesClient(now, ttl, user, groups...)
 	if err != nil {
 		return nil, err
@@ -85,24 +88,33 @@ func Talosconfig(c *cluster.Cluster, s Keys, now time.Time, ttl time.Duration, r
 		return nil, err
 	}
 
-	var controlPlanes []string
-	for _, n := range c.ControlPlanes() {
-		controlPlanes = append(controlPlanes, n.Address.String())
-	}
-	endpoints := c.TalosEndpoints
+	own, endpoints := Endpoints(c), c.TalosEndpoints
 	if len(endpoints) == 0 {
-		endpoints = controlPlanes
+		endpoints = own
 	}
 	return &Talos{
 		Context: c.Name,
 		Contexts: map[string]TalosContext{c.Name: {
 			Endpoints: endpoints,
-			Nodes:     controlPlanes[:1],
+			Nodes:     own[:min(len(own), 1)],
 			CA:        trusted(s, (*secrets.Bundle).TalosCA),
 			Crt:       credential.Cert,
 			Key:       credential.Key,
 		}},
 	}, nil
+}
+
+// Endpoints returns the addresses of the control planes or, if no node is one, that
+// of the first worker. A worker answers only for itself.
+func Endpoints(c *cluster.Cluster) (addresses []string) {
+	nodes := c.ControlPlanes()
+	if len(nodes) == 0 {
+		nodes = c.Nodes[:min(len(c.Nodes), 1)]
+	}
+	for _, n := range nodes {
+		addresses = append(addresses, n.Address.String())
+	}
+	return addresses
 }
 
 // trusted returns a CA, and both while it is being rotated. Every node accepts

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,25 @@ type Access struct {
 	Kubernetes *rest.Config
 	// Issued are certificates that somebody else renews while the engine works.
 	Issued struct{ Talos, Kubernetes *authority.Authority }
+}
+
+// KubernetesAccess is what a kubeconfig grants, with no file to read and no program to run.
+type KubernetesAccess struct {
+	Server     string `json:"server"`
+	ServerName string `json:"serverName,omitempty"`
+	// CA, Cert and Key are PEM.
+	CA    []byte `json:"ca"`
+	Cert  []byte `json:"cert,omitempty"`
+	Key   []byte `json:"key,omitempty"`
+	Token string `json:"token,omitempty"`
+}
+
+// Config returns it for Access, or nil for nil.
+func (a *KubernetesAccess) Config() *rest.Config {
+	if a == nil {
+		return nil
+	}
+	return &rest.Config{Host: a.Server, BearerToken: a.Token, TLSClientConfig: rest.TLSClientConfig{ServerName: a.ServerName, CAData: a.CA, CertData: a.Cert, KeyData: a.Key}}
 }
 
 // TalosAccess is what a talosconfig grants.
@@ -60,10 +80,15 @@ func kubernetesAuthority(b *secrets.Bundle, clock run.Clock) authority.Authority
 	})}
 }
 
+// Expiries lists the CAs that are in use. A provided control plane has its own.
+func Expiries(b *secrets.Bundle, provided bool) []secrets.Expiry {
+	return slices.DeleteFunc(b.Expiries(), func(e secrets.Expiry) bool { return provided && e.Name != string(secrets.TalosCA) })
+}
+
 // expiries lists the CAs, and the certificate of a talosconfig.
 func (c Config) expiries() (expiries []secrets.Expiry) {
 	if c.Secrets != nil {
-		expiries = c.Secrets.Expiries()
+		expiries = Expiries(c.Secrets, c.Cluster.IsProvided())
 	}
 	if a := c.Access.Talos; a != nil && a.Client.Leaf != nil {
 		expiries = append(expiries, secrets.Expiry{Name: "talosconfig", NotAfter: a.Client.Leaf.NotAfter})

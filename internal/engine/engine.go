@@ -123,7 +123,9 @@ func (c Config) check() error {
 		return fmt.Errorf("%s comes from a value that could not be decrypted", c.Cluster.Guessed[0])
 	case c.Cluster.Sealed && c.Secrets != nil:
 		return errors.New("some of the cluster's values or patches could not be decrypted")
-	case len(c.Cluster.ControlPlanes()) == 0:
+	case c.Cluster.IsProvided() && c.Cluster.Provided.CA == nil:
+		return fmt.Errorf("the control plane is %s, so only the operator can work on this cluster", c.Cluster.Provider)
+	case len(c.Cluster.ControlPlanes()) == 0 && !c.Cluster.IsProvided():
 		return errors.New("the control planes are counted, and only machines that are listed under nodes can be reached")
 	case c.Options.Request.Action == plan.Rotate && (c.Rotation == nil || c.Keys == nil):
 		return errors.New("a rotation takes new keys, and somewhere to keep them")

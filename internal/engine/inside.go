@@ -6,6 +6,9 @@ import (
 	"net/netip"
 	"slices"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -56,6 +59,18 @@ func Enter(c *cluster.Cluster, bundle *secrets.Bundle, local journal.Local, furt
 	return &Inside{journal.NewBook(local, kubernetes.Journal()), kubernetes}, nil
 }
 
+// EnterProvided is Enter for a control plane that is hosted or external. With no
+// access, it is a cluster that does not answer.
+func EnterProvided(access *KubernetesAccess, local journal.Local) (in *Inside, err error) {
+	kubernetes := &kube.Client{}
+	if access != nil {
+		if kubernetes, err = kube.FromConfig(access.Config()); err != nil {
+			return nil, err
+		}
+	}
+	return &Inside{journal.NewBook(local, kubernetes.Journal()), kubernetes}, nil
+}
+
 // Close ends its connections.
 func (in *Inside) Close() { in.kubernetes.Close() }
 
@@ -80,15 +95,45 @@ func (in *Inside) DeleteNode(ctx context.Context, node string) error {
 	return in.kubernetes.Do(ctx, call.DeleteNode{Node: node})
 }
 
+// ControlPlane reads what the workers of a provided one must agree with.
+func (in *Inside) ControlPlane(ctx context.Context) (facts.ControlPlane, error) {
+	return in.kubernetes.ControlPlane(ctx)
+}
+
+// Keep creates an object, and with update also puts right the fields in which it differs.
+func (in *Inside) Keep(ctx context.Context, object runtime.Object, update bool) error {
+	return in.kubernetes.Keep(ctx, object, update)
+}
+
+// Drop deletes an object, if it exists and has the labels of the one that is given.
+func (in *Inside) Drop(ctx context.Context, object runtime.Object) error {
+	return in.kubernetes.Drop(ctx, object)
+}
+
+// ServingRequests lists the kubelets' requests for a serving certificate that nobody has decided on.
+func (in *Inside) ServingRequests(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
+	return in.kubernetes.ServingRequests(ctx)
+}
+
+// Approve approves one of those.
+func (in *Inside) Approve(ctx context.Context, request *certificatesv1.CertificateSigningRequest, why string) error {
+	return in.kubernetes.Approve(ctx, request, why)
+}
+
+// WatchAsks calls asked whenever a kubelet or an executor may have asked for something, until ctx ends.
+func (a *KubernetesAccess) WatchAsks(ctx context.Context, asked func()) {
+	// One that cannot be used fails every look too.
+	if kubernetes, err := kube.FromConfig(a.Config()); err == nil {
+		defer kubernetes.Close()
+		kubernetes.WatchAsks(ctx, asked)
+	}
+}
+
 // Record reads a cluster's journal and, unless change is nil, changes it. After
 // journal.ErrNotShared, only the journal's copy has been read or changed.
-func Record(ctx context.Context, c *cluster.Cluster, bundle *secrets.Bundle, local journal.Local, change func(*journal.Journal)) (journal.Journal, error) {
-	in, err := Enter(c, bundle, local)
-	if err != nil {
-		return journal.Journal{}, err
-	}
-	defer in.Close()
-	if err = in.Journal.Load(ctx, change == nil); err == nil && change != nil {
+func (in *Inside) Record(ctx context.Context, change func(*journal.Journal)) (journal.Journal, error) {
+	err := in.Journal.Load(ctx, change == nil)
+	if err == nil && change != nil {
 		err = in.Journal.Update(ctx, true, change)
 	}
 	return in.Journal.Current(), err

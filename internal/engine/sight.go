@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
+	"strconv"
 	"time"
+
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -45,6 +50,21 @@ func (s *Sight) Capacity(ctx context.Context, address netip.Addr) facts.Capacity
 	return s.machines.Capacity(ctx, address)
 }
 
+// Addresses returns those that a machine of the cluster says it has.
+func (s *Sight) Addresses(ctx context.Context, address netip.Addr) (addresses []netip.Addr, err error) {
+	defer s.machines.Close()
+	in, err := s.machines.Introduce(ctx, address.String(), netip.Addr{})
+	if err != nil {
+		return nil, err
+	} else if in.State != facts.Configured {
+		return nil, errors.New("it is no member of the cluster")
+	}
+	for _, prefix := range in.Addresses {
+		addresses = append(addresses, prefix.Addr())
+	}
+	return addresses, nil
+}
+
 // Serves reports whether some server answers at a Kubernetes endpoint. A load
 // balancer with nothing behind it takes a connection, but shows no certificate.
 func Serves(ctx context.Context, endpoint *url.URL) (shown bool) {
@@ -60,6 +80,25 @@ func Serves(ctx context.Context, endpoint *url.URL) (shown bool) {
 	// The handshake never succeeds.
 	_, _ = dialer.DialContext(ctx, "tcp", net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "443")))
 	return shown
+}
+
+// Signs returns why no host has a signer that a worker of the cluster would trust, or nil if one has.
+func Signs(ctx context.Context, bundle *secrets.Bundle, hosts []string) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: x509.NewCertPool(), NextProtos: []string{"h2"}}}
+	dialer.Config.RootCAs.AppendCertsFromPEM(bundle.TalosCA())
+	failures := make([]error, len(hosts))
+	each(len(hosts), func(i int) {
+		var conn net.Conn
+		if conn, failures[i] = dialer.DialContext(ctx, "tcp", net.JoinHostPort(hosts[i], strconv.Itoa(constants.TrustdPort))); failures[i] == nil {
+			_ = conn.Close() // Nothing was sent.
+		}
+	})
+	if slices.Contains(failures, nil) {
+		return nil
+	}
+	return cmp.Or(failures...)
 }
 
 // Route is the little of a cluster that it takes to watch it.
@@ -83,7 +122,12 @@ func RouteOf(c *cluster.Cluster) (r Route) {
 }
 
 // Watch calls changed whenever a node's stage, readiness or config may have
-// changed, until ctx ends. It holds one connection for the whole cluster.
+// changed, until ctx ends. It holds one connection for the whole cluster, or
+// one for each node if none of them forwards calls.
 func (s *Sight) Watch(ctx context.Context, r Route, changed func()) {
+	if len(r.Through) == 0 {
+		s.machines.WatchEach(ctx, r.Nodes, changed)
+		return
+	}
 	s.machines.Watch(ctx, r.Through, r.Nodes, changed)
 }

@@ -106,6 +106,7 @@ func (x *Executor) configure(w *Work) (config engine.Config, err error) {
 		config.Access, err = x.access()
 		return config, err
 	}
+	config.Access.Kubernetes = w.Kubernetes.Config()
 	if config.Secrets, err = secrets.Parse(w.Secrets); err != nil || w.Rotation == nil {
 		return config, err
 	}

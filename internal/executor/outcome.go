@@ -59,7 +59,7 @@ func Explain(b plan.Blocker) string {
 	case plan.ReasonRestoreUnfinished:
 		return b.Error() + " Finish it with a new EtcdMaintenance that restores that backup."
 	case plan.ReasonManagedElsewhere:
-		return b.Error() + " If requests are part of its desired state, apply those first. " + b.Fix
+		return b.Error() + " If requests or NodePools are part of its desired state, apply those first. " + b.Fix
 	default:
 		return b.Error() + " " + b.Fix
 	}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -45,7 +46,7 @@ func Lines(diff []machineconfig.Change) (lines []string) {
 }
 
 func describe(s plan.Step) v1alpha1.RunStep {
-	step := v1alpha1.RunStep{ID: s.ID, Action: string(s.Action), Node: s.Node, Cost: string(s.Cost), UUID: s.Machine.UUID, MACs: s.Machine.MACs, Resumed: s.Resumed}
+	step := v1alpha1.RunStep{ID: s.ID, Action: string(s.Action), Node: cmp.Or(s.Node, s.NodeName), Cost: string(s.Cost), UUID: s.Machine.UUID, MACs: s.Machine.MACs, Resumed: s.Resumed}
 	if s.Cost == plan.CostDataLoss {
 		step.Wipes = s.Objects
 	}
@@ -67,7 +68,9 @@ func Forms(s v1alpha1.RunStep) bool {
 
 // IsGuarded reports whether a run may take a step only if its RunnerConfig lists
 // it. Any other step follows from the spec, and may turn up on the way.
-func IsGuarded(s v1alpha1.RunStep) bool { return Destroys(s) || Forms(s) }
+func IsGuarded(s v1alpha1.RunStep) bool {
+	return Destroys(s) || Forms(s) || s.Action == string(plan.UpgradeControlPlane)
+}
 
 // Listed is the steps that a RunnerConfig shows.
 type Listed struct {

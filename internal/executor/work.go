@@ -14,6 +14,7 @@ import (
 	"io"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/plan"
@@ -50,6 +51,8 @@ type Work struct {
 	Rotation []byte          `json:"rotation,omitempty"`
 	Store    *StoreAccess    `json:"store,omitempty"`
 	Manager  journal.Manager `json:"manager,omitzero"`
+	// Kubernetes is the way into a control plane that is hosted or external.
+	Kubernetes *engine.KubernetesAccess `json:"kubernetes,omitempty"`
 	// Awaited names the counted machines that Spec lacks.
 	Awaited []string `json:"awaited,omitempty"`
 	// Leaving names the VMs that are to be drained.

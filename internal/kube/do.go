@@ -38,6 +38,8 @@ func (c *Client) Do(ctx context.Context, request call.Kubernetes) error {
 		err = c.use(ctx, func(ctx context.Context, s *server) error {
 			return s.CoreV1().Secrets(namespace).Delete(ctx, tokenPrefix+request.ID, metav1.DeleteOptions{})
 		})
+	case call.AskForVersion:
+		err = c.use(ctx, func(ctx context.Context, s *server) error { return s.askFor(ctx, request.Version) })
 	case call.Evict:
 		return c.evictAll(ctx, request.Pods)
 	case call.SyncManifests:

@@ -36,7 +36,13 @@ func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Ku
 	if err == nil && scope.Budgets {
 		k.Budgets, err = c.budgets(ctx)
 	}
-	if err == nil && behind(k.Nodes, scope.Upgrade) {
+	if err == nil && scope.Provided {
+		err = c.use(ctx, func(ctx context.Context, s *server) (err error) {
+			k.APIServer, err = s.apiServer(ctx)
+			return err
+		})
+	}
+	if err == nil && (behind(k.Nodes, scope.Upgrade) || scope.Provided && k.APIServer.Minor < scope.Upgrade.Minor) {
 		k.RemovedAPIs, err = c.removedAPIs(ctx)
 	}
 	if err != nil {
@@ -61,7 +67,12 @@ func (s *server) nodes(ctx context.Context, scope facts.KubernetesScope) (map[st
 	}
 	nodes := make(map[string]facts.Node, len(list.Items))
 	for i := range list.Items {
-		nodes[list.Items[i].Name] = nodeFacts(&list.Items[i])
+		object := &list.Items[i]
+		node := nodeFacts(object)
+		if scope.Labels {
+			node.Labels, node.Talos, node.Machine = object.Labels, strings.HasPrefix(object.Status.NodeInfo.OSImage, "Talos"), object.Annotations["cluster.x-k8s.io/machine"]
+		}
+		nodes[node.Name] = node
 	}
 	revision, _ := strconv.ParseInt(list.ResourceVersion, 10, 64) // Zero says that it is unknown.
 	if scope.Heartbeats {

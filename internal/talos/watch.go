@@ -47,6 +47,15 @@ func (c *Client) Watch(ctx context.Context, hosts []string, nodes []netip.Addr, 
 	}
 }
 
+// WatchEach is Watch for workers that nothing forwards to, with a connection to each.
+func (c *Client) WatchEach(ctx context.Context, nodes []netip.Addr, changed func()) {
+	var watches sync.WaitGroup
+	for _, node := range nodes {
+		watches.Go(func() { c.Watch(ctx, []string{node.String()}, []netip.Addr{{}}, changed) })
+	}
+	watches.Wait()
+}
+
 // watchAll returns when the connection has died.
 func (s *session) watchAll(ctx context.Context, nodes []netip.Addr, changed func()) {
 	var watches sync.WaitGroup
@@ -56,7 +65,10 @@ func (s *session) watchAll(ctx context.Context, nodes []netip.Addr, changed func
 
 	broken := make(chan struct{}, 1)
 	for _, node := range nodes {
-		ctx := metadata.AppendToOutgoingContext(ctx, "node", node.String())
+		ctx := ctx
+		if node.IsValid() {
+			ctx = metadata.AppendToOutgoingContext(ctx, "node", node.String())
+		}
 		for _, w := range watched {
 			request := &cosiapi.WatchRequest{Namespace: w.namespace, Type: w.kind, Id: &w.id, Options: &cosiapi.WatchOptions{}, ApiVersion: 1}
 			watches.Go(func() {

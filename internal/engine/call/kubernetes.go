@@ -3,6 +3,7 @@ package call
 import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/manifest"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // Kubernetes is a call to the cluster's API. All are safe to repeat, and their
@@ -68,6 +69,17 @@ type DeleteToken struct {
 
 // Name implements Call.
 func (DeleteToken) Name() string { return "delete-token" }
+
+// AskForVersion has the manager upgrade a hosted control plane. An executor has
+// no right to, since whoever can edit that object can run pods beside it.
+type AskForVersion struct {
+	toKubernetes
+
+	Version version.Version
+}
+
+// Name implements Call.
+func (AskForVersion) Name() string { return "ask-for-version" }
 
 // SyncManifests applies bootstrap manifests over their live objects, unless
 // those have been replaced since they were seen.

@@ -29,6 +29,10 @@ const (
 type Cluster struct {
 	Name     string
 	Endpoint *url.URL
+	// Provider is empty if the control planes are nodes. Provided has no CA until
+	// the operator has reached the control plane.
+	Provider Provider
+	Provided Provided
 	// VIP is the zero address if the spec declares none. A patch can add more.
 	VIP netip.Addr
 	CNI v1alpha1.CNI
@@ -61,6 +65,8 @@ type Cluster struct {
 	Pools []string
 	// CountedPools names the pools that have replicas instead of nodes.
 	CountedPools []string
+	// Migrations are in the order of the spec.
+	Migrations []Migration
 	// Hardening names the HardeningProfiles in use, sorted.
 	Hardening []string
 	// Patches holds every patch in the spec once, whether or not a node uses it.

@@ -19,6 +19,8 @@ type Inputs struct {
 	Hardening map[string]v1alpha1.HardeningProfileSpec `json:"hardening,omitempty"`
 	// Overlays apply in order.
 	Overlays []Overlay `json:"overlays,omitempty"`
+	// ControlPlane is set once a hosted or an external one is known.
+	ControlPlane *Provided `json:"controlPlane,omitempty"`
 }
 
 // Value is something that a template can use.

@@ -22,7 +22,7 @@ const (
 
 func (r *resolver) network(s *v1alpha1.TalosClusterSpec) {
 	c := r.cluster
-	c.Endpoint = r.endpoint(spec.Child("clusterEndpoint"), s.ClusterEndpoint)
+	c.Endpoint = r.endpoint(spec.Child("clusterEndpoint"), cmp.Or(s.ClusterEndpoint, c.Provided.Endpoint))
 	c.CNI = oneOf(r, spec.Child("cni"), s.CNI, v1alpha1.CNIFlannel, v1alpha1.CNICilium, v1alpha1.CNINone)
 	c.APIServerCertSANs = r.sans(spec.Child("apiServerCertSANs"), s.APIServerCertSANs)
 	c.DNSDomain = cmp.Or(s.DNSDomain, defaultDNSDomain)
@@ -37,8 +37,12 @@ func (r *resolver) network(s *v1alpha1.TalosClusterSpec) {
 		}
 	}
 
-	c.PodSubnets = r.subnets(spec.Child("podSubnets"), s.PodSubnets, defaultPodSubnet)
-	c.ServiceSubnets = r.subnets(spec.Child("serviceSubnets"), s.ServiceSubnets, defaultServiceSubnet)
+	pods, services := defaultPodSubnet, defaultServiceSubnet
+	if c.Provider == Hosted {
+		pods, services = hostedPodSubnet, hostedServiceSubnet
+	}
+	c.PodSubnets = r.subnets(spec.Child("podSubnets"), s.PodSubnets, pods)
+	c.ServiceSubnets = r.subnets(spec.Child("serviceSubnets"), s.ServiceSubnets, services)
 	declared := spec.Child("serviceSubnets")
 	if s.ServiceSubnets == nil {
 		declared = spec.Child("podSubnets")

@@ -83,3 +83,8 @@ func (r *resolver) claimIdentity(n *Node) {
 		r.claim(n.Field.Child("mac"), "MAC address", n.MAC)
 	}
 }
+
+// KnownAddresses returns those that the spec gives a node, its own first.
+func (n *Node) KnownAddresses() []netip.Addr {
+	return append([]netip.Addr{n.Address}, n.Settings.staticAddresses()...)
+}

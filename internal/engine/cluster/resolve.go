@@ -43,6 +43,7 @@ func Resolve(tc *v1alpha1.TalosCluster, inputs Inputs) (*Cluster, diag.List) {
 func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 	r.identity(tc)
 	r.versions(&tc.Spec)
+	r.provider(&tc.Spec)
 	r.network(&tc.Spec)
 	r.backup(spec.Child("backup"), tc.Spec.Backup)
 	r.operation(&tc.Spec)
@@ -60,13 +61,16 @@ func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 		return
 	}
 	r.defineProfiles(base, tc.Spec.Profiles)
-	r.controlPlane(base, &tc.Spec.ControlPlane)
+	if !r.cluster.IsProvided() {
+		r.controlPlane(base, &tc.Spec.ControlPlane)
+	}
 	for i := range tc.Spec.Workers {
 		r.pool(base, spec.Child("workers").Index(i), &tc.Spec.Workers[i])
 	}
 
 	c := r.cluster
 	r.checkNodesOutsideSubnets()
+	r.checkNamesKnown()
 	if c.VIP.IsValid() {
 		r.Add(c.CheckVIP(c.VIP, "spec.controlPlane.vip")...)
 	}
@@ -169,6 +173,7 @@ func (r *resolver) pool(base layer, field diag.Path, p *v1alpha1.Pool) {
 		r.cluster.PoolRollouts = map[string]Rollout{}
 	}
 	r.cluster.PoolRollouts[p.Name], r.cluster.Pools = l.rollout, append(r.cluster.Pools, p.Name)
+	r.migration(field.Child("replaces"), p.Name, p.Replaces)
 	r.group(group{role: Worker, pool: p.Name, field: field, layer: l}, p.Profiles, p.Nodes, r.countedPool(field, p))
 }
 

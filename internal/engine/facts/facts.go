@@ -68,6 +68,11 @@ type KubernetesScope struct {
 	// provided that some API server is of an earlier minor than this.
 	Upgrade version.Version
 
+	// Provided asks for the version of a control plane that is hosted or external.
+	Provided bool
+	// Labels asks what it takes to tell the Nodes that a pool replaces.
+	Labels bool
+
 	// Origin asks for the cluster's UID, its root CA and an API server's time.
 	Origin bool
 	// Heartbeats asks when each kubelet last reported.

@@ -20,6 +20,8 @@ type Kubernetes struct {
 	Nodes map[string]Node
 	// Revision is etcd's, as of the list of Nodes.
 	Revision int64
+	// APIServer is the oldest of a hosted or an external control plane.
+	APIServer version.Version
 
 	// Pods and Volumes are those of the Node to drain. Pods leaves out those
 	// that stay through a drain, and Volumes what only they have attached.
@@ -71,6 +73,12 @@ type Node struct {
 	CordonedFor Purpose
 	// StaticPods are the control plane pods that run and are ready here.
 	StaticPods []StaticPod
+
+	// Labels, Talos and Machine are set only if they were asked for. Talos says that the
+	// Node runs it, and Machine is the name of the Cluster API Machine that it claims to be.
+	Labels  map[string]string
+	Talos   bool
+	Machine string
 }
 
 // Purpose is why Lemnos cordons a Node.
@@ -82,6 +90,8 @@ const (
 	ForRollout Purpose = "rollout"
 	// ForRequest stays until somebody asks for it to be lifted.
 	ForRequest Purpose = "request"
+	// ForMigration stays for as long as the Node does.
+	ForMigration Purpose = "migration"
 )
 
 // Pod is a pod that a drain must move.

@@ -43,6 +43,23 @@ type Journal struct {
 	Manager   Manager           `json:"manager,omitzero"`
 	// Requests are by a digest of their kind, name and spec.
 	Requests map[string]Request `json:"requests,omitempty"`
+	// Replaced are the Nodes that a migration has begun to drain, by name. Each
+	// is counted against its pool, also once it is gone.
+	Replaced map[string]Replaced `json:"replaced,omitempty"`
+}
+
+// Replaced is a Node that Lemnos does not own, and whose place a pool takes.
+type Replaced struct {
+	Pool    string `json:"pool"`
+	Drained bool   `json:"drained,omitempty"`
+}
+
+// Replace records how far a Node's replacement has come.
+func (j *Journal) Replace(node string, r Replaced) {
+	if j.Replaced == nil {
+		j.Replaced = map[string]Replaced{}
+	}
+	j.Replaced[node] = r
 }
 
 // Manager is who keeps the cluster true to a spec. It is zero if anybody may.
@@ -175,7 +192,7 @@ func (p Pending) Open() bool { return p.Action != "" }
 
 // Clone returns a journal that can be changed without affecting j.
 func (j Journal) Clone() Journal {
-	j.Machines, j.Manifests = maps.Clone(j.Machines), maps.Clone(j.Manifests)
+	j.Machines, j.Manifests, j.Replaced = maps.Clone(j.Machines), maps.Clone(j.Manifests), maps.Clone(j.Replaced)
 	return j
 }
 
@@ -192,7 +209,7 @@ func (j *Journal) Edit(name string, edit func(*Machine)) {
 // Equal reports whether two journals say the same, whatever their revisions.
 func (j Journal) Equal(other Journal) bool {
 	return j.Cluster == other.Cluster && j.Bootstrap == other.Bootstrap && j.Formed == other.Formed &&
-		j.Restore == other.Restore && j.Rotation == other.Rotation && j.Manager == other.Manager &&
+		j.Restore == other.Restore && j.Rotation == other.Rotation && j.Manager == other.Manager && maps.Equal(j.Replaced, other.Replaced) &&
 		maps.Equal(j.Requests, other.Requests) && maps.Equal(j.Manifests, other.Manifests) && maps.EqualFunc(j.Machines, other.Machines, Machine.equal)
 }
 

@@ -52,6 +52,9 @@ func (c Copy) merge(shared Journal) Copy {
 	if maps.Equal(shared.Manifests, c.Synced.Manifests) {
 		merged.Manifests = c.Current.Manifests
 	}
+	if maps.Equal(shared.Replaced, c.Synced.Replaced) {
+		merged.Replaced = c.Current.Replaced
+	}
 
 	names := maps.Clone(c.Current.Machines)
 	if names == nil {

@@ -28,6 +28,7 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 		if maps.Equal(latest.Manifests, j.Manifests) {
 			v.adoptManifests(latest)
 		}
+		v.forgetMigrations(latest)
 		// What the spec says to leave alone is not Lemnos's to remove later.
 		for _, n := range v.where(func(n *node) bool { return n.declared && !n.managed() }) {
 			delete(latest.Machines, n.Name)

@@ -32,6 +32,7 @@ const (
 	ReasonNeedsReinstall        Reason = "NeedsReinstall"
 	ReasonNeedsSecrets          Reason = "NeedsSecrets"
 	ReasonNeedsWipe             Reason = "NeedsWipe"
+	ReasonNoControlPlane        Reason = "NoControlPlane"
 	ReasonNoQuorum              Reason = "NoQuorum"
 	ReasonNodeNotReady          Reason = "NodeNotReady"
 	ReasonNotFormed             Reason = "NotFormed"

@@ -207,13 +207,18 @@ func (v *view) brief(s Step, n *node) Step {
 			s.Drain = true
 		}
 	}
+	s = v.warnOfBudgets(s)
+	if b := v.shutGate(s, n); b != nil && s.disturbs() && s.Action != Join {
+		s.warn("%s", b.Detail)
+	}
+	return s
+}
+
+func (v *view) warnOfBudgets(s Step) Step {
 	for _, budget := range v.facts.Kubernetes.Budgets {
 		if pods := budget.Pods[s.NodeName]; s.Drain && len(pods) > 0 {
 			s.warn("The disruption budget %s allows no eviction now, which would hold the drain at pod %s.", budget.Name, pods[0])
 		}
-	}
-	if b := v.shutGate(s, n); b != nil && s.disturbs() && s.Action != Join {
-		s.warn("%s", b.Detail)
 	}
 	return s
 }

@@ -17,7 +17,7 @@ func (v *view) standstill() []*Blocker {
 	if v.ReadsOnly() {
 		return nil
 	}
-	var blockers []*Blocker
+	blockers := []*Blocker{v.ownsControlPlanes()}
 	if v.HasSecrets() && v.journal.Cluster != "" && v.journal.Cluster != v.digest {
 		blockers = append(blockers, block(ReasonOtherSecrets, "", "The journal was written for a cluster with other secrets than these.").
 			fix("Use that cluster's secrets. If it is gone for good, delete the state directory that it left behind."))
@@ -52,7 +52,9 @@ func (v *view) otherSecrets(n *node) *Blocker {
 	}
 	// A config that cannot be rendered is reported where the node is planned.
 	if desired, _ := v.declaredConfig(n, v.running(n)); desired != nil {
-		if paths := machineconfig.ReplacedSecrets(n.machine.Config, desired); len(paths) > 0 {
+		// Under a provided control plane that token is its pool's, and changes when it moves to another.
+		paths := slices.DeleteFunc(machineconfig.ReplacedSecrets(n.machine.Config, desired), func(path string) bool { return v.cluster.IsProvided() && path == "machine.token" })
+		if len(paths) > 0 {
 			b := block(ReasonOtherSecrets, n.Name, "Its config differs from these secrets in %s.", list(paths))
 			if slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, "EncryptionSecret") }) {
 				b.Detail += " That key cannot be changed: " + secrets.EncryptionKeyStays + "."

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/call"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/render"
 )
@@ -47,7 +49,7 @@ func (v *view) firstConfig(s Step, n *node, versions render.Versions) (Step, *Bl
 		return s, block(ReasonNeedsSecrets, n.Name, "It is in maintenance mode, and its config cannot be made without the cluster's secrets.").
 			fix("Run with the secrets file.")
 	}
-	if b := cmp.Or(v.unsupported(n, versions), incompatible(n, versions)); b != nil {
+	if b := cmp.Or(v.unsupported(n, versions), incompatible(n, versions), v.outrun()); b != nil {
 		return s, b
 	}
 	config, b := v.render(n, versions)
@@ -271,10 +273,13 @@ func (v *view) lacks(n *node) string {
 	return ""
 }
 
-// bringsCNI reports whether Talos deploys a CNI. If not, that is somebody
+// bringsCNI reports whether a CNI is there, or on its way. If not, that is somebody
 // else's job, and Nodes that wait for one are as they should be. The config
 // decides, since a patch can switch the CNI off too.
 func (v *view) bringsCNI() bool {
+	if c := v.cluster; c.IsProvided() {
+		return c.Provider == cluster.External || c.CNI == v1alpha1.CNIFlannel
+	}
 	first := v.cluster.Nodes[0]
 	config, err := v.configs.Config(first.Name, render.Declared(v.cluster, first))
 	return err != nil || config.BringsCNI()

@@ -31,10 +31,8 @@ func uniform(kubernetes version.Version) render.Versions {
 
 func (t *track) movable() bool { return !t.stuck && !t.behind }
 
-// kubernetesRound plans the move to the next Kubernetes version, and reports
-// whether it has planned one after which there may be more.
-func (r *rollout) kubernetesRound() bool {
-	var running []version.Version
+// movableVersions lists those of every component that this plan may move.
+func (r *rollout) movableVersions() (running []version.Version) {
 	for _, t := range r.tracks {
 		for _, c := range t.components() {
 			if t.movable() {
@@ -42,7 +40,17 @@ func (r *rollout) kubernetesRound() bool {
 			}
 		}
 	}
-	target := r.cluster.Kubernetes
+	// A provided control plane that is ahead stays there.
+	if !r.api.IsZero() && r.api.Compare(r.cluster.Kubernetes) < 0 {
+		running = append(running, r.api)
+	}
+	return running
+}
+
+// kubernetesRound plans the move to the next Kubernetes version, and reports
+// whether it has planned one after which there may be more.
+func (r *rollout) kubernetesRound() bool {
+	running, target := r.movableVersions(), r.cluster.Kubernetes
 	if !slices.ContainsFunc(running, func(v version.Version) bool { return v != target }) {
 		return false
 	}
@@ -67,6 +75,11 @@ func (r *rollout) kubernetesRound() bool {
 	}
 
 	name, first := "kubernetes-"+to.String(), len(r.phases)
+	provider, b := r.providerSteps(to)
+	if r.block(b); b != nil {
+		return false
+	}
+	r.phases = append(r.phases, phase{name + "/" + ControlPlanePool, 1, provider})
 	proxied := false
 	for _, c := range order {
 		var steps []Step
@@ -132,6 +145,9 @@ func (r *rollout) kubernetesBlocker(to version.Version, moves func(*track, machi
 		}
 	}
 
+	if b := r.partialUpgrade(to); b != nil {
+		return b
+	}
 	for _, node := range sortedNodes(r.facts.Kubernetes.Nodes) {
 		if t := r.trackOf[node.Name]; t != nil && t.movable() {
 			continue
@@ -206,6 +222,9 @@ func (r *rollout) componentStep(t *track, c machineconfig.Component, to version.
 func (v *view) skew(s Step, n *node) *Blocker {
 	if s.Component != machineconfig.Kubelet {
 		return nil
+	}
+	if v.joinable(s.Versions.Kubelet) != s.Versions.Kubelet {
+		return block(ReasonVersionSkew, n.Name, "Its kubelet would be newer than the control plane's %s.", v.apiServer()).fix("Plan again.")
 	}
 	v.need(lookPeers)
 	for _, peer := range v.where((*node).controlPlane) {

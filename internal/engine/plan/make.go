@@ -15,7 +15,9 @@ func (p *Planner) Make(f *facts.Facts, j journal.Journal) *Plan {
 	b := &builder{view: p.view(f, j, p.names(j, false))}
 	b.plan = Plan{Format: Format, Cluster: p.cluster.Name, Options: p.options, Steps: []Step{}, Blockers: []Blocker{}, Groups: []Group{}}
 
-	switch standstill := b.standstill(); {
+	switch standstill, refusal := b.standstill(), NotOurs(p.cluster.Provider, p.options.Request); {
+	case refusal != nil:
+		b.block(refusal)
 	case len(standstill) > 0:
 		b.block(standstill...)
 		b.blockAbsent()
@@ -172,7 +174,7 @@ func (b *builder) planRunning() {
 		b.blockUnjoined()
 	}
 
-	r := &rollout{builder: b, trackOf: map[string]*track{}, settled: len(dead)+len(live)+len(joins.members) == 0}
+	r := &rollout{builder: b, trackOf: map[string]*track{}, api: b.apiServer(), settled: len(dead)+len(live)+len(joins.members) == 0}
 	var (
 		resumed []Step
 		free    bool
@@ -199,12 +201,17 @@ func (b *builder) planRunning() {
 		}
 		phases = append(phases, []phase{p})
 	}
+	if free && b.unrotated() == nil && b.options.Only == nil {
+		phases = append(phases, []phase{{"migrate", 1, b.planMigrations()}})
+	}
+	b.addPhases(phases, outage != nil && first == nil)
+}
+
+// addPhases leaves, without the lock, only what must work without it.
+func (b *builder) addPhases(phases [][]phase, lockless bool) {
 	for _, together := range phases {
-		// Without the lock, only what must work without it is left.
 		for i := range together {
-			together[i].steps = slices.DeleteFunc(together[i].steps, func(s Step) bool {
-				return outage != nil && first == nil && s.Locking != LockIfReachable
-			})
+			together[i].steps = slices.DeleteFunc(together[i].steps, func(s Step) bool { return lockless && s.Locking != LockIfReachable })
 		}
 		b.addPhase(together...)
 	}
@@ -213,6 +220,10 @@ func (b *builder) planRunning() {
 // outage returns why the cluster as a whole cannot be worked on.
 func (v *view) outage() *Blocker {
 	switch k := v.facts.Kubernetes; {
+	case v.cluster.IsProvided() && !k.Reachable:
+		return block(ReasonKubernetesUnavailable, "", "The control plane, which is %s, does not answer: %s.", v.cluster.Provider, k.Problem).fix("Check it, and the way to it.")
+	case v.cluster.IsProvided():
+		return nil
 	case !v.etcd.hasQuorum():
 		return v.noQuorum()
 	case v.alarm() != nil:

@@ -181,6 +181,10 @@ func (v *view) nextOnCluster(s Step) Move {
 	switch s.Action {
 	case PullImages:
 		return v.pullImages(s)
+	case UpgradeControlPlane:
+		return v.upgradeControlPlane(s)
+	case Migrate:
+		return v.migrate(s)
 	case Backup:
 		return v.backUp()
 	case BackupConfigs:

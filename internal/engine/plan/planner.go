@@ -68,7 +68,7 @@ type Planner struct {
 func New(spec Spec, options Options) *Planner {
 	p := &Planner{
 		cluster: spec.Cluster, configs: spec.Configs, declared: map[string]cluster.Node{},
-		secrets: spec.Secrets, rotation: newRotation(spec.Rotation), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
+		secrets: spec.Secrets, rotation: newRotation(spec.Rotation, spec.Cluster), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
 		operator: spec.Operator, ownPod: spec.OwnPod,
 	}
 	if spec.ClusterID != "" {
@@ -180,6 +180,7 @@ func (p *Planner) view(f *facts.Facts, j journal.Journal, names []string) *view 
 	v.markDuplicates()
 	v.markRenamed()
 	v.etcd = readEtcd(v.nodes)
+	v.etcd.exists = v.etcd.exists || p.cluster.IsProvided()
 	return v
 }
 

@@ -59,8 +59,8 @@ func (v *view) rekey(s Step, n *node) Move {
 		s.Action, target = StageConfig, v.rotation.after(StageCutover)
 	}
 	// A journal that is behind must not take a node back.
-	target = max(target, v.rotation.reached(live))
-	desired, err := v.rotation.keys[target].Into(live)
+	keys := v.rotation.courseOf(n)
+	desired, err := keys[max(target, keys.reached(live))].Into(live)
 	if err != nil {
 		return stop(block(ReasonInvalidConfig, n.Name, "Its keys cannot be replaced: %v.", err).fix("Have `lemnos apply` write its config afresh."))
 	}
@@ -159,7 +159,7 @@ func (v *view) endStage(s Step) Move {
 		case !changed:
 		case n.machine.Config == nil:
 			return v.endure(v.awaited(n), 0)
-		case r.reached(n.machine.Config) < done:
+		case r.courseOf(n).reached(n.machine.Config) < done:
 			return stop(stale(Step{Node: n.Name}, "it has gone back to other keys"))
 		}
 	}
@@ -247,7 +247,7 @@ func (v *view) revokeToken() Move {
 	case !k.Reachable:
 		return wait(lacksKubernetes)
 	case !slices.Contains(k.Tokens, v.rotation.To.BootstrapTokenID()):
-		return wait("Talos to create the new bootstrap token")
+		return wait("the new bootstrap token to be created")
 	case slices.Contains(k.Tokens, old):
 		return Move{Call: call.DeleteToken{ID: old}, Text: "deleting the old bootstrap token"}
 	}

@@ -7,6 +7,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // rollout plans the changes to nodes that stay: configs, then versions.
@@ -20,6 +21,8 @@ type rollout struct {
 	// settled is set while no step of the plan changes etcd's members, so that
 	// today's quorum says something about a step's.
 	settled bool
+	// api is the version of a provided control plane after the steps planned so far.
+	api version.Version
 }
 
 // track is one node as it will be after the steps planned so far.

@@ -73,8 +73,9 @@ func (b *builder) rotationBlockers() (blockers []*Blocker) {
 		blockers = append(blockers, b.unrotatable(n, begun))
 	}
 	for _, node := range b.unmanagedNodes() {
-		// Only a control plane holds the service account key.
-		if !b.leftOut(node.Name) && r.Key != secrets.ServiceAccount {
+		// Only a control plane holds the service account key, and the other Nodes
+		// of a provided one have never had the tokens.
+		if _, ours := b.journal.Machines[node.Name]; !b.leftOut(node.Name) && r.Key != secrets.ServiceAccount && (ours || !b.cluster.IsProvided()) {
 			blockers = append(blockers, block(ReasonUnsupportedChange, node.Name, "This Node is not in the spec, so it would be left with keys that no longer work.").
 				fix("Declare it, or pass --skip %s=%s.", cluster.CheckEveryNode, node.Name))
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/siderolabs/crypto/x509"
 
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -57,28 +58,56 @@ type rotation struct {
 	id     string
 	stages []Stage
 	// keys holds what a config has before the first stage, and after each.
-	keys []*machineconfig.Keys
+	keys course
+	// pools holds that for each pool, if they have tokens of their own.
+	pools map[string]course
 }
 
-func newRotation(r *Rotation) *rotation {
+// course is the keys of one config through a rotation.
+type course []*machineconfig.Keys
+
+func newRotation(r *Rotation, c *cluster.Cluster) *rotation {
 	if r == nil {
 		return nil
 	}
-	out := &rotation{Rotation: *r, id: r.ID(), stages: stagesOf[r.Key], keys: []*machineconfig.Keys{keysIn(r.Key, r.From, nil)}}
-	for i, stage := range out.stages {
-		keys := out.keys[i]
-		switch stage {
-		case StageTrust:
-			keys = keysIn(r.Key, r.From, r.To)
-		case StageIssue:
-			keys = keysIn(r.Key, r.To, r.From)
-		case StageDrop, StageCutover:
-			keys = keysIn(r.Key, r.To, nil)
-		default:
-		}
-		out.keys = append(out.keys, keys)
+	out := &rotation{Rotation: *r, id: r.ID(), stages: stagesOf[r.Key], pools: map[string]course{}}
+	out.keys = out.course(func(bundle, accepted *secrets.Bundle) *machineconfig.Keys { return keysIn(r.Key, bundle, accepted) })
+	if !c.IsProvided() || r.Key != secrets.Tokens {
+		return out
+	}
+	for _, pool := range c.Pools {
+		out.pools[pool] = out.course(func(bundle, _ *secrets.Bundle) *machineconfig.Keys {
+			keys := keysIn(r.Key, bundle, nil)
+			keys.Values["machine.token"] = bundle.PoolToken(pool, c.Provided.Revocations[pool])
+			return keys
+		})
 	}
 	return out
+}
+
+func (r *rotation) course(of func(bundle, accepted *secrets.Bundle) *machineconfig.Keys) course {
+	all := course{of(r.From, nil)}
+	for i, stage := range r.stages {
+		keys := all[i]
+		switch stage {
+		case StageTrust:
+			keys = of(r.From, r.To)
+		case StageIssue:
+			keys = of(r.To, r.From)
+		case StageDrop, StageCutover:
+			keys = of(r.To, nil)
+		default:
+		}
+		all = append(all, keys)
+	}
+	return all
+}
+
+func (r *rotation) courseOf(n *node) course {
+	if own, has := r.pools[n.Pool]; has {
+		return own
+	}
+	return r.keys
 }
 
 // keysIn returns one key of a bundle as configs hold it. For a CA, that of
@@ -111,8 +140,8 @@ func keysIn(key secrets.Key, bundle, accepted *secrets.Bundle) *machineconfig.Ke
 func (r *rotation) after(stage Stage) int { return slices.Index(r.stages, stage) + 1 }
 
 // reached returns the most stages that a config can have come through, or -1.
-func (r *rotation) reached(config *machineconfig.Config) int {
-	for i, keys := range slices.Backward(r.keys) {
+func (c course) reached(config *machineconfig.Config) int {
+	for i, keys := range slices.Backward(c) {
 		if keys.In(config) {
 			return i
 		}
@@ -135,12 +164,12 @@ func (v *view) completed() int {
 // keysFor returns the keys that a node should have between two runs of a
 // rotation: those that it has, or else ones that work with every other node's.
 func (v *view) keysFor(n *node) *machineconfig.Keys {
-	r := v.rotation
-	if reached := r.reached(n.machine.Config); reached >= 0 {
-		return r.keys[reached]
+	r, keys := v.rotation, v.rotation.courseOf(n)
+	if reached := keys.reached(n.machine.Config); reached >= 0 {
+		return keys[reached]
 	}
 	if !r.Staged {
-		return r.keys[0]
+		return keys[0]
 	}
 	// The stage in progress leads the way, unless it takes something away that
 	// other nodes still depend on.
@@ -148,7 +177,7 @@ func (v *view) keysFor(n *node) *machineconfig.Keys {
 	if v.completed() < next && r.stages[next-1] == StageDrop {
 		next--
 	}
-	return r.keys[next]
+	return keys[next]
 }
 
 // unrotated returns why the nodes' configs must be left as they are.

@@ -21,19 +21,24 @@ func (p *Planner) Scope(j journal.Journal) facts.Scope {
 		scope.Manifests, scope.Synced = true, j.Manifests
 		scope.Kubernetes = &facts.KubernetesScope{Budgets: true, Upgrade: p.cluster.Kubernetes, Gates: selectors(p.gates())}
 	}
+	scope.Kubernetes.Provided, scope.Kubernetes.Labels = p.cluster.IsProvided(), len(p.cluster.Migrations) > 0
 	return scope
 }
 
 // StepScope says what Next needs observed for the next move of a step.
 func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 	l := a.covers()
-	k := &facts.KubernetesScope{}
+	k := &facts.KubernetesScope{Provided: p.cluster.IsProvided() && (s.Node == "" || s.Action == UpgradeKubernetes)}
 	scope := facts.Scope{Addresses: p.addresses(j, p.stepNames(s, j, l)), Kubernetes: k}
 
 	switch s.Action {
-	case PullImages:
+	case PullImages, UpgradeControlPlane:
 		k.Upgrade = s.Versions.APIServer
 		return scope
+	case Migrate:
+		if k.Labels, k.Drain, k.Budgets = true, s.NodeName, true; l&lookGates != 0 {
+			k.Gates = selectors(p.cluster.RolloutOf(s.Pool).Gates)
+		}
 	case SyncManifests:
 		scope.Manifests, scope.Synced = true, j.Manifests
 		return scope
@@ -82,8 +87,10 @@ func (p *Planner) scopeNode(scope *facts.Scope, s Step, j journal.Journal, l loo
 // stepNames lists the nodes whose state decides a step.
 func (p *Planner) stepNames(s Step, j journal.Journal, l look) []string {
 	switch forming := s.Action == Configure || s.Action == Bootstrap; {
-	case slices.Contains([]Action{SyncManifests, Disarm, AwaitMachines, ClearEtcd, EndRestore, SaveKeys, PromoteKeys, DropKeys, RevokeToken}, s.Action):
+	case slices.Contains([]Action{SyncManifests, Disarm, AwaitMachines, ClearEtcd, EndRestore, SaveKeys, PromoteKeys, DropKeys, RevokeToken, UpgradeControlPlane}, s.Action):
 		return p.names(j, true)
+	case s.Action == Migrate:
+		return slices.DeleteFunc(p.names(j, false), func(name string) bool { return l&lookPeers == 0 || p.lookUp(name, j).Pool != s.Pool })
 	case s.Node == "" || forming && l&lookPeers != 0:
 		return p.names(j, false)
 	case l&lookPeers == 0:

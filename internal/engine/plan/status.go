@@ -48,7 +48,9 @@ type Status struct {
 	Pending Totals `json:"pending"`
 	// Expiries are those of the cluster's CAs, or of the credentials in use.
 	Expiries []secrets.Expiry `json:"expiries"`
-	Notes    []Note           `json:"notes"`
+	// Migrations are those of the pools that replace other Nodes.
+	Migrations []Migration `json:"migrations,omitempty"`
+	Notes      []Note      `json:"notes"`
 }
 
 // EtcdStatus sums up etcd. It is zero without quorum.
@@ -109,7 +111,7 @@ func (p *Planner) Status(f *facts.Facts, j journal.Journal) *Status {
 		}
 	}
 
-	status.Etcd = plan.Etcd
+	status.Etcd, status.Migrations = plan.Etcd, v.migrations()
 	status.Verdict, status.Summary = v.verdict(sick, awaiting)
 	return status
 }

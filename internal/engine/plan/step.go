@@ -35,6 +35,10 @@ const (
 	PullImages Action = "pull-images"
 	// UpgradeKubernetes moves one component on one node to another version.
 	UpgradeKubernetes Action = "upgrade-kubernetes"
+	// UpgradeControlPlane moves a hosted control plane to another version.
+	UpgradeControlPlane Action = "upgrade-control-plane"
+	// Migrate drains a Node that does not run Talos, whose place a pool takes.
+	Migrate Action = "migrate"
 	// SyncManifests updates the objects that Talos created from its manifests.
 	SyncManifests Action = "sync-manifests"
 	// Finish sees out a step that an earlier run left in flight.
@@ -99,7 +103,7 @@ const (
 func Actions() []Action {
 	return []Action{
 		Configure, Bootstrap, Join, AwaitReady, UpdateConfig, StageConfig, UpgradeTalos, PullImages, UpgradeKubernetes,
-		SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
+		UpgradeControlPlane, Migrate, SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
 		Backup, Salvage, BackupConfigs, Defragment, Disarm, AwaitMachines, ClearEtcd, Recover, Tidy, Rejoin, EndRestore,
 		SaveKeys, PromoteKeys, DropKeys, Rekey, EndStage, RestartPods, RevokeToken, Reset, EndReset,
 	}
@@ -171,6 +175,8 @@ type Step struct {
 	Machine facts.Identity `json:"machine,omitzero"`
 	// NodeName is its Node's name before the step, if it has one.
 	NodeName string `json:"nodeName,omitempty"`
+	// Pool is the one that takes the place of that Node.
+	Pool string `json:"pool,omitempty"`
 	// Versions are those that the node's config is rendered with.
 	Versions render.Versions `json:"versions,omitzero"`
 	// From and To are the hashes of the node's config before and after. To is

@@ -72,7 +72,7 @@ func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
 
 	if !node.Cordoned || node.CordonedFor == facts.ForRollout && purpose == facts.ForRequest {
 		cordon := call.Cordon{Node: node.Name, For: purpose}
-		if purpose == facts.ForRequest {
+		if purpose != facts.ForRollout {
 			return Move{Call: cordon, Text: "cordoning"}, false
 		}
 		return v.send(s, n, cordon, "cordoning"), false
@@ -98,8 +98,10 @@ func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
 		return pass()
 	}
 
-	move := v.endure(obstacle.fix("Let the workload move, and run this again; the Node stays cordoned. To go on without a drain, pass --skip drain=%s.", n.Name),
-		v.cluster.RolloutOf(n.Pool).DrainTimeout)
+	if obstacle.Fix = "Let the workload move, and run this again; the Node stays cordoned."; purpose != facts.ForMigration {
+		obstacle.Fix += fmt.Sprintf(" To go on without a drain, pass --skip drain=%s.", n.Name)
+	}
+	move := v.endure(obstacle, v.cluster.RolloutOf(n.Pool).DrainTimeout)
 	if move.Blocker == nil && len(running) > 0 {
 		move.Call = call.Evict{Pods: running}
 		if v.elapsed("evict") < lag {

@@ -70,6 +70,7 @@ func (v *view) starting(n *node) render.Versions {
 
 	// A newcomer takes the cluster's Kubernetes version, not the spec's: a
 	// kubelet must not be newer than any API server.
+	versions.Kubelet = v.joinable(versions.Kubelet)
 	peers := v.where(func(peer *node) bool { return peer.declared && peer.controlPlane() && peer.machine.Config != nil })
 	if len(peers) == 0 || !v.etcd.exists && !v.restores() {
 		return versions

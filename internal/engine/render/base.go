@@ -55,6 +55,9 @@ func (r *Renderer) generate(f flavour) (*draft, error) {
 		return nil, err
 	}
 	d := &draft{all: cfg.Documents()}
+	if c.IsProvided() {
+		r.forProvider(d.main())
+	}
 	if f.role == cluster.ControlPlane {
 		// Machinery drops the older key, and with it the means to read the
 		// Secrets that it encrypted.

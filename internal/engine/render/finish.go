@@ -9,13 +9,14 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 )
 
-// finish adds the hostname, the VIP and the image versions. They come after the
-// patches so that nodes can share the work of patching, so that the VIP can go
+// finish adds the hostname, the VIP, a pool's token and the image versions. They come
+// after the patches so that nodes can share the work of patching, so that the VIP can go
 // on a link that a patch declared, and so that a patch that names a mirror does
 // not hold back an upgrade.
 func (r *Renderer) finish(n *cluster.Node, d *draft, v Versions) {
 	r.setHostname(n, d)
 	r.setVIP(n, d)
+	r.setPoolToken(n, d)
 	d.setImages(n, r.cluster.Kubernetes, v)
 }
 

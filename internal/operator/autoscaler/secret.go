@@ -1,6 +1,7 @@
 package autoscaler
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/link"
 )
 
 // The entries of a cluster's Secret, beside ca.crt, tls.crt and tls.key.
@@ -67,6 +69,9 @@ func (k *keeper) putProvider(s *corev1.Secret, ca pair, id identity) (err error)
 // putCluster gives a Secret its way to the cluster. The kubeconfig names files, since
 // a client reads those again when they are renewed, and embedded certificates never.
 func (k *keeper) putCluster(ctx context.Context, s *corev1.Secret, tc *v1alpha1.TalosCluster, kept *keys.Kept) error {
+	if tc.Spec.ControlPlane.IsProvided() {
+		return k.putProvided(ctx, s, tc)
+	}
 	endpoint, err := k.endpoint(ctx, tc)
 	if err != nil {
 		return err
@@ -76,15 +81,32 @@ func (k *keeper) putCluster(ctx context.Context, s *corev1.Secret, tc *v1alpha1.
 	if err != nil {
 		return err
 	}
-	server, user := &config.Clusters[0].Cluster, &config.AuthInfos[0].AuthInfo
+	user := &config.AuthInfos[0].AuthInfo
 	signer := fmt.Sprintf("%x", sha256.Sum256(kept.Bundle.KubernetesCA()))[:16]
 	if env.Due(s) || s.Annotations[signedAnnotation] != signer || (pair{s.Data[kubeCertKey], s.Data[kubeKeyKey]}).parse() == nil {
 		s.Data[kubeCertKey], s.Data[kubeKeyKey] = user.ClientCertificateData, user.ClientKeyData
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, signedAnnotation, signer)
 		env.MarkRenewed(s, k.CredentialTTL)
 	}
-	s.Data[kubeCAKey] = server.CertificateAuthorityData
-	*server, *user = clientcmd.Cluster{Server: server.Server, CertificateAuthority: kubeCAKey}, clientcmd.AuthInfo{ClientCertificate: kubeCertKey, ClientKey: kubeKeyKey}
+	return putKubeconfig(s, config)
+}
+
+// putProvided lends the manager's own way in, since Lemnos has no CA to issue another from.
+func (k *keeper) putProvided(ctx context.Context, s *corev1.Secret, tc *v1alpha1.TalosCluster) error {
+	l, err := link.Read(ctx, k.Client, tc)
+	if l == nil {
+		return cmp.Or(err, error(condition.Waiting(v1alpha1.ReasonWaitingForControlPlane, "The cluster's control plane has yet to be reached.")))
+	}
+	s.Data[kubeCertKey], s.Data[kubeKeyKey] = l.Access.Cert, l.Access.Key
+	return putKubeconfig(s, link.Kubeconfig(tc.Name, &l.Access))
+}
+
+func putKubeconfig(s *corev1.Secret, config *clientcmd.Config) (err error) {
+	server, user := &config.Clusters[0].Cluster, &config.AuthInfos[0].AuthInfo
+	s.Data[kubeCAKey], server.CertificateAuthorityData, server.CertificateAuthority = server.CertificateAuthorityData, nil, kubeCAKey
+	if len(user.ClientCertificateData) > 0 {
+		*user = clientcmd.AuthInfo{ClientCertificate: kubeCertKey, ClientKey: kubeKeyKey}
+	}
 	s.Data[kubeconfigKey], err = yaml.Marshal(config)
 	return err
 }

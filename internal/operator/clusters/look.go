@@ -37,7 +37,7 @@ func (p *pass) look(ctx context.Context) error {
 	if news && p.idle && !p.tc.Spec.Suspend {
 		p.again = time.Second
 	}
-	return p.watches.ensure(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.tc)}, p.desired.Cluster, p.keys.Bundle)
+	return p.watches.ensure(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.tc)}, p.desired)
 }
 
 func (p *pass) engine(ctx context.Context) (*engine.Engine, error) {

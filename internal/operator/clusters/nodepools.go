@@ -112,7 +112,9 @@ func (p *pass) measurePool(status *v1alpha1.NodePoolStatus, pool *v1alpha1.Pool,
 	if status.ReadyReplicas = 0; p.review == nil || p.declared.IsFrozen(name) {
 		return
 	}
-	status.Replicas = 0
+	if status.Replicas = 0; p.review.Shared {
+		status.Migration = p.migrationOf(name)
+	}
 	for _, m := range p.review.Status.Machines {
 		if m.Pool != name {
 			continue

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
@@ -54,19 +55,22 @@ type pass struct {
 	declared *desired.Declared
 	assigned roster.Assignment
 	desired  *desired.Desired
+	provided provided
 
 	// allow holds the consents of this pass beyond the standing ones.
 	allow  []string
 	review *run.Review
-	// again, if set, asks for the next pass that soon.
-	again time.Duration
+	// again, if set, asks for the next pass that soon, and no run starts before. soon only asks.
+	again, soon time.Duration
 }
 
 // run returns the cluster's state. Its error is one too, if a stage stopped short.
 func (p *pass) run(ctx context.Context) (*condition.State, error) {
+	defer p.provided.close()
 	// The runs come before the look, so that a look never misses what a run that has ended did.
 	for _, stage := range []func(context.Context) error{
-		p.readRuns, p.holdPools, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.readRoster, p.ensureCredentials, p.look, p.signalDrift, p.ensureChildren, p.settle,
+		p.readRuns, p.holdPools, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.readRoster, p.connect, p.complete, p.ensureCredentials,
+		p.look, p.admit, p.followMigrations, p.signalDrift, p.ensureChildren, p.settle,
 	} {
 		if err := stage(ctx); err != nil {
 			return nil, p.abandon(ctx, err)
@@ -127,7 +131,7 @@ func (p *pass) checked(err error) error {
 	return err
 }
 
-// readRoster completes the spec with the counted machines that there are.
+// readRoster finds the counted machines that there are.
 func (p *pass) readRoster(ctx context.Context) error {
 	r, err := desired.Roster(ctx, p.Client, p.tc)
 	if err == nil {
@@ -142,6 +146,10 @@ func (p *pass) readRoster(ctx context.Context) error {
 			return stateOf(short)
 		}
 	}
+	return nil
+}
+
+func (p *pass) complete(context.Context) (err error) {
 	p.desired, err = p.declared.Complete(p.keys, p.assigned)
 	return p.checked(err)
 }
@@ -156,7 +164,7 @@ func (p *pass) ensureCredentials(ctx context.Context) error {
 
 func (p *pass) noteCertificates(expires time.Time) {
 	p.tc.Status.Certificates = nil
-	for _, e := range append(p.keys.Bundle.Expiries(), secrets.Expiry{Name: v1alpha1.ClientCertificates, NotAfter: expires}) {
+	for _, e := range append(engine.Expiries(p.keys.Bundle, p.tc.Spec.ControlPlane.IsProvided()), secrets.Expiry{Name: v1alpha1.ClientCertificates, NotAfter: expires}) {
 		p.tc.Status.Certificates = append(p.tc.Status.Certificates, v1alpha1.Certificate{Name: e.Name, NotAfter: metav1.NewTime(e.NotAfter)})
 	}
 }

@@ -6,6 +6,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -92,7 +93,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // next returns when the following pass is due, should nothing happen until then.
 func (p *pass) next(state *condition.State) time.Duration {
-	routine := min(p.Interval, p.CredentialTTL/6)
+	routine := min(p.Interval, p.CredentialTTL/6, cmp.Or(p.soon, p.Interval))
 	switch {
 	case p.again > 0:
 		return min(p.again, routine)
@@ -102,9 +103,14 @@ func (p *pass) next(state *condition.State) time.Duration {
 		// The run and the machines tell when they move.
 		return min(30*time.Second, routine)
 	}
-	since := meta.FindStatusCondition(p.tc.Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime.Time
+	since := p.since(v1alpha1.ConditionReady)
 	if p.latest != nil && p.latest.Status.FinishedAt != nil && p.latest.Status.FinishedAt.After(since) {
 		since = p.latest.Status.FinishedAt.Time
 	}
 	return min(p.Poll(since), routine)
+}
+
+// since returns when a condition that has been set last changed.
+func (p *pass) since(kind string) time.Time {
+	return meta.FindStatusCondition(p.tc.Status.Conditions, kind).LastTransitionTime.Time
 }

@@ -13,14 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/engine"
-	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/history"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/link"
 	"lemnos.dev/lemnos/internal/operator/runs"
 )
 
@@ -81,9 +80,7 @@ func (r *reconciler) resign(ctx context.Context, tc *v1alpha1.TalosCluster) erro
 	} else if tenant == nil || kept.Bundle == nil {
 		return errors.New("its secrets or its tenant namespace are gone")
 	}
-	// Its parts may be deleted along with it, and the journal's copy knows the control planes too.
-	c, _ := cluster.Resolve(tc, cluster.Inputs{})
-	_, err := engine.Record(ctx, c, kept.Bundle, &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)}, func(j *journal.Journal) {
+	_, err := link.Record(ctx, r.Client, tc, kept.Bundle, &executor.Journal{ConfigMaps: r.Core.ConfigMaps(tenant.Name)}, func(j *journal.Journal) {
 		if j.Manager == runs.ManagerOf(tc) {
 			j.Manager = journal.Manager{}
 		}

@@ -159,11 +159,11 @@ func (p *pass) generate(ctx context.Context) error {
 	if err == nil {
 		err = p.allBlank(ctx)
 	}
+	if err == nil && doubt == "" {
+		doubt, err = p.doubtEndpoint(ctx)
+	}
 	if err != nil {
 		return err
-	}
-	if doubt == "" && engine.Serves(ctx, c.Endpoint) {
-		doubt = "something serves its endpoint"
 	}
 	if doubt != "" {
 		return condition.Waiting(v1alpha1.ReasonSecretsRefused, "No secrets are made while %s. If the cluster exists, name its secrets in spec.secrets.secretRef.", doubt)

@@ -28,6 +28,8 @@ func (p *pass) standing() *condition.State {
 	switch {
 	case len(blockers) > 0:
 		return condition.Waiting(string(blockers[0].Reason), "%s", p.explain(blockers[0]))
+	case p.provided.pending != nil:
+		return p.provided.pending
 	case p.assigned.Unsettled() != nil:
 		return stateOf(p.assigned.Unsettled())
 	case health.Verdict == plan.AwaitingCNI:
@@ -94,7 +96,9 @@ func (p *pass) measure() {
 	if !serves(health.Verdict) || p.assigned.Lacking(true) != nil {
 		status.WorkersReady = false
 	}
-	if p.review.Journal.Formed && health.Verdict != plan.Unknown {
+	if l := p.desired.Link; l != nil {
+		kubernetes = lowest(kubernetes, l.Version)
+	} else if p.review.Journal.Formed && health.Verdict != plan.Unknown {
 		status.Etcd = &v1alpha1.EtcdStatus{Voters: int32(health.Etcd.Voters), Margin: int32(health.Etcd.Margin)}
 	}
 	status.MachineCount, status.TalosVersion, status.KubernetesVersion = int32(len(health.Machines)), text(talos), text(kubernetes)

@@ -2,6 +2,7 @@ package clusters
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"sync"
 	"time"
@@ -10,8 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/internal/engine"
-	"lemnos.dev/lemnos/internal/engine/cluster"
-	"lemnos.dev/lemnos/internal/secrets"
+	"lemnos.dev/lemnos/internal/operator/desired"
 )
 
 // gather is how long changes in a cluster's machines are collected for one pass.
@@ -47,9 +47,9 @@ func (w *watches) Start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 // String is what the controller's log calls the source.
 func (*watches) String() string { return "Talos watches" }
 
-func (w *watches) ensure(request reconcile.Request, c *cluster.Cluster, bundle *secrets.Bundle) error {
-	route := engine.RouteOf(c)
-	subject := fmt.Sprint(route, bundle.Fingerprint())
+func (w *watches) ensure(request reconcile.Request, d *desired.Desired) error {
+	route, bundle, access := engine.RouteOf(d.Cluster), d.Keys.Bundle, d.Link.Kubernetes()
+	subject := fmt.Sprint(route, bundle.Fingerprint(), sha256.Sum256(fmt.Append(nil, access)))
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -64,7 +64,12 @@ func (w *watches) ensure(request reconcile.Request, c *cluster.Cluster, bundle *
 	if exists {
 		old.stop()
 	}
-	w.running[request] = watch{subject, w.launch(request, func(ctx context.Context, changed func()) { sight.Watch(ctx, route, changed) })}
+	w.running[request] = watch{subject, w.launch(request, func(ctx context.Context, changed func()) {
+		if access != nil {
+			go access.WatchAsks(ctx, changed)
+		}
+		sight.Watch(ctx, route, changed)
+	})}
 	return nil
 }
 

@@ -47,6 +47,9 @@ func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text))[
 
 // Ensure issues them for a spec if they are due, and returns when they expire.
 func (k Keeper) Ensure(ctx context.Context, c *cluster.Cluster) (expires time.Time, err error) {
+	if c.IsProvided() {
+		return k.provided(ctx, c, false)
+	}
 	kube, talos, err := k.read(ctx)
 	if err == nil {
 		err = k.renew(ctx, c, digest(fmt.Appendln(nil, c.Name, c.Endpoint, engine.RouteOf(c).Through)), kube, talos)
@@ -60,6 +63,9 @@ func (k Keeper) Ensure(ctx context.Context, c *cluster.Cluster) (expires time.Ti
 // Keep renews those that there are, if they are due or with anew, and needs no
 // spec. A mistake in that must not lock Flux out a day later.
 func (k Keeper) Keep(ctx context.Context, anew bool) (expires time.Time, err error) {
+	if k.Cluster.Spec.ControlPlane.IsProvided() {
+		return k.provided(ctx, nil, anew)
+	}
 	kube, talos, err := k.read(ctx)
 	if err != nil {
 		return expires, err
@@ -95,18 +101,28 @@ func issuedFor(kubeconfig, talosconfig []byte) *cluster.Cluster {
 	return &cluster.Cluster{Name: talos.Context, Endpoint: endpoint, TalosEndpoints: current.Endpoints, Nodes: []cluster.Node{{Role: cluster.ControlPlane, Address: node}}}
 }
 
-// read returns the two Secrets. One that does not exist has only a name.
 func (k Keeper) read(ctx context.Context) (kube, talos *corev1.Secret, err error) {
-	var both [2]corev1.Secret
-	for i, name := range []string{v1alpha1.KubeconfigName(k.Cluster.Name), v1alpha1.TalosconfigName(k.Cluster.Name)} {
-		if err := k.Client.Get(ctx, client.ObjectKey{Namespace: k.Cluster.Namespace, Name: name}, &both[i]); client.IgnoreNotFound(err) != nil {
-			return nil, nil, fmt.Errorf("read the Secret %s: %w", name, err)
-		} else if err == nil && !env.Belongs(&both[i], k.Cluster) {
-			return nil, nil, condition.Stalled(v1alpha1.ReasonNameTaken, "The Secret %s is not Lemnos's, which keeps the cluster's credentials under that name. Rename it.", name)
-		}
-		both[i].Name = name
+	if kube, err = k.secret(ctx, v1alpha1.KubeconfigName(k.Cluster.Name)); err == nil {
+		talos, err = k.secret(ctx, v1alpha1.TalosconfigName(k.Cluster.Name))
 	}
-	return &both[0], &both[1], nil
+	return kube, talos, err
+}
+
+// secret returns one that has only a name, if it does not exist.
+func (k Keeper) secret(ctx context.Context, name string) (*corev1.Secret, error) {
+	s := &corev1.Secret{}
+	if err := k.Client.Get(ctx, client.ObjectKey{Namespace: k.Cluster.Namespace, Name: name}, s); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("read the Secret %s: %w", name, err)
+	} else if err == nil && !env.Belongs(s, k.Cluster) {
+		return nil, condition.Stalled(v1alpha1.ReasonNameTaken, "The Secret %s is not Lemnos's, which keeps the cluster's credentials under that name. Rename it.", name)
+	}
+	s.Name = name
+	return s, nil
+}
+
+func (k Keeper) isCurrent(s *corev1.Secret, key, subject string) bool {
+	return !env.Due(s) && len(s.Data[key]) > 0 && s.Annotations[issuedAnnotation] == subject && s.Annotations[signedAnnotation] == k.signer() &&
+		equality.Semantic.DeepEqual(s.OwnerReferences, env.OwnedMeta(k.Cluster, s.Name).OwnerReferences)
 }
 
 func (k Keeper) signer() string {
@@ -114,11 +130,7 @@ func (k Keeper) signer() string {
 }
 
 func (k Keeper) renew(ctx context.Context, c *cluster.Cluster, subject string, kube, talos *corev1.Secret) error {
-	current := func(s *corev1.Secret, key string) bool {
-		return !env.Due(s) && len(s.Data[key]) > 0 && s.Annotations[issuedAnnotation] == subject && s.Annotations[signedAnnotation] == k.signer() &&
-			equality.Semantic.DeepEqual(s.OwnerReferences, env.OwnedMeta(k.Cluster, s.Name).OwnerReferences)
-	}
-	if current(kube, v1alpha1.KubeconfigKey) && current(talos, v1alpha1.TalosconfigKey) {
+	if k.isCurrent(kube, v1alpha1.KubeconfigKey, subject) && k.isCurrent(talos, v1alpha1.TalosconfigKey, subject) {
 		return nil
 	}
 

@@ -152,6 +152,9 @@ func (d *Declared) UserData(kept *keys.Kept, r *v1alpha1.Roster, machines []*v1a
 		if oldest, err := version.Parse(d.Object.Status.KubernetesVersion); err == nil && oldest.Compare(versions.Kubelet) < 0 {
 			versions.Kubelet = oldest
 		}
+		if d.Link != nil && d.Link.Version.Compare(versions.Kubelet) < 0 {
+			versions.Kubelet = d.Link.Version
+		}
 		config, err := renderer.Node(m.Name, versions)
 		if err != nil {
 			return nil, err

@@ -27,6 +27,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/link"
 	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/request"
 	"lemnos.dev/lemnos/internal/version"
@@ -39,6 +40,8 @@ type Declared struct {
 	Inputs  cluster.Inputs
 	Store   *executor.StoreAccess
 	Cluster *cluster.Cluster
+	// Link is set once a control plane that is hosted or external has been reached.
+	Link *link.Link
 	// Layers names the requests that count as part of the spec, and Reset one that has destroyed the cluster.
 	Layers []string
 	Reset  string
@@ -90,6 +93,10 @@ func read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, others []v
 	if refs.err != nil {
 		return nil, refs.err
 	}
+	if d.Link, err = link.Read(ctx, e.Client, tc); err != nil {
+		return nil, err
+	}
+	d.Inputs.ControlPlane = d.Link.ForWorkers()
 	var problems diag.List
 	if d.Cluster, problems = cluster.Resolve(d.Object, d.Inputs); problems.HasErrors() {
 		return nil, invalid(problems)
@@ -148,6 +155,9 @@ func Gather(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1al
 
 // Complete adds the secrets and the counted machines.
 func (d *Declared) Complete(kept *keys.Kept, assigned roster.Assignment) (*Desired, error) {
+	if d.Cluster.IsProvided() && d.Link == nil {
+		return nil, condition.Waiting(v1alpha1.ReasonWaitingForControlPlane, "The cluster's control plane has yet to be reached.")
+	}
 	tc, bundle := d.withNodes(assigned.Nodes), kept.Bundle
 	if tc.Spec.Suspend = false; d.Intent.Retarget != nil {
 		catchUp(tc)

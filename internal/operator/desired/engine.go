@@ -11,6 +11,7 @@ import (
 func (d *Desired) Config(local journal.Local, operator plan.Operator) (engine.Config, error) {
 	operator.Awaited, operator.Leaving = d.Assigned.Awaited, d.Assigned.Leaving
 	config := engine.Config{Cluster: d.Cluster, Secrets: d.Keys.Bundle, Rotation: d.Keys.Staged(), Journal: local, Operator: &operator}
+	config.Access.Kubernetes = d.Link.Kubernetes().Config()
 	repository, err := executor.Repository(d.Cluster, d.Store)
 	if repository != nil {
 		config.Backups = repository

@@ -10,8 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/link"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
@@ -31,6 +33,21 @@ func Seed(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster) (*sec
 		return nil, condition.Stalled(v1alpha1.ReasonSecretsRefused, "%s: the Secret %s does not hold a cluster's secrets in plain text: %v.", field, ref.Name, err)
 	}
 	return bundle, nil
+}
+
+// ExternalAccess returns the way into an external control plane that the spec refers to.
+func ExternalAccess(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster) (engine.KubernetesAccess, error) {
+	const field = "spec.controlPlane.external.kubeconfigSecretRef"
+	ref, refs := tc.Spec.ControlPlane.External.KubeconfigSecretRef, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace, check: e.CheckSecret}
+	text := refs.entry(field, secret(ref.Name), cmp.Or(ref.Key, v1alpha1.KubeconfigKey))
+	if refs.err != nil {
+		return engine.KubernetesAccess{}, refs.err
+	}
+	access, err := link.ParseKubeconfig([]byte(text))
+	if err != nil {
+		return access, condition.Stalled(v1alpha1.ReasonCredentials, "%s: the kubeconfig in the Secret %s cannot be used: %v.", field, ref.Name, err)
+	}
+	return access, nil
 }
 
 // Tenant returns a cluster's tenant namespace, or nil if there is none. One that

@@ -80,7 +80,8 @@ func (t *turn) wanted(ctx context.Context, g *roster.Group) (o order, wanted []*
 		return o, nil
 	}
 	// A worker with a config is the proof that a cluster has existed.
-	if t.open[id] == nil || roster.Boots(wanted[0]) && !t.isSteady() || !t.mayAct() && (id != roster.HostsSite || t.tc.Spec.Suspend) {
+	waits := roster.Boots(wanted[0]) || t.declared.Cluster.IsProvided()
+	if t.open[id] == nil || waits && !t.isSteady() || !t.mayAct() && (id != roster.HostsSite || t.tc.Spec.Suspend) {
 		return o, nil
 	}
 	site, err := t.openSite(ctx, g.Source)

@@ -129,7 +129,7 @@ func (t *turn) enter(ctx context.Context) (err error) {
 	}
 	// Writes to the journal's copy would fail those of an executor at work.
 	local := &executor.Journal{ConfigMaps: t.Core.ConfigMaps(v1alpha1.TenantNamespace(t.tc.Name)), ReadOnly: true}
-	if t.inside, err = engine.Enter(t.declared.Cluster, t.keys.Bundle, local, controlPlanes...); err != nil {
+	if t.inside, err = t.declared.Link.Enter(t.declared.Cluster, t.keys.Bundle, local, controlPlanes...); err != nil {
 		return err
 	}
 	if err = t.inside.Journal.Load(ctx, true); err == nil {

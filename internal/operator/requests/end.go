@@ -11,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/engine"
-	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
@@ -20,6 +18,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/history"
 	"lemnos.dev/lemnos/internal/operator/keys"
+	"lemnos.dev/lemnos/internal/operator/link"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/request"
 )
@@ -172,7 +171,7 @@ func (t *turn) localJournal() *executor.Journal {
 	return &executor.Journal{ConfigMaps: t.Core.ConfigMaps(v1alpha1.TenantNamespace(t.tc.Name)), ReadOnly: true}
 }
 
-// record is engine.Record for the request's cluster.
+// record is link.Record for the request's cluster.
 func (t *turn) record(ctx context.Context, change func(*journal.Journal)) (journal.Journal, error) {
 	tenant, tenantErr := desired.Tenant(ctx, t.Client, t.tc)
 	kept, keysErr := keys.Require(ctx, t.Client, t.tc)
@@ -181,9 +180,7 @@ func (t *turn) record(ctx context.Context, change func(*journal.Journal)) (journ
 	} else if tenant == nil {
 		return journal.Journal{}, condition.Waiting(v1alpha1.ReasonReferenceMissing, "The cluster has no tenant namespace yet.")
 	}
-	// Only the addresses count, and the journal's copy knows them too.
-	c, _ := cluster.Resolve(t.tc, cluster.Inputs{})
-	j, err := engine.Record(ctx, c, kept.Bundle, t.localJournal(), change)
+	j, err := link.Record(ctx, t.Client, t.tc, kept.Bundle, t.localJournal(), change)
 	if err != nil && !errors.Is(err, journal.ErrNotShared) {
 		err = fmt.Errorf("read the cluster's journal: %w", err)
 	}

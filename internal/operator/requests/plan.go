@@ -16,6 +16,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/executor"
@@ -77,6 +78,11 @@ func (t *turn) plan(ctx context.Context, parts []plan.Options) (*condition.State
 
 func (t *turn) preview(ctx context.Context, parts []plan.Options) (p *planning, err error) {
 	p = &planning{turn: t}
+	for _, part := range parts {
+		if b := plan.NotOurs(cluster.ProviderOf(&t.tc.Spec.ControlPlane), part.Request); b != nil {
+			return nil, refuse(string(b.Reason), "%s", executor.Explain(*b))
+		}
+	}
 	if err := p.refuseOwnCluster(ctx); err != nil {
 		return nil, err
 	}

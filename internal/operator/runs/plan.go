@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,6 +49,7 @@ func Destruction(steps []v1alpha1.RunStep) string {
 // rolls lists the steps that change or disturb what runs.
 var rolls = []plan.Action{
 	plan.UpdateConfig, plan.StageConfig, plan.UpgradeTalos, plan.UpgradeKubernetes, plan.SyncManifests, plan.Remove, plan.Reboot, plan.Rollback, plan.Drain, plan.Rekey,
+	plan.UpgradeControlPlane, plan.Migrate,
 }
 
 // Manual says why a plan must not run unasked, if its rollout's approval is manual.
@@ -56,7 +58,9 @@ func Manual(c *cluster.Cluster, p *plan.Plan, machines []plan.MachineStatus) str
 	for _, m := range machines {
 		pools[m.Name] = m.Pool
 	}
-	if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return slices.Contains(rolls, s.Action) && c.RolloutOf(pools[s.Node]).Manual }) {
+	if slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
+		return slices.Contains(rolls, s.Action) && c.RolloutOf(cmp.Or(s.Pool, pools[s.Node])).Manual
+	}) {
 		return "It changes running nodes, and their rollout's approval is manual."
 	}
 	return ""

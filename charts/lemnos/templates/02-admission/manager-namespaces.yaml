@@ -26,6 +26,10 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
         resources: [virtualmachines]
+      - apiGroups: [kamaji.clastix.io]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [tenantcontrolplanes]
   matchConditions:
     - name: manager
       expression: request.userInfo.username == {{ include "lemnos.managerUser" . }}
