@@ -32,6 +32,7 @@ var (
 type world struct {
 	t       *testing.T
 	spec    v1alpha1.TalosClusterSpec
+	inputs  cluster.Inputs
 	options plan.Options
 	facts   facts.Facts
 	journal journal.Journal
@@ -196,7 +197,7 @@ func (w *world) configs() rendered {
 	c, problems := cluster.Resolve(&v1alpha1.TalosCluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "lemnos.dev/v1alpha1", Kind: "TalosCluster"},
 		ObjectMeta: metav1.ObjectMeta{Name: "test"}, Spec: w.spec,
-	}, cluster.Inputs{})
+	}, w.inputs)
 	w.check(problems.Err())
 	bundle, err := ourSecrets()
 	w.check(err)
