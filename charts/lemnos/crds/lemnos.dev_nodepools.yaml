@@ -1874,6 +1874,62 @@ spec:
                   such as docker.io, or of all with "*". A change needs no reboot.
                 maxProperties: 64
                 type: object
+              replaces:
+                description: |-
+                  Replaces selects Nodes that do not run Talos. One of them is drained for
+                  each machine of the pool that works.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                  paused:
+                    description: Paused stops the drain that is under way, begins
+                      no other, and scales nothing away.
+                    type: boolean
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: select the Nodes by matchLabels or matchExpressions
+                  rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0
               replicas:
                 description: |-
                   Replicas is how many machines to get from machineTemplate. The command
@@ -2131,6 +2187,25 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              migration:
+                description: Migration is set for a pool that replaces other Nodes.
+                properties:
+                  drained:
+                    description: Drained are cordoned until their machines are gone.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message says what comes next.
+                    type: string
+                  remaining:
+                    description: Remaining have yet to be drained.
+                    format: int32
+                    type: integer
+                required:
+                - drained
+                - message
+                - remaining
+                type: object
               observedGeneration:
                 description: ObservedGeneration is that of the spec which this status
                   describes.

@@ -212,6 +212,8 @@ spec:
                   ClusterEndpoint is the URL of the Kubernetes API: a VIP, a load balancer
                   or a control plane. A bare host means https and port 6443. It is also the
                   issuer of service account tokens, so a running cluster cannot change it.
+                  It is required unless the control plane is hosted or external, and then
+                  defaults to the address of that.
                 maxLength: 300
                 type: string
                 x-kubernetes-validations:
@@ -246,8 +248,7 @@ spec:
                 - message: configContract must be a Talos minor, such as v1.12
                   rule: self.matches('^v?[0-9]+[.][0-9]+([.].+)?$|[{][{]')
               controlPlane:
-                description: ControlPlane is the machines that run etcd and the Kubernetes
-                  API.
+                description: ControlPlane is what runs etcd and the Kubernetes API.
                 properties:
                   allowScheduling:
                     description: |-
@@ -271,6 +272,40 @@ spec:
                       type: string
                     maxItems: 128
                     type: array
+                  external:
+                    description: |-
+                      External joins the workers to a control plane that exists. Only the
+                      operator can apply such a cluster.
+                    properties:
+                      kubeconfigSecretRef:
+                        description: |-
+                          KubeconfigSecretRef has an administrator's kubeconfig, with its CA and a certificate
+                          or a token in it. Its key defaults to value.
+                        properties:
+                          key:
+                            description: Key is that of the entry.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name is that of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      signer:
+                        description: |-
+                          Signer says who runs the signer of the workers' certificates. With daemonset, the
+                          default, Lemnos does, on the control plane's Nodes. With manual you do, from
+                          the Secret kube-system/lemnos-signer.
+                        enum:
+                        - daemonset
+                        - manual
+                        type: string
+                    required:
+                    - kubeconfigSecretRef
+                    type: object
                   hardeningProfiles:
                     description: |-
                       HardeningProfiles names HardeningProfiles, which apply before any patch. Like
@@ -280,6 +315,46 @@ spec:
                       type: string
                     maxItems: 16
                     type: array
+                  hosted:
+                    description: Hosted has Kamaji run the control plane. Only the
+                      operator can apply such a cluster.
+                    properties:
+                      address:
+                        description: Address is the one to ask the load balancer for.
+                          A running cluster cannot change it.
+                        maxLength: 45
+                        type: string
+                        x-kubernetes-validations:
+                        - message: address must be an IP address
+                          rule: isIP(self)
+                      dataStore:
+                        description: |-
+                          DataStore names one of Kamaji's, and defaults to Kamaji's own default. It is
+                          read only when the control plane is created.
+                        maxLength: 253
+                        type: string
+                      replicas:
+                        description: Replicas is how many pods it has. The default
+                          is 2.
+                        format: int32
+                        maximum: 15
+                        minimum: 1
+                        type: integer
+                      serviceAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: ServiceAnnotations are for the load balancer.
+                        maxProperties: 32
+                        type: object
+                      serviceType:
+                        description: |-
+                          ServiceType is LoadBalancer, the default, or ClusterIP for workers that are on
+                          the management cluster's own network. A running cluster cannot change it.
+                        enum:
+                        - LoadBalancer
+                        - ClusterIP
+                        type: string
+                    type: object
                   image:
                     description: |-
                       Image says which Talos image to install. Defaults to the Image Factory's
@@ -2068,8 +2143,13 @@ spec:
                       rule: isIP(self) || self.contains('{{')
                 type: object
                 x-kubernetes-validations:
-                - message: set nodes or replicas
-                  rule: has(self.nodes) != has(self.replicas)
+                - message: set nodes or replicas, or else hosted or external
+                  rule: '[has(self.nodes), has(self.replicas), has(self.hosted), has(self.external)].exists_one(set,
+                    set)'
+                - message: a cluster cannot move to or from a hosted or an external
+                    control plane
+                  rule: has(self.hosted) == has(oldSelf.hosted) && has(self.external)
+                    == has(oldSelf.external)
                 - message: replicas and machineTemplate go together
                   rule: has(self.replicas) == has(self.machineTemplate)
                 - message: two of the nodes have the same address
@@ -2708,7 +2788,8 @@ spec:
               podSubnets:
                 description: |-
                   PodSubnets are the ranges that pods take addresses from, at most one per
-                  IP family. Defaults to 10.244.0.0/16. A running cluster cannot change it.
+                  IP family. Defaults to 10.244.0.0/16, or 10.243.0.0/16 under a hosted control
+                  plane. A running cluster cannot change it.
                 items:
                   maxLength: 43
                   type: string
@@ -3588,8 +3669,8 @@ spec:
               serviceSubnets:
                 description: |-
                   ServiceSubnets are the ranges that Services take addresses from, at most
-                  one per IP family. Defaults to 10.96.0.0/12. A running cluster cannot
-                  change it.
+                  one per IP family. Defaults to 10.96.0.0/12, or 10.95.0.0/16 under a hosted
+                  control plane. A running cluster cannot change it.
                 items:
                   maxLength: 43
                   type: string
@@ -5530,6 +5611,63 @@ spec:
                         such as docker.io, or of all with "*". A change needs no reboot.
                       maxProperties: 64
                       type: object
+                    replaces:
+                      description: |-
+                        Replaces selects Nodes that do not run Talos. One of them is drained for
+                        each machine of the pool that works.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                        paused:
+                          description: Paused stops the drain that is under way, begins
+                            no other, and scales nothing away.
+                          type: boolean
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: select the Nodes by matchLabels or matchExpressions
+                        rule: has(self.matchLabels) && size(self.matchLabels) > 0
+                          || has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0
                     replicas:
                       description: |-
                         Replicas is how many machines to get from machineTemplate. The command
@@ -5729,7 +5867,6 @@ spec:
                 - name
                 x-kubernetes-list-type: map
             required:
-            - clusterEndpoint
             - configContract
             - controlPlane
             - kubernetesVersion
@@ -5747,6 +5884,9 @@ spec:
                 && has(self.secrets.generate) && self.secrets.generate)'
             - message: talosVersion must be a full version, such as v1.12.6
               rule: '!has(self.talosVersion) || self.talosVersion.matches(''^v?[0-9]+[.][0-9]+[.][0-9]+(-.+)?$|[{][{]'')'
+            - message: clusterEndpoint is required
+              rule: has(self.clusterEndpoint) || has(self.controlPlane.hosted) ||
+                has(self.controlPlane.external)
           status:
             default:
               observedGeneration: -1

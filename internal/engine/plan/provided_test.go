@@ -79,7 +79,9 @@ func TestMigration(t *testing.T) {
 			w.editNode("old-1", func(n *facts.Node) { n.Cordoned, n.CordonedFor = false, "" })
 		}},
 		{"control planes and Talos Nodes are never selected", func(w *world) {
-			w.editNode("old-0", func(n *facts.Node) { n.Labels = map[string]string{"pool": "old", "node-role.kubernetes.io/control-plane": ""} })
+			w.editNode("old-0", func(n *facts.Node) {
+				n.Labels = map[string]string{"pool": "old", "node-role.kubernetes.io/control-plane": ""}
+			})
 			w.editNode("old-1", func(n *facts.Node) { n.Talos = true })
 		}},
 		{"paused", func(w *world) { w.spec.Workers[0].Replaces.Paused = true }},

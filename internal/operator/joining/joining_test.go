@@ -127,21 +127,21 @@ func TestAKubeletGetsOnlyWhatItsMachineHas(t *testing.T) {
 		change func(*request)
 		want   string
 	}{
-		"as a kubelet asks":           {func(*request) {}, "approved"},
+		"as a kubelet asks":            {func(*request) {}, "approved"},
 		"a second address that it has": {adds("192.0.2.11"), "approved"},
-		"an address that it lacks":    {adds("192.0.2.12"), "not its address"},
-		"a neighbour's address":       {adds("192.0.2.2"), "not its address"},
-		"the control plane's address": {adds("192.0.2.100"), "not its address"},
-		"loopback":                    {adds("::1"), "not its address"},
-		"a neighbour's name":          {func(r *request) { r.DNSNames = []string{"a", "b"} }, "not its name"},
-		"a neighbour's subject":       {func(r *request) { r.Subject.CommonName = "system:node:b" }, "its subject"},
-		"another group":               {func(r *request) { r.Subject.Organization = []string{"system:nodes", "system:masters"} }, "its subject"},
-		"client use":                  {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "other than serving"},
-		"an e-mail address":           {func(r *request) { r.EmailAddresses = []string{"a@example.com"} }, "nothing else"},
-		"no name at all":              {func(r *request) { r.DNSNames, r.IPAddresses = nil, nil }, "nothing else"},
-		"another Node":                {func(r *request) { r.Username = "system:node:old-0" }, "ignored"},
-		"a user with a Node's name":   {func(r *request) { r.Groups = nil }, "ignored"},
-		"another signer":              {func(r *request) { r.SignerName = certificatesv1.KubeAPIServerClientSignerName }, "ignored"},
+		"an address that it lacks":     {adds("192.0.2.12"), "not its address"},
+		"a neighbour's address":        {adds("192.0.2.2"), "not its address"},
+		"the control plane's address":  {adds("192.0.2.100"), "not its address"},
+		"loopback":                     {adds("::1"), "not its address"},
+		"a neighbour's name":           {func(r *request) { r.DNSNames = []string{"a", "b"} }, "not its name"},
+		"a neighbour's subject":        {func(r *request) { r.Subject.CommonName = "system:node:b" }, "its subject"},
+		"another group":                {func(r *request) { r.Subject.Organization = []string{"system:nodes", "system:masters"} }, "its subject"},
+		"client use":                   {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "other than serving"},
+		"an e-mail address":            {func(r *request) { r.EmailAddresses = []string{"a@example.com"} }, "nothing else"},
+		"no name at all":               {func(r *request) { r.DNSNames, r.IPAddresses = nil, nil }, "nothing else"},
+		"another Node":                 {func(r *request) { r.Username = "system:node:old-0" }, "ignored"},
+		"a user with a Node's name":    {func(r *request) { r.Groups = nil }, "ignored"},
+		"another signer":               {func(r *request) { r.SignerName = certificatesv1.KubeAPIServerClientSignerName }, "ignored"},
 	} {
 		var r request
 		r.Subject, r.DNSNames, r.IPAddresses = pkix.Name{CommonName: "system:node:a", Organization: []string{"system:nodes"}}, []string{"a"}, []net.IP{at(1).AsSlice()}
