@@ -1,5 +1,5 @@
-// Command lemnosd is the part of Lemnos that runs in a cluster: the manager, and
-// the executor of its runs.
+// Command lemnosd is the part of Lemnos that runs in a cluster: the manager, the
+// executor of its runs, and the signer of workers' certificates.
 package main
 
 import (
@@ -28,7 +28,8 @@ func run() int {
 	defer stop()
 
 	var level slog.LevelVar
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: &level}))
+	handler := slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: &level})
+	logger := logr.FromSlogHandler(handler)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 
@@ -39,7 +40,7 @@ func run() int {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().TextVar(&level, "log-level", &slog.LevelVar{}, "debug, info, warn or error")
-	root.AddCommand(managerCommand(), executeCommand(), &cobra.Command{
+	root.AddCommand(managerCommand(), executeCommand(), signerCommand(slog.New(handler)), &cobra.Command{
 		Use: "capabilities", Short: "Print the steps and Talos releases that this executor knows", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(executor.Declare())

@@ -38,6 +38,7 @@ var (
 	pure     = patterns{
 		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
 		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl", "internal/request", "internal/calendar",
+		"internal/signer/policy",
 	}
 	vmBackends  = patterns{"internal/backend/hetzner", "internal/backend/azure", "internal/backend/kubevirt"}
 	inputOutput = patterns{
@@ -95,6 +96,11 @@ var rules = []struct {
 		deny: ours, allow: patterns{"api/...", "internal/backend", "internal/backend/vmkit"}, transitive: true,
 	},
 	{name: "neither the engine nor the command line links a backend of VMs", in: patterns{"internal/engine/...", "cmd/lemnos"}, deny: vmBackends, transitive: true},
+	{name: "the signer stands alone", in: patterns{"internal/signer/..."}, deny: slices.Concat(ours, patterns{"k8s.io/..."}), allow: patterns{"internal/signer/..."}},
+	{
+		name: "the signer's directory is cheap to import", in: patterns{"internal/signer/dir"}, transitive: true,
+		deny: slices.Concat(ours, patterns{"github.com/...", "google.golang.org/...", "k8s.io/..."}),
+	},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
 	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest"}, transitive: true},
 }
