@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"lemnos.dev/lemnos/internal/signer/dir"
 )
@@ -39,7 +40,8 @@ func readFiles(path string) files {
 		case err != nil:
 			return file{problem: fmt.Sprintf("read %s: %v", name, err)}
 		}
-		return file{data: string(data)}
+		// Some editors begin a file with a byte order mark, which hides the first PEM block.
+		return file{data: strings.TrimPrefix(string(data), "\ufeff")}
 	}
 	return files{
 		caCert: read(dir.CACert), caKey: read(dir.CAKey), accepted: read(dir.AcceptedCAs),

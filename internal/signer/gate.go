@@ -1,129 +1,166 @@
 package signer
 
 import (
-	"errors"
 	"net"
-	"net/netip"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
 
+// A room is how many connections are served at once, and how many may wait. One
+// that is served costs buffers and goroutines, and one that waits only its socket.
+type room struct{ served, waiting int }
+
+var (
+	workerRoom = room{served: 128, waiting: 4096}
+	probeRoom  = room{served: 32, waiting: 64}
+)
+
+// How long a connection keeps its place while others wait. The short grace is for
+// a source with most of the places against one with none, and fits in a probe's timeout.
 const (
-	maxConnections      = 256
-	maxProbeConnections = 32
-	// grace is how long a connection keeps its place against others from its source.
-	grace = 5 * time.Second
-	// strangerBytes is how much a connection may send without a right token. It
-	// bounds what a TLS handshake can make the signer buffer.
-	strangerBytes = 64 << 10
+	grace      = 5 * time.Second
+	shortGrace = 500 * time.Millisecond
 )
 
 // A gate is a listener that bounds the open connections, and with them memory.
-// It never stops accepting, for then one source could fill the kernel's queue.
+// It keeps its own queue, as one source could fill the kernel's for all others.
 type gate struct {
 	net.Listener
-	limit   int
+	room    room
 	dropped prometheus.Counter
-	mu      sync.Mutex
-	open    []*connection // oldest first
+	// changed wakes Accept, and failed hands it the errors of the listener.
+	changed chan struct{}
+	failed  chan error
+	closed  chan struct{}
+	once    sync.Once
+
+	mu              sync.Mutex
+	served, waiting crowd
 }
 
-func newGate(l net.Listener, limit int, dropped prometheus.Counter) *gate {
-	return &gate{Listener: l, limit: limit, dropped: dropped}
+func newGate(l net.Listener, r room, dropped prometheus.Counter) *gate {
+	g := &gate{Listener: l, room: r, dropped: dropped, changed: make(chan struct{}, 1), failed: make(chan error), closed: make(chan struct{})}
+	go g.receive()
+	return g
 }
 
-func (g *gate) Accept() (net.Conn, error) {
+// receive moves connections from the kernel's queue to the gate's, until it is closed.
+func (g *gate) receive() {
 	for {
 		raw, err := g.Listener.Accept()
-		if err != nil {
-			return nil, err
+		if err == nil {
+			g.drop(g.enqueue(&connection{Conn: raw, gate: g, source: sourceOf(raw.RemoteAddr())}))
+			g.wake()
+			continue
 		}
-		c := &connection{Conn: raw, gate: g, source: sourceOf(raw.RemoteAddr()), opened: time.Now()}
-		loser := g.admit(c)
-		if loser != nil {
-			g.dropped.Inc()
-			_ = loser.Close()
-		}
-		if loser != c {
-			return c, nil
+		// The server knows which errors pass, and how long to wait after them.
+		select {
+		case g.failed <- err:
+		case <-g.closed:
+			return
 		}
 	}
 }
 
-// admit adds a connection, and returns the one to close if there is no room.
-func (g *gate) admit(c *connection) *connection {
+// enqueue lets c wait, and returns a connection to drop if there is no room.
+func (g *gate) enqueue(c *connection) *connection {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.open = append(g.open, c)
-	if len(g.open) <= g.limit {
+	select {
+	case <-g.closed:
+		return c
+	default:
+	}
+	g.waiting.add(c)
+	if len(g.waiting.members) <= g.room.waiting {
 		return nil
 	}
-	held, most := map[netip.Prefix]int{}, 0
-	for _, o := range g.open {
-		if o.rejected.Load() {
-			return o
+	loser := g.waiting.oldestOfLargest()
+	g.waiting.remove(loser)
+	return loser
+}
+
+// Accept returns a waiting connection as soon as there is a place for it.
+func (g *gate) Accept() (net.Conn, error) {
+	for {
+		next, loser, retry := g.admit(time.Now())
+		g.drop(loser)
+		if next != nil {
+			return next, nil
 		}
-		held[o.source]++
-		most = max(most, held[o.source])
-	}
-	switch {
-	case c.opened.Sub(g.open[0].opened) > grace:
-		return g.open[0]
-	case held[c.source] == most:
-		// Its client dials again, while those before it finish.
-		return c
-	}
-	return g.open[slices.IndexFunc(g.open, func(o *connection) bool { return held[o.source] == most })]
-}
-
-// sourceOf returns an IPv4 address, or the /64 of an IPv6 one, which a single host may hold.
-func sourceOf(remote net.Addr) netip.Prefix {
-	tcp, _ := remote.(*net.TCPAddr)
-	address := tcp.AddrPort().Addr().Unmap()
-	return netip.PrefixFrom(address, min(64, address.BitLen())).Masked()
-}
-
-type connection struct {
-	net.Conn
-	gate   *gate
-	source netip.Prefix
-	opened time.Time
-	read   atomic.Int64
-	// trusted and rejected say that it has shown a right token, and a wrong one.
-	trusted, rejected atomic.Bool
-}
-
-var errStranger = errors.New("too much data without a right token")
-
-func (c *connection) Read(p []byte) (int, error) {
-	if !c.trusted.Load() {
-		left := strangerBytes - c.read.Load()
-		if left <= 0 {
-			return 0, errStranger
+		select {
+		case <-g.changed:
+		case <-retry:
+		case err := <-g.failed:
+			return nil, err
+		case <-g.closed:
+			return nil, net.ErrClosed
 		}
-		p = p[:min(int64(len(p)), left)]
 	}
-	n, err := c.Conn.Read(p)
-	c.read.Add(int64(n))
-	return n, err
 }
 
-func (c *connection) Close() error {
-	c.gate.mu.Lock()
-	c.gate.open = slices.DeleteFunc(c.gate.open, func(o *connection) bool { return o == c })
-	c.gate.mu.Unlock()
-	return c.Conn.Close()
+// admit gives a place, perhaps the loser's, to a connection of the source that
+// has the fewest. If time alone will free a place, retry fires then.
+func (g *gate) admit(now time.Time) (next, loser *connection, retry <-chan time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.waiting.members) == 0 {
+		return nil, nil, nil
+	}
+	next = slices.MinFunc(g.waiting.members, func(a, b *connection) int { return g.served.of(a) - g.served.of(b) })
+	if len(g.served.members) >= g.room.served {
+		var due time.Time
+		if loser, due = g.makesWayFor(next); now.Before(due) {
+			return nil, nil, time.After(due.Sub(now))
+		}
+		g.served.remove(loser)
+	}
+	next.admitted = now
+	g.waiting.remove(next)
+	g.served.add(next)
+	return next, loser, nil
 }
 
-// A remote is a peer's address. It is how a request finds its connection, of
-// which gRPC passes on nothing else.
-type remote struct {
-	net.Addr
-	connection *connection
+// makesWayFor returns the connection whose place next will get, and when.
+func (g *gate) makesWayFor(next *connection) (*connection, time.Time) {
+	if greedy := g.served.oldestOfLargest(); g.served.of(next) == 0 && g.served.of(greedy) > g.room.served/2 {
+		return greedy, greedy.admitted.Add(shortGrace)
+	}
+	oldest := g.served.members[0]
+	return oldest, oldest.admitted.Add(grace)
 }
 
-func (c *connection) RemoteAddr() net.Addr { return remote{Addr: c.Conn.RemoteAddr(), connection: c} }
+func (g *gate) drop(c *connection) {
+	if c != nil {
+		g.dropped.Inc()
+		_ = c.Conn.Close()
+	}
+}
+
+func (g *gate) leave(c *connection) {
+	g.mu.Lock()
+	g.served.remove(c)
+	g.mu.Unlock()
+	g.wake()
+}
+
+func (g *gate) wake() {
+	select {
+	case g.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Close also closes the connections: gRPC would wait for those in mid-handshake.
+func (g *gate) Close() error {
+	g.once.Do(func() { close(g.closed) })
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range slices.Concat(g.served.members, g.waiting.members) {
+		_ = c.Conn.Close()
+	}
+	return g.Listener.Close()
+}

@@ -16,9 +16,9 @@ type pace struct {
 
 // Requests with a right token and those without have separate limiters, so the
 // latter use up nothing of the former. A source's burst admits a large pool
-// that boots all at once behind one address.
+// that boots all at once behind one address, and has to ask twice.
 var (
-	rightPerSource = pace{perSecond: 100, burst: 1000}
+	rightPerSource = pace{perSecond: 200, burst: 2000}
 	rightOverall   = pace{perSecond: 400, burst: 4000}
 	wrongPerSource = pace{perSecond: 5, burst: 50}
 	wrongOverall   = pace{perSecond: 50, burst: 500}

@@ -75,7 +75,6 @@ func (s *service) admit(ctx context.Context, call *tap.Info) (context.Context, e
 			refusal = policy.Refuse(policy.ReasonRateLimited, "too many requests %s; try again shortly", limit)
 		}
 	case refusal.Reason != policy.ReasonNotReady:
-		from.connection.rejected.Store(true)
 		if limit, over := s.wrong.exceeded(caller{source: from.connection.source}, now); over {
 			refusal = policy.Refuse(policy.ReasonRateLimited, "too many wrong tokens %s, this one included", limit)
 		}

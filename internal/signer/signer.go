@@ -51,8 +51,12 @@ func (s *Signer) Serve(ctx context.Context, workers, probes net.Listener) error 
 	web := &http.Server{Handler: s.probes(), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 8 << 10}
 
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return api.Serve(newGate(workers, maxConnections, s.metrics.dropped.WithLabelValues("workers"))) })
-	group.Go(func() error { return web.Serve(newGate(probes, maxProbeConnections, s.metrics.dropped.WithLabelValues("metrics"))) })
+	group.Go(func() error {
+		return api.Serve(newGate(workers, workerRoom, s.metrics.dropped.WithLabelValues("workers")))
+	})
+	group.Go(func() error {
+		return web.Serve(newGate(probes, probeRoom, s.metrics.dropped.WithLabelValues("metrics")))
+	})
 	group.Go(func() error {
 		s.store.watch(running)
 		// A worker asks again, so a request that is cut off here is only delayed.

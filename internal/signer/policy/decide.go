@@ -22,12 +22,15 @@ func (p *Pool) Decide(request Request, signer *x509.Certificate) (dir.Subject, *
 	}
 
 	mine := func(m *machine) bool { return m.pool == p }
+	other := func(*machine) bool { return true }
 	if !p.anyMachine {
 		caller, refusal := p.identify(asked)
 		if refusal != nil {
 			return dir.Subject{}, refusal
 		}
 		mine = func(m *machine) bool { return m == caller }
+		// A machine may be listed again with more than this token's grant, which is then left out.
+		other = func(m *machine) bool { return m.name != caller.name }
 	}
 
 	var granted []san
@@ -35,7 +38,7 @@ func (p *Pool) Decide(request Request, signer *x509.Certificate) (dir.Subject, *
 		switch owners := p.grants.owners[s]; {
 		case slices.ContainsFunc(owners, mine), len(owners) == 0 && p.anyMachine:
 			granted = append(granted, s)
-		case len(owners) > 0 && !s.local():
+		case slices.ContainsFunc(owners, other) && !s.local():
 			return dir.Subject{}, Refuse(ReasonForeignName, "the CSR asks for %s, which belongs to another machine", s)
 		}
 	}

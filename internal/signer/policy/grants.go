@@ -63,7 +63,7 @@ func Index(file dir.GrantFile) *Grants {
 			g.tokens = append(g.tokens, token{digest: []byte(t.Digest()), notAfter: t.NotAfter, pool: pool})
 		}
 		for _, m := range p.Machines {
-			owner := &machine{pool: pool, name: m.Names[0], addressed: len(m.Addresses) > 0}
+			owner := &machine{pool: pool, name: nameSAN(m.Names[0]).name, addressed: len(m.Addresses) > 0}
 			for _, name := range m.Names {
 				g.owners[nameSAN(name)] = append(g.owners[nameSAN(name)], owner)
 			}
