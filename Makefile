@@ -54,15 +54,17 @@ simulate: ## Run 500 seeds of the simulation, and see it fail without each safet
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
 	$(GO) test -timeout 60m ./test/sim -run '^$(MUTATIONS)$$'
 
-soak: ## Kill long jobs around every write, and run 20,000 seeds of the simulation.
+soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, and fuzz the signer.
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
+	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m
 
-bench: ## Measure rendering, a rollout against its floor, large plans, a large backup and a scale-out.
+bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out and the signer.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench 'Plan|Backup' -benchtime 3x
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench ScaleOut -benchtime 1x
+	$(GO) test ./test/signer -run '^$$' -bench . -benchtime 3x
 
 lint: ## Run the linters, and check that go.mod is tidy.
 	@$(GO) run ./hack/tools golangci-lint
