@@ -54,6 +54,7 @@ func signAll(p *process, workers []worker, atOnce int) error {
 }
 
 func anonymousKiB(b *testing.B, p *process) (n int) {
+	b.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	check(b, err)
 	_, rest, _ := strings.Cut(string(status), "RssAnon:")

@@ -23,8 +23,9 @@ const (
 
 // A volume is a Secret as a kubelet mounts it.
 type volume struct {
-	path string
-	ca   *talosx509.CertificateAuthority
+	path  string
+	swaps int
+	ca    *talosx509.CertificateAuthority
 	// accepted and names go into accepted.crt and the signer's certificate.
 	accepted []byte
 	names    []string
@@ -76,8 +77,9 @@ func (v *volume) publish(tb testing.TB) { v.swap(tb, v.files(tb)) }
 
 // swap writes a new directory, points ..data at it, and removes the old one.
 func (v *volume) swap(tb testing.TB, files map[string][]byte) {
-	next, err := os.MkdirTemp(v.path, "..20")
-	check(tb, err)
+	v.swaps++
+	next := filepath.Join(v.path, fmt.Sprintf("..%d", v.swaps))
+	check(tb, os.Mkdir(next, 0o700))
 	for name, data := range files {
 		check(tb, os.WriteFile(filepath.Join(next, name), data, 0o600))
 	}
