@@ -57,7 +57,7 @@ simulate: ## Run 500 seeds of the simulation, and see it fail without each safet
 soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, and fuzz the signer.
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
-	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m
+	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m -fuzzminimizetime 100x
 
 bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out and the signer.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x

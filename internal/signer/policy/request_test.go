@@ -77,6 +77,7 @@ func samples(tb testing.TB) map[string]sample {
 		"a key that signs":     {edited(extension(tb, keyUsage, asn1.BitString{Bytes: []byte{0x80}, BitLength: 1})), ""},
 		"not a CA":             {edited(extension(tb, basicConstraints, struct{}{})), ""},
 		"names of others":      {naming("blue-2", "green-1", "api.example.com", "*.example.com"), ""},
+		"a name nobody lists":  {naming("blue-1", "bank.example.org"), ""},
 		"nothing":              {nil, policy.ReasonMalformed},
 		"DER":                  {good, policy.ReasonMalformed},
 		"cut short":            {inPEM(good[:len(good)-1]), policy.ReasonMalformed},
