@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/facts"
 )
 
@@ -41,7 +42,8 @@ func (v *view) notes() []Note {
 		}
 	}
 	for _, node := range v.unmanagedNodes() {
-		if !v.counted(node.Name, v.journal.Machines[node.Name]) {
+		replaced := slices.ContainsFunc(v.cluster.Migrations, func(m cluster.Migration) bool { return v.replaceable(m.Pool, node) })
+		if !replaced && !v.counted(node.Name, v.journal.Machines[node.Name]) {
 			note(node.Name, "This Node is not in the spec and Lemnos does not own it, so it is left alone as unmanaged.")
 		}
 	}

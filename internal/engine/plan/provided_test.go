@@ -50,7 +50,7 @@ func TestAProvidedControlPlane(t *testing.T) {
 		{"nothing to do", func(*world) {}},
 		{"a hosted one is upgraded before the kubelets", func(w *world) { w.spec.KubernetesVersion = "v1.34.3" }},
 		{"but not for one node", func(w *world) { w.spec.KubernetesVersion, w.options.Nodes = "v1.34.3", []string{"w-0"} }},
-		{"and not past a minor", func(w *world) { w.spec.KubernetesVersion = "v1.35.0" }},
+		{"and one minor at a time", func(w *world) { w.spec.KubernetesVersion = "v1.35.0" }},
 		{"kubelets wait for an external one", func(w *world) { w.external(); w.spec.KubernetesVersion = "v1.34.3" }},
 		{"one that is ahead stays there", func(w *world) { w.facts.Kubernetes.APIServer = version.MustParse("1.34.3") }},
 		{"one that is silent holds every change", func(w *world) {
