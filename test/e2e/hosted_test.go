@@ -117,7 +117,7 @@ func (h *hosted) refuses(t *testing.T) {
 	h.withoutWrites(t, func() {
 		for i, r := range []struct{ kind, spec, why string }{
 			{"EtcdMaintenance", "operation: defrag", "no way to its etcd"},
-			{"EtcdMaintenance", "operation: backup, store: 's3://a-bucket', encryption: none", "no way to its etcd"},
+			{"EtcdMaintenance", "operation: backup", "no way to its etcd"},
 			{"PKIRotation", "rotate: kubernetes-ca", "does not hold its keys"},
 			{"ClusterReset", "", "cannot destroy it"},
 		} {
