@@ -51,7 +51,7 @@ func upCommand(dir *string) *cobra.Command {
 		Long:  "Runs hosts on a loopback range of its own. DIR/sandbox.json lists them once they answer.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Management || !options.Light {
+			if options.Management || options.KubeadmWorkers > 0 || !options.Light {
 				if options.Programs, err = realkube.FindPrograms(tools); err != nil {
 					return err
 				}
@@ -71,6 +71,8 @@ func upCommand(dir *string) *cobra.Command {
 	flags.BoolVar(&options.Containers, "containers", false, "pose as Talos containers, with no disk, UUID or default route")
 	flags.BoolVar(&options.Light, "light", false, "model etcd and Kubernetes instead of running them, for up to 1000 hosts")
 	flags.BoolVar(&options.Management, "management", false, "also run a management cluster, whose kubeconfig sandbox.json names")
+	flags.BoolVar(&options.Kamaji, "kamaji", false, "install a stand-in for Kamaji in the management cluster")
+	flags.IntVar(&options.KubeadmWorkers, "kubeadm-workers", 0, "also run a kubeadm cluster with this many workers, whose kubeconfig sandbox.json names")
 	flags.StringVar(&options.Lemnosd, "lemnosd", "", "program that pods with the command /lemnosd run (default: beside this one, then PATH)")
 	flags.DurationVar(&options.RebootTime, "reboot-time", 2*time.Second, "how long a rebooting host is away")
 	flags.StringVar(&tools, "tools", "", "directory of the Kubernetes programs (default: a nearby .tools/bin, then PATH)")

@@ -184,4 +184,6 @@ func TestUpRefusesBadInput(t *testing.T) {
 	wantFailure(t, "kube-apiserver is not in "+dir, "up", "--dir", dir, "--hosts", "1", "--tools", dir)
 	wantFailure(t, "1 to 189 hosts", "up", "--dir", dir, "--hosts", "0")
 	wantFailure(t, "knows Talos 1.8 to 1.14", "up", "--dir", dir, "--hosts", "1", "--talos", "v1.99.0")
+	wantFailure(t, "Kamaji needs a management cluster", "up", "--dir", dir, "--hosts", "1", "--kamaji")
+	wantFailure(t, "1 to 244 workers", "up", "--dir", dir, "--hosts", "1", "--kubeadm-workers", "245")
 }

@@ -24,13 +24,14 @@ func TestAManagementClusterRunsPodsAndLeavesNone(t *testing.T) {
 	}
 	program := filepath.Join(dir, "standin")
 	run(exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", program, "../../internal/sandbox/testdata/standin"))
-	up := command(t.Context(), "up", "--dir", dir, "--hosts", "1", "--light", "--management", "--lemnosd", program)
+	up := command(t.Context(), "up", "--dir", dir, "--hosts", "1", "--light", "--management", "--kamaji", "--kubeadm-workers", "1", "--lemnosd", program)
 	if err := up.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = up.Wait() })
 	var manifest struct {
-		Kubeconfig string `json:"kubeconfig"`
+		Kubeconfig        string `json:"kubeconfig"`
+		KubeadmKubeconfig string `json:"kubeadmKubeconfig"`
 	}
 	eventually(t, func() error {
 		text, err := os.ReadFile(filepath.Join(dir, "sandbox.json"))
@@ -42,6 +43,9 @@ func TestAManagementClusterRunsPodsAndLeavesNone(t *testing.T) {
 		cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + manifest.Kubeconfig}
 		run(cmd)
 	}
+
+	kubectl("get", "tenantcontrolplanes")
+	kubectl("--kubeconfig", manifest.KubeadmKubeconfig, "get", "node", "old-0")
 
 	// The last argument marks the pod's process as this test's.
 	kubectl("run", "pod", "--image=example.invalid/lemnos", "--command", "--", "/lemnosd", "$(KUBERNETES_SERVICE_HOST):8080", "stubborn", dir)

@@ -40,6 +40,8 @@ type Manifest struct {
 	Subnet netip.Prefix `json:"subnet"`
 	// Kubeconfig is the absolute path of the management cluster's, if there is one.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// KubeadmKubeconfig is the same for the kubeadm cluster.
+	KubeadmKubeconfig string `json:"kubeadmKubeconfig,omitempty"`
 	// Locations is the absolute path of the clouds' manifests, if there is room for VMs.
 	Locations string `json:"locations,omitempty"`
 	// TenantAccounts are the accounts that no Location names.
@@ -79,6 +81,9 @@ func Run(ctx context.Context, options Options, ready func(Manifest)) error {
 	manifest := Manifest{Hosts: append([]Host{}, s.Hosts...), VIP: s.VIP, Subnet: s.Subnet(), Control: netip.MustParseAddrPort(s.addresses.Socket().Addr().String()), Token: rand.Text()}
 	if s.Management != nil {
 		manifest.Kubeconfig = s.Management.Kubeconfig
+	}
+	if s.Kubeadm != nil {
+		manifest.KubeadmKubeconfig = s.Kubeadm.KubeconfigPath
 	}
 	manifest.Locations, manifest.TenantAccounts = s.Locations, s.TenantAccounts()
 	server := &http.Server{Handler: s.controlHandler(manifest.Token), ReadHeaderTimeout: 10 * time.Second}

@@ -155,8 +155,13 @@ func snapshot(ctx context.Context, c *client.Client) (data []byte, err error) {
 
 func serverCertificate(t *testing.T, address string) (*x509.Certificate, error) {
 	t.Helper()
+	return certificateAt(t, net.JoinHostPort(address, "50000"))
+}
+
+func certificateAt(t *testing.T, hostPort string) (*x509.Certificate, error) {
+	t.Helper()
 	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}}}
-	conn, err := dialer.DialContext(bounded(t), "tcp", net.JoinHostPort(address, "50000"))
+	conn, err := dialer.DialContext(bounded(t), "tcp", hostPort)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
+	"k8s.io/client-go/rest"
+
 	"lemnos.dev/lemnos/internal/sandbox/management"
 	"lemnos.dev/lemnos/internal/sandbox/podrun"
 )
@@ -22,18 +24,32 @@ func (s *Sandbox) startPods(ctx context.Context) (err error) {
 	if o.Management {
 		s.Management, err = management.Start(ctx, management.Options{
 			Dir: filepath.Join(o.Dir, "sandbox-management"), Programs: o.Programs, Lemnosd: o.Lemnosd, Log: o.Log,
-			Prepare: s.startKubeVirt,
+			Prepare: s.prepareManagement,
 		})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.startKubeadm(ctx)
+}
+
+func (s *Sandbox) prepareManagement(ctx context.Context, admin *rest.Config) error {
+	if err := s.startKubeVirt(ctx, admin); err != nil || !s.options.Kamaji {
+		return err
+	}
+	return s.startKamaji(ctx, admin)
 }
 
 // Pod returns the process of the pod "namespace/name", in whichever cluster it runs.
 func (s *Sandbox) Pod(name string) (podrun.Process, error) {
-	if s.Management == nil {
-		return podrun.Find(name, s.site.Pods)
+	runtimes := []*podrun.Runtime{s.site.Pods}
+	if s.Management != nil {
+		runtimes = append(runtimes, s.Management.Pods)
 	}
-	return podrun.Find(name, s.site.Pods, s.Management.Pods)
+	if s.Kubeadm != nil {
+		runtimes = append(runtimes, s.Kubeadm.Pods)
+	}
+	return podrun.Find(name, runtimes...)
 }
 
 func (s *Sandbox) killPod(name string) error {

@@ -34,9 +34,14 @@ readinessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 1}
 
 func buildStandIn(t *testing.T) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "standin")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "./testdata/standin").CombinedOutput(); err != nil {
-		t.Fatalf("build the stand-in: %v\n%s", err, out)
+	return buildProgram(t, "standin")
+}
+
+func buildProgram(t *testing.T, name string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "./testdata/"+name).CombinedOutput(); err != nil {
+		t.Fatalf("build %s: %v\n%s", name, err, out)
 	}
 	return path
 }

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"lemnos.dev/lemnos/internal/sandbox/kubeadm"
 	"lemnos.dev/lemnos/internal/sandbox/lan"
 	"lemnos.dev/lemnos/internal/sandbox/management"
 	"lemnos.dev/lemnos/internal/sandbox/node"
@@ -53,7 +54,7 @@ type Options struct {
 	VMs int
 	// VMBootTime is how long a new VM takes to start.
 	VMBootTime time.Duration
-	// CRDs is a directory with KubeVirt's and CDI's own CRDs, or empty for ones without a schema.
+	// CRDs is a directory with KubeVirt's, CDI's and Kamaji's own CRDs, or empty for ones without a schema.
 	CRDs string
 	// Talos is the version that hosts boot. The default is [release.Default].
 	Talos string
@@ -69,11 +70,15 @@ type Options struct {
 	Seed uint64
 	// Management adds a management cluster, which is real in either tier.
 	Management bool
+	// Kamaji installs a stand-in for it in the management cluster.
+	Kamaji bool
+	// KubeadmWorkers, if above zero, adds a kubeadm cluster with so many workers.
+	KubeadmWorkers int
 	// Lemnosd is the program of the containers whose command is /lemnosd. By default
 	// it is looked for beside the executable, and then on PATH.
 	Lemnosd string
-	// Programs are the Kubernetes programs of the full tier and of the management
-	// cluster, from [realkube.FindPrograms].
+	// Programs are the Kubernetes programs of the full tier and of every cluster
+	// that does not run Talos, from [realkube.FindPrograms].
 	Programs realkube.Programs
 	Log      *slog.Logger
 }
@@ -94,6 +99,8 @@ type Sandbox struct {
 	VIP string
 	// Management is nil unless the options ask for it.
 	Management *management.Cluster
+	// Kubeadm is nil unless the options ask for its workers.
+	Kubeadm *kubeadm.Cluster
 	// Locations is the absolute path of the clouds' manifests, if there is room for VMs.
 	Locations string
 
@@ -103,6 +110,7 @@ type Sandbox struct {
 	site      *node.Site
 	tier      tier
 	clouds    clouds
+	hosted    hosted
 
 	mu        sync.Mutex
 	machines  []placed
@@ -132,6 +140,12 @@ func (o Options) check() error {
 		return errors.New("a management cluster cannot reach virtual hosts")
 	case o.VMs > 0 && (o.Virtual || o.Containers):
 		return errors.New("VMs cannot go with containers or with virtual time")
+	case o.Kamaji && !o.Management:
+		return errKamajiAlone
+	case o.KubeadmWorkers < 0 || o.KubeadmWorkers > kubeadm.MaxWorkers:
+		return fmt.Errorf("a kubeadm cluster has 1 to %d workers, not %d", kubeadm.MaxWorkers, o.KubeadmWorkers)
+	case o.KubeadmWorkers > 0 && o.Virtual:
+		return errors.New("virtual hosts cannot reach a kubeadm cluster")
 	}
 	return nil
 }
@@ -251,6 +265,7 @@ func (s *Sandbox) Report() referee.Report { return s.site.Referee.Report() }
 // Close stops every host and program, and frees the range. The files stay.
 func (s *Sandbox) Close() {
 	s.clouds.close()
+	s.closeHosted()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, stop := range s.stops {

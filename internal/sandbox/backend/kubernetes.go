@@ -36,7 +36,9 @@ type APIServerSpec struct {
 	Endpoint     string
 	ServiceCIDRs []string
 	ExtraArgs    map[string]string
-	Admission    []AdmissionPlugin
+	// Plugins, if set, are enabled in place of the NodeRestriction that Talos enables.
+	Plugins   *[]string
+	Admission []AdmissionPlugin
 
 	CA, AggregatorCA, EtcdCA *pki.Pair
 	// TrustedCAs is the PEM bundle that clients are checked against.

@@ -28,8 +28,7 @@ func Lazy(issue func() (*pki.Pair, error)) func() (*tls.Certificate, error) {
 
 // Serve answers on listener until ctx ends, and then closes it. A request has
 // VerifiedChains only if its client's certificate chains to roots.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, roots *x509.CertPool, issue func() (*pki.Pair, error)) {
-	certificate := Lazy(issue)
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, roots *x509.CertPool, certificate func() (*tls.Certificate, error)) {
 	server := &http.Server{
 		Handler: authenticate(handler, roots), ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {

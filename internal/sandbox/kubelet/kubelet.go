@@ -40,6 +40,8 @@ type Spec struct {
 	Taints []corev1.Taint
 	// Networked says that the machine needs no CNI pod.
 	Networked bool
+	// RequestServing has the cluster sign the serving certificate.
+	RequestServing bool
 
 	BootstrapToken string
 	TrustedCAs     []byte
@@ -70,6 +72,9 @@ type Host interface {
 	// Identity and SaveIdentity keep the client certificate across restarts.
 	Identity() *pki.Pair
 	SaveIdentity(identity *pki.Pair)
+	// Serving and SaveServing do the same for a serving certificate from the cluster.
+	Serving() *pki.Pair
+	SaveServing(certificate *pki.Pair)
 	// Admin returns the certificate that Talos edits the Node with. A worker has
 	// none, and uses the kubelet's.
 	Admin() *pki.Pair
@@ -100,6 +105,7 @@ type kubelet struct {
 	verified *pki.Pair
 	// request and key are kept from one attempt to get a certificate to the next.
 	request, key []byte
+	serving      servingRequest
 }
 
 // Run is the kubelet's process. It outlasts any failure of the API, and returns
@@ -253,10 +259,11 @@ func (k *kubelet) sync(ctx context.Context, desired Desired) (settled bool, err 
 		k.syncMirrors(ctx, node, pods, desired.StaticPods),
 		k.reportStatus(ctx, node, k.networked && !desired.NetworkDown),
 		k.decorate(ctx, node, desired),
+		k.syncServing(ctx),
 	)
 	if err != nil {
 		k.log.Debug("kubelet sync is incomplete", "error", err)
 	}
 	k.host.Observed(node)
-	return (err == nil || apierrors.IsForbidden(err)) && len(k.staleSince) == 0, nil
+	return (err == nil || apierrors.IsForbidden(err)) && len(k.staleSince) == 0 && !k.lacksServing(), nil
 }

@@ -15,8 +15,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/pki"
 )
 
-// serve answers the API server's requests for logs, until ctx ends. As on Talos,
-// the kubelet signs its own serving certificate.
+// serve answers the API server's requests for logs, until ctx ends.
 func (k *kubelet) serve(ctx context.Context) {
 	listener, err := k.host.Listen(constants.KubeletPort)
 	if err != nil {
@@ -32,13 +31,7 @@ func (k *kubelet) serve(ctx context.Context) {
 		}
 		routes.ServeHTTP(w, r)
 	})
-	https.Serve(ctx, listener, guarded, pki.Pool(k.TrustedCAs), func() (*pki.Pair, error) {
-		ca, err := pki.NewAnonymousCA()
-		if err != nil {
-			return nil, err
-		}
-		return pki.Issue(ca, pki.Request{CommonName: k.Name, Names: []string{k.Name}, Server: true, Lifetime: pki.Year})
-	})
+	https.Serve(ctx, listener, guarded, pki.Pool(k.TrustedCAs), k.servingCertificate())
 }
 
 // remember copies pods, since a sync goes on to write to them.

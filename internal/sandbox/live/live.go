@@ -6,6 +6,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"sync"
 	"time"
@@ -115,6 +116,16 @@ func Retry(ctx context.Context, pause time.Duration, attempt func() error) error
 		if err := Sleep(ctx, pause); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Await repeats attempt at a short period until it succeeds. If ctx ends first, the error
+// has the last attempt's too.
+func Await(ctx context.Context, attempt func() error) (err error) {
+	const period = 100 * time.Millisecond
+	if Retry(ctx, period, func() error { err = attempt(); return err }) != nil {
+		return errors.Join(context.Cause(ctx), err)
 	}
 	return nil
 }

@@ -7,20 +7,17 @@ package management
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/siderolabs/talos/pkg/machinery/constants"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"lemnos.dev/lemnos/internal/sandbox/lan"
+	"lemnos.dev/lemnos/internal/sandbox/backend"
+	"lemnos.dev/lemnos/internal/sandbox/plane"
 	"lemnos.dev/lemnos/internal/sandbox/podrun"
 	"lemnos.dev/lemnos/internal/sandbox/realkube"
 )
@@ -28,10 +25,17 @@ import (
 // startTimeout leaves room for a busy computer. An idle one needs a few seconds.
 const startTimeout = 3 * time.Minute
 
-// The last bytes of the cluster's addresses.
-const controlPlaneHost, firstNodeHost = 10, 11
+const (
+	name      = "management"
+	nodeCount = 2
+)
 
-const nodeCount = 2
+// podSecurity enforces what Talos does by default.
+var podSecurity = backend.AdmissionPlugin{Name: "PodSecurity", Configuration: map[string]any{
+	"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration",
+	"defaults":   map[string]string{"enforce": "baseline"},
+	"exemptions": map[string][]string{"namespaces": {metav1.NamespaceSystem}},
+}}
 
 // Options describe a management cluster.
 type Options struct {
@@ -40,9 +44,8 @@ type Options struct {
 	Programs realkube.Programs
 	// Lemnosd is the program that pods run, as for [podrun.NewRuntime].
 	Lemnosd string
-	// Prepare, if set, runs before the controllers start, so that the garbage collector
-	// knows from the first of the kinds that it adds.
-	Prepare func(ctx context.Context, admin *rest.Config) error
+	// Prepare may be nil.
+	Prepare plane.Prepare
 	Log     *slog.Logger
 }
 
@@ -53,97 +56,58 @@ type Cluster struct {
 	// Pods has the processes of the cluster's pods.
 	Pods *podrun.Runtime
 
-	options    Options
-	keys       keys
-	addresses  *lan.Range
-	network    *lan.Network
-	server     netip.AddrPort
-	kubernetes *realkube.Kubernetes
-
-	// release undoes the start, in reverse order.
-	release []func()
-	closing sync.Once
-	closed  atomic.Bool
+	plane  *plane.Plane
+	closed atomic.Bool
 }
 
 // Start returns once a pod could be scheduled and run. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	c := &Cluster{options: options, network: lan.New(lan.Loopback{})}
-	if err := c.start(ctx); err != nil {
+	p, err := plane.Open(ctx, plane.Options{Name: name, Dir: options.Dir, Programs: options.Programs, Lemnosd: options.Lemnosd, Log: options.Log})
+	if err != nil {
+		return nil, fmt.Errorf("start the management cluster: %w", err)
+	}
+	c := &Cluster{Pods: p.Pods, plane: p}
+	if err := c.start(ctx, options.Prepare); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("start the management cluster, whose logs are in %s: %w", options.Dir, err)
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context) (err error) {
-	if c.options.Dir, err = filepath.Abs(c.options.Dir); err != nil {
+func (c *Cluster) start(ctx context.Context, prepare plane.Prepare) error {
+	if err := c.plane.Start(ctx, plane.Spec{
+		PodCIDRs: []string{constants.DefaultIPv4PodNet}, ServiceCIDRs: []string{constants.DefaultIPv4ServiceNet},
+		Plugins: []string{"NodeRestriction"}, Admission: []backend.AdmissionPlugin{podSecurity},
+	}, prepare); err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(c.options.Dir), os.MkdirAll(c.in(controlPlaneDir), 0o700)); err != nil {
-		return err
-	}
-	if c.keys, err = newKeys(); err != nil {
-		return err
-	}
-	if c.addresses, err = lan.ClaimRange(ctx, lan.Loopback{}, 1); err != nil {
-		return err
-	}
-	c.onClose(c.addresses.Close)
-	c.onClose(c.network.Close)
-	if c.Pods, err = podrun.NewRuntime(c.options.Lemnosd, c.in("pods"), c.addresses); err != nil {
-		return err
-	}
-	c.onClose(c.Pods.Close)
-
-	// A program that exits ends the wait for it.
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	if err := c.startControlPlane(ctx, fail); err != nil {
-		return err
-	}
-	admin, err := c.connect(c.network.Dial, c.keys.admin)
-	if err != nil {
-		return err
-	}
-	defer admin.Close()
-	version, err := admin.Discovery().ServerVersion()
+	version, err := c.plane.Build()
 	if err != nil {
 		return err
 	}
 	for i := range nodeCount {
-		if err := c.startNode(fmt.Sprintf("management-%d", i), version.GitVersion, c.addresses.Addr(0, byte(firstNodeHost+i))); err != nil {
+		spec := plane.NodeSpec{Name: fmt.Sprint(name, "-", i), Address: c.plane.Other(i), OSImage: "Lemnos sandbox", Version: version, Networked: true}
+		if _, err := c.plane.StartNode(spec); err != nil {
 			return err
 		}
 	}
-	c.Kubeconfig = c.in("kubeconfig")
-	if err := c.writeKubeconfig(); err != nil {
+	if c.Kubeconfig, err = c.plane.WriteKubeconfig(name, plane.User{Name: "admin", Group: "system:masters"}); err != nil {
 		return err
 	}
-	return awaitUsable(ctx, admin)
+	return c.plane.AwaitUsable(ctx, nodeCount)
 }
+
+// AdminConfig reaches the cluster as an administrator.
+func (c *Cluster) AdminConfig() *rest.Config { return c.plane.AdminConfig() }
 
 // Close kills every pod and program, and frees the range. The files stay. It may be
 // called again.
 func (c *Cluster) Close() {
 	c.closed.Store(true)
-	c.closing.Do(func() {
-		for _, release := range slices.Backward(c.release) {
-			release()
-		}
-	})
+	c.plane.Close()
 }
 
 // Closed reports whether Close has been called.
 func (c *Cluster) Closed() bool { return c.closed.Load() }
-
-func (c *Cluster) onClose(release func()) { c.release = append(c.release, release) }
-
-func (c *Cluster) in(name string) string { return filepath.Join(c.options.Dir, name) }
-
-func (c *Cluster) plugIn(address netip.Addr) (*lan.Link, error) {
-	link := c.network.NewLink()
-	return link, link.SetAddresses([]netip.Addr{address})
-}

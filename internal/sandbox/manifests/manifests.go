@@ -60,7 +60,7 @@ func Render(cluster config.ClusterConfig) ([]Manifest, error) {
 		errs     []error
 	)
 	add := func(id string, text []byte, err error) {
-		objects, parseErr := parse(text)
+		objects, parseErr := Parse(text)
 		if err = cmp.Or(err, parseErr); err != nil {
 			errs = append(errs, fmt.Errorf("manifest %s: %w", id, err))
 			return
@@ -78,7 +78,8 @@ func Render(cluster config.ClusterConfig) ([]Manifest, error) {
 	return rendered, errors.Join(errs...)
 }
 
-func parse(text []byte) (objects []*unstructured.Unstructured, err error) {
+// Parse returns the objects in a YAML stream.
+func Parse(text []byte) (objects []*unstructured.Unstructured, err error) {
 	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text))
 	for {
 		var raw runtime.RawExtension

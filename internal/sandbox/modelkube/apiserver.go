@@ -114,9 +114,9 @@ func (p *Provider) advertise(s *apiServer, addrs []netip.Addr) {
 
 // serve answers outside clients until ctx ends.
 func (s *apiServer) serve(ctx context.Context, listener net.Listener, handler http.Handler) {
-	https.Serve(ctx, listener, handler, s.roots, func() (*pki.Pair, error) {
+	https.Serve(ctx, listener, handler, s.roots, https.Lazy(func() (*pki.Pair, error) {
 		return pki.Issue(s.spec.CA, pki.Request{CommonName: "kube-apiserver", Names: s.spec.Names, Server: true, Lifetime: pki.Year})
-	})
+	}))
 }
 
 // kubeletTransport presents a certificate of the issuing authority. As on Talos,

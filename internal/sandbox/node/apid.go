@@ -21,6 +21,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/live"
 	"lemnos.dev/lemnos/internal/sandbox/pace"
 	"lemnos.dev/lemnos/internal/sandbox/pki"
+	"lemnos.dev/lemnos/internal/sandbox/release"
 	"lemnos.dev/lemnos/internal/sandbox/trustd"
 )
 
@@ -88,16 +89,26 @@ func signLocally(_ context.Context, in certificateInput) (*apid.Identity, error)
 func (b *boot) askTrustd(ctx context.Context, in certificateInput) (*apid.Identity, error) {
 	s := b.state.Get()
 	errs := []error{errors.New("no control plane signed")}
-	for _, addr := range s.controlPlanes() {
-		pair, trusted, err := trustd.Request(ctx, b.dial, addr.String(), s.config.Machine().Security(), in.request)
+	for _, host := range s.trustdHosts() {
+		pair, trusted, err := trustd.Request(ctx, b.dial, host, s.config.Machine().Security(), in.request)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", addr, err))
+			errs = append(errs, fmt.Errorf("%s: %w", host, err))
 			continue
 		}
 		server, err := pki.TLS(pair)
 		return &apid.Identity{Server: server, Roots: pki.Pool(trusted)}, err
 	}
 	return nil, errors.Join(errs...)
+}
+
+// trustdHosts returns where a worker asks. The server's certificate must have the very
+// address or name that is dialled.
+func (s state) trustdHosts() []string {
+	hosts := texts(s.controlPlanes())
+	if name := s.config.Cluster().Endpoint().Hostname(); s.image.Has(release.TrustdByName) && !slices.Contains(hosts, name) {
+		hosts = append(hosts, name)
+	}
+	return hosts
 }
 
 func issueTLS(ca *pki.Pair, req pki.Request) (*tls.Certificate, error) {

@@ -178,6 +178,7 @@ func (b *boot) startServices(ctx context.Context) error {
 	b.setRunning("containerd")
 	b.update(func(s *state) { s.serving, s.booted = true, s.config })
 	b.spawn(b.followNeighbors)
+	b.followEndpointSlice()
 	b.startAPI()
 	b.startEtcd()
 	b.startKubelet()

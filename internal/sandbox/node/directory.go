@@ -180,5 +180,5 @@ func (s state) clusterEndpoint() []netip.Addr {
 
 // controlPlanes returns where the machine looks for trustd and for etcd.
 func (s state) controlPlanes() []netip.Addr {
-	return sortedSet(slices.Concat(s.clusterEndpoint(), s.discoveredControlPlanes(), s.neighbors.apiServers))
+	return sortedSet(slices.Concat(s.clusterEndpoint(), s.discoveredControlPlanes(), s.apiServers()))
 }

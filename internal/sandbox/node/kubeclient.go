@@ -53,6 +53,9 @@ func (b *boot) connectKubernetes(identity *pki.Pair, token string) (backend.Kube
 	if access.Server == kubePrism {
 		access.Dial = b.dialKubePrism
 	}
+	if plane := b.site.providerOf(s.config); plane != nil {
+		return plane.Connect(access)
+	}
 	return b.spec.Kubernetes.Connect(access)
 }
 
@@ -98,12 +101,21 @@ func (b *boot) connectAsAdmin(cfg config.Provider, server string) (backend.KubeC
 // consultReferee gives a rule that needs the Kubernetes API more rights than a
 // worker has. While no API server answers there is nothing to judge.
 func (b *boot) consultReferee(ctx context.Context, rule func(context.Context, kubernetes.Interface) error) {
-	servers := b.site.directory.Get()[b.host(b.state.Get()).Cluster].servers
-	if len(servers) == 0 {
+	var (
+		api backend.KubeClient
+		err error
+	)
+	s := b.state.Get()
+	servers := b.site.directory.Get()[b.host(s).Cluster].servers
+	switch plane := b.site.providerOf(s.identityConfig()); {
+	case plane != nil:
+		api, err = plane.Admin()
+	case len(servers) > 0:
+		p := servers[0]
+		api, err = b.connectAsAdmin(p.config, apiServerAt(p.serves[0], p.config.Cluster().LocalAPIServerPort()))
+	default:
 		return
 	}
-	p := servers[0]
-	api, err := b.connectAsAdmin(p.config, apiServerAt(p.serves[0], p.config.Cluster().LocalAPIServerPort()))
 	if err == nil {
 		attempt, cancel := context.WithTimeout(ctx, pace.EtcdCheckTimeout)
 		err = rule(attempt, api)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/constants"
@@ -69,7 +70,7 @@ func (b *boot) runKubelet(ctx context.Context, in kubeletInput) {
 		SystemUUID: s.uuid, BootID: s.bootID, ContainerRuntimeVersion: "containerd://" + constants.DefaultContainerdVersion,
 	}
 	spec.Labels, spec.Taints = in.registration()
-	spec.Taints = append(spec.Taints, s.roleTaints()...)
+	spec.Taints, spec.RequestServing = append(spec.Taints, s.roleTaints()...), in.requestsServing()
 	defer b.site.Referee.KubeletUp(b.host(s), version)()
 	kubelet.Run(ctx, spec, kubeletHost{b}, b.log)
 }
@@ -82,6 +83,15 @@ func (in kubeletInput) registration() (map[string]string, []corev1.Taint) {
 	}
 	_ = kruntime.DefaultUnstructuredConverter.FromUnstructured(in.extraConfig, &config) // a malformed list gives no taints
 	return keyValues(in.args["node-labels"]), append(config.Taints, parseTaints(keyValues(in.args["register-with-taints"]))...)
+}
+
+// requestsServing lets the flag override the kubelet's config file.
+func (in kubeletInput) requestsServing() bool {
+	if on, err := strconv.ParseBool(in.args["rotate-server-certificates"]); err == nil {
+		return on
+	}
+	on, _ := in.extraConfig["serverTLSBootstrap"].(bool)
+	return on
 }
 
 func keyValues(list string) map[string]string {
@@ -130,6 +140,12 @@ func (h kubeletHost) Identity() *pki.Pair { return h.state.Get().kubeletIdentity
 
 func (h kubeletHost) SaveIdentity(identity *pki.Pair) {
 	h.update(func(s *state) { s.kubeletIdentity = identity })
+}
+
+func (h kubeletHost) Serving() *pki.Pair { return h.state.Get().kubeletServing }
+
+func (h kubeletHost) SaveServing(certificate *pki.Pair) {
+	h.update(func(s *state) { s.kubeletServing = certificate })
 }
 
 func (h kubeletHost) Admin() *pki.Pair {

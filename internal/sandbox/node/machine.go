@@ -45,6 +45,7 @@ type Site struct {
 	Pods *podrun.Runtime
 
 	directory    live.Value[directory]
+	provided     live.Value[[]backend.Provided]
 	factory      release.Factory
 	etcdVersions etcdVersions
 }
@@ -229,6 +230,9 @@ func (m *Machine) host(s state) referee.Host {
 	}
 	if cfg := s.identityConfig(); cfg != nil {
 		host.Cluster = clusterIdentity(cfg)
+		if plane := m.site.providerOf(cfg); plane != nil {
+			host.Cluster = plane.Name()
+		}
 	}
 	return host
 }

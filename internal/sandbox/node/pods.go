@@ -33,7 +33,11 @@ func (b *boot) startPods() {
 
 // dialService picks one of the cluster's ready API servers, as kube-proxy does.
 func (b *boot) dialService(ctx context.Context) (net.Conn, error) {
-	servers := b.site.directory.Get()[clusterIdentity(b.state.Get().identityConfig())].servers
+	s := b.state.Get()
+	if s.configured() && b.site.providerOf(s.config) != nil {
+		return b.dial(ctx, s.endpointServer())
+	}
+	servers := b.site.directory.Get()[clusterIdentity(s.identityConfig())].servers
 	if len(servers) == 0 {
 		return nil, errors.New("no API server is ready")
 	}

@@ -64,7 +64,7 @@ func endpointResources(s state) (out []resource.Resource) {
 	for id, addrs := range map[string][]netip.Addr{
 		k8s.ControlPlaneKubernetesEndpointsID: s.clusterEndpoint(),
 		k8s.ControlPlaneDiscoveredEndpointsID: s.discoveredControlPlanes(),
-		k8s.ControlPlaneAPIServerEndpointsID:  s.neighbors.apiServers,
+		k8s.ControlPlaneAPIServerEndpointsID:  s.apiServers(),
 	} {
 		if len(addrs) > 0 {
 			out = append(out, with(k8s.NewEndpoint(k8s.ControlPlaneNamespaceName, id), k8s.EndpointSpec{Addresses: addrs}))

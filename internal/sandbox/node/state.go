@@ -58,6 +58,7 @@ type ephemeralPartition struct {
 	// provisioned is set by the first boot with a config. A wipe drops the partition itself.
 	provisioned     bool
 	kubeletIdentity *pki.Pair
+	kubeletServing  *pki.Pair
 	etcdUpload      []byte
 	// etcdCluster is the ID of the cluster that the data directory belongs to.
 	etcdCluster uint64
@@ -86,6 +87,8 @@ type memory struct {
 	addresses  []netip.Prefix
 	vips, seen []netip.Addr
 	neighbors  neighbors
+	// advertised are the addresses in a provided control plane's kubernetes EndpointSlice.
+	advertised []netip.Addr
 
 	// serving is set while apid may run, and mounted while the other services may.
 	serving, mounted bool

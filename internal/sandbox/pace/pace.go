@@ -45,6 +45,10 @@ const (
 	DrainTimeout  = 5 * time.Minute / speedup
 	// Heartbeat is how often a kubelet renews its Lease.
 	Heartbeat = 10 * time.Second / speedup
+	// ServingWait is how long a kubelet waits for a serving certificate before it asks
+	// again, and ServingRetry how long after a refusal.
+	ServingWait  = 15 * time.Minute / speedup
+	ServingRetry = 32 * time.Second / speedup
 	// Retry is the pause of the controllers that have no schedule of their own.
 	Retry = 2500 * time.Millisecond / speedup
 )

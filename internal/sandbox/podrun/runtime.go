@@ -22,6 +22,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/sandbox/container"
 	"lemnos.dev/lemnos/internal/sandbox/lan"
+	"lemnos.dev/lemnos/internal/sandbox/live"
 )
 
 // Command is the path of the program in its image.
@@ -40,13 +41,14 @@ func isReal(c corev1.Container) bool { return len(c.Command) > 0 && c.Command[0]
 type Runtime struct {
 	program, dir string
 	control      *lan.Range
+	embargoes    live.Value[[]*embargo]
 
 	mu sync.Mutex
 	// addresses is claimed for the first pod.
 	addresses *lan.Range
 	taken     map[netip.Addr]bool
 	leases    int
-	processes map[*container.Process]string // to "namespace/name"
+	processes map[*container.Process]*corev1.Pod
 }
 
 // NewRuntime empties dir, and keeps the pods' volumes and logs there. An empty
@@ -63,7 +65,7 @@ func NewRuntime(program, dir string, control *lan.Range) (*Runtime, error) {
 	if program != "" {
 		program, err = filepath.Abs(program)
 	}
-	return &Runtime{program: program, dir: dir, control: control, taken: map[netip.Addr]bool{}, processes: map[*container.Process]string{}}, err
+	return &Runtime{program: program, dir: dir, control: control, taken: map[netip.Addr]bool{}, processes: map[*container.Process]*corev1.Pod{}}, err
 }
 
 // Close frees the pods' addresses. The caller has closed every Node.
@@ -74,6 +76,9 @@ func (r *Runtime) Close() {
 		r.addresses.Close()
 	}
 }
+
+// ServiceAddress is the address at which pods find the API server, whose certificate must have it.
+func (r *Runtime) ServiceAddress() netip.Addr { return r.control.Backstage().Addr() }
 
 // Process is a running container.
 type Process struct{ process *container.Process }
@@ -96,8 +101,8 @@ func Find(pod string, runtimes ...*Runtime) (Process, error) {
 			continue
 		}
 		r.mu.Lock()
-		for process, name := range r.processes {
-			if name == pod && !hasEnded(process.Exited()) {
+		for process, object := range r.processes {
+			if object.Namespace+"/"+object.Name == pod && !hasEnded(process.Exited()) {
 				found = append(found, Process{process})
 			}
 		}
@@ -113,7 +118,7 @@ func Find(pod string, runtimes ...*Runtime) (Process, error) {
 	}
 }
 
-func (r *Runtime) track(process *container.Process, pod string, log *slog.Logger) (forget func()) {
+func (r *Runtime) track(process *container.Process, pod *corev1.Pod, log *slog.Logger) (forget func()) {
 	log.Info("container started", "pid", process.PID())
 	r.mu.Lock()
 	defer r.mu.Unlock()

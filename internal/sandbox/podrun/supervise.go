@@ -37,6 +37,9 @@ func (p *pod) supervise(i int) {
 			}
 			backOff = min(max(2*backOff, pace.CrashBackOff), pace.CrashBackOffLimit)
 		}
+		if p.awaitRelease(i) != nil {
+			return
+		}
 		if spec, err := p.awaitSpec(i); err == nil {
 			p.runOnce(i, spec)
 		}
@@ -74,7 +77,11 @@ func (p *pod) runOnce(i int, spec container.Spec) {
 		})
 		return
 	}
-	defer p.node.runtime.track(process, p.object.Namespace+"/"+p.object.Name, log)()
+	defer p.node.runtime.track(process, p.object, log)()
+	// A hold that began during the start has not seen the process.
+	if !p.mayRun(p.node.runtime.embargoes.Get()) {
+		Process{process}.Kill()
+	}
 
 	unhealthy := make(chan struct{})
 	stopProbes := live.Go(p.node.power, func(ctx context.Context) { p.probe(ctx, i, unhealthy) })

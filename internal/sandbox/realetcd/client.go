@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -27,6 +28,27 @@ type client struct {
 
 // Connect implements [backend.Etcd].
 func (e *Etcd) Connect(ca *pki.Pair, endpoints []string) (backend.EtcdClient, error) {
+	c, err := e.connect(ca, endpoints)
+	if err != nil {
+		return nil, err
+	}
+	return client{c}, nil
+}
+
+// Put writes a key through the member at address.
+func (e *Etcd) Put(ctx context.Context, ca *pki.Pair, address netip.Addr, key string, value []byte) error {
+	c, err := e.connect(ca, []string{netip.AddrPortFrom(address, constants.EtcdClientPort).String()})
+	if err != nil {
+		return err
+	}
+	defer client{c}.Close()
+	ctx, cancel := context.WithTimeout(ctx, pace.EtcdAttempt)
+	defer cancel()
+	_, err = c.Put(ctx, key, string(value))
+	return err
+}
+
+func (e *Etcd) connect(ca *pki.Pair, endpoints []string) (*clientv3.Client, error) {
 	pair, err := pki.Issue(ca, pki.Request{CommonName: "talos", Client: true, Lifetime: pki.Year})
 	if err != nil {
 		return nil, err
@@ -35,7 +57,7 @@ func (e *Etcd) Connect(ca *pki.Pair, endpoints []string) (backend.EtcdClient, er
 	if err != nil {
 		return nil, err
 	}
-	c, err := clientv3.New(clientv3.Config{
+	return clientv3.New(clientv3.Config{
 		Endpoints: endpoints,
 		TLS:       &tls.Config{Certificates: []tls.Certificate{cert}, RootCAs: pki.Pool(ca.Crt), MinVersion: tls.VersionTLS12},
 		Logger:    zap.NewNop(),
@@ -49,10 +71,6 @@ func (e *Etcd) Connect(ca *pki.Pair, endpoints []string) (backend.EtcdClient, er
 			}),
 		},
 	})
-	if err != nil {
-		return nil, err
-	}
-	return client{c}, nil
 }
 
 func (c client) Close() { _ = c.etcd.Close() }

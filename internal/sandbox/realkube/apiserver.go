@@ -80,6 +80,9 @@ func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec) *command {
 		// The Endpoints of the kubernetes Service may not hold a loopback address.
 		"endpoint-reconciler-type": "none",
 	})
+	if spec.Plugins != nil {
+		cmd.flags["enable-admission-plugins"] = strings.Join(*spec.Plugins, ",")
+	}
 	cmd.extend(spec.ExtraArgs)
 
 	names := append([]string{k.backstage.Addr().String()}, spec.Names...)

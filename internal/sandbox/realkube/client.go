@@ -28,9 +28,14 @@ type client struct {
 	conns   *connrotation.Dialer
 }
 
-// Connect implements [backend.Kubernetes]. The transport is built by hand, since
-// client-go's own would be cached for good and would honor the user's proxy.
+// Connect implements [backend.Kubernetes].
 func (*Kubernetes) Connect(access backend.KubeAccess) (backend.KubeClient, error) {
+	return Connect(access)
+}
+
+// Connect returns a client of a real API server. The transport is built by hand, since
+// client-go's own would be cached for good and would honor the user's proxy.
+func Connect(access backend.KubeAccess) (backend.KubeClient, error) {
 	tlsConfig := &tls.Config{RootCAs: pki.Pool(access.TrustedCAs), MinVersion: tls.VersionTLS12}
 	if access.Identity != nil {
 		cert, err := pki.TLS(access.Identity)

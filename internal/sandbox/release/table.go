@@ -39,6 +39,8 @@ const (
 	FactoryOnly
 	// HcloudBase64 decodes Hetzner's user data if it is base64.
 	HcloudBase64
+	// TrustdByName also dials trustd under the host name of the cluster's endpoint.
+	TrustdByName
 )
 
 var traits = map[Trait]since{
@@ -54,6 +56,7 @@ var traits = map[Trait]since{
 	BootIDResource:           {14: 0},
 	FactoryOnly:              {14: 0},
 	HcloudBase64:             {9: 0},
+	TrustdByName:             {12: 3},
 }
 
 // legacy is the kind of the v1alpha1 document, which names none.

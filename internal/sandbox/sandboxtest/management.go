@@ -63,13 +63,13 @@ func (m *Management) pod(name string) (podrun.Process, error) {
 	return podrun.Find(name, m.running.Pods)
 }
 
-// KillPod is [Management.KillPod] for a pod on a host or in the management cluster.
+// KillPod is [Management.KillPod] for a pod in any cluster of the sandbox.
 func (s *Sandbox) KillPod(t testing.TB, namespace, name string) {
 	t.Helper()
 	s.Fault(t, namespace+"/"+name, "kill-pod")
 }
 
-// PodPID is [Management.PodPID] for a pod on a host or in the management cluster.
+// PodPID is [Management.PodPID] for a pod in any cluster of the sandbox.
 func (s *Sandbox) PodPID(t testing.TB, namespace, name string) int {
 	t.Helper()
 	return mustFind(t, s.running.Pod, namespace, name).PID()

@@ -49,8 +49,12 @@ type Options struct {
 	Seed uint64
 	// Management adds a management cluster. It cannot go with Virtual.
 	Management bool
+	// Kamaji installs a stand-in for it in the management cluster.
+	Kamaji bool
+	// KubeadmWorkers, if above zero, adds a kubeadm cluster with so many workers. It cannot go with Virtual.
+	KubeadmWorkers int
 	// Lemnosd is the path of the program that a container runs if its command is
-	// /lemnosd, in the management cluster and on hosts that are not light.
+	// /lemnosd, in the management and kubeadm clusters and on hosts that are not light.
 	Lemnosd string
 }
 
@@ -67,6 +71,8 @@ type Sandbox struct {
 	// Management is nil, and the path of its Kubeconfig empty, unless the options ask for it.
 	Management *Management
 	Kubeconfig string
+	// Kubeadm is nil unless the options ask for its workers.
+	Kubeadm *Kubeadm
 	// Locations is the path of the clouds' Locations and their Secrets, if there is room for VMs.
 	Locations string
 
@@ -81,10 +87,10 @@ func Start(t testing.TB, options Options) *Sandbox {
 	config := sandbox.Options{
 		Hosts: options.Hosts, Containers: options.Containers, Talos: options.Talos, RebootTime: cmp.Or(options.RebootTime, 500*time.Millisecond),
 		Light: options.Light, Virtual: options.Virtual, Seed: options.Seed, Log: slog.New(slog.NewTextHandler(log, nil)),
-		Management: options.Management, Lemnosd: options.Lemnosd,
+		Management: options.Management, Kamaji: options.Kamaji, KubeadmWorkers: options.KubeadmWorkers, Lemnosd: options.Lemnosd,
 		VMs: options.VMs, VMBootTime: cmp.Or(options.VMBootTime, 500*time.Millisecond), CRDs: os.Getenv(sandbox.CRDsVariable),
 	}
-	if options.Management || !options.Light && !options.Virtual {
+	if options.Management || options.KubeadmWorkers > 0 || !options.Light && !options.Virtual {
 		config.Dir, config.Programs = preparePrograms(t)
 	} else if options.VMs > 0 {
 		config.Dir = t.TempDir()
@@ -105,6 +111,9 @@ func Start(t testing.TB, options Options) *Sandbox {
 	if m := running.Management; m != nil {
 		s.Management, s.Kubeconfig = &Management{Kubeconfig: m.Kubeconfig, running: m}, m.Kubeconfig
 	}
+	if running.Kubeadm != nil {
+		s.Kubeadm = newKubeadm(t, running.Kubeadm)
+	}
 	return s
 }
 
@@ -122,8 +131,9 @@ func preparePrograms(t testing.TB) (dir string, programs realkube.Programs) {
 			return
 		}
 		showPodLogs(t, dir)
-		logs, _ := filepath.Glob(filepath.Join(dir, "*", "*", "*.log")) // the pattern is well formed
-		for _, path := range logs {
+		logs, _ := filepath.Glob(filepath.Join(dir, "*", "*", "*.log"))                      // the pattern is well formed
+		tenants, _ := filepath.Glob(filepath.Join(dir, "sandbox-kamaji", "*", "*", "*.log")) // so is this one
+		for _, path := range append(logs, tenants...) {
 			if text, err := os.ReadFile(path); err == nil && !strings.Contains(path, "/sandbox-pods/") {
 				showLog(t, path, string(text), 3)
 			}

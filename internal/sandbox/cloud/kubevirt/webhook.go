@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"lemnos.dev/lemnos/internal/sandbox/cloud"
+	"lemnos.dev/lemnos/internal/sandbox/live"
 )
 
 const (
@@ -51,7 +52,7 @@ func (c *Cloud) installWebhook(ctx context.Context, at netip.AddrPort) error {
 	if err := yaml.Unmarshal([]byte(probe), object); err != nil {
 		return err
 	}
-	return await(ctx, func() error {
+	return live.Await(ctx, func() error {
 		_, err := c.dynamic.Resource(vmResource).Namespace(metav1.NamespaceSystem).Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err != nil && strings.Contains(err.Error(), "denied the request") {
 			return nil
