@@ -25,9 +25,11 @@ import (
 const (
 	ControlPlaneName = "kubeadm-control-plane"
 	// WorkerLabel has the value WorkerPool on each worker.
-	WorkerLabel, WorkerPool = "example.com/pool", "old"
-	PodCIDR, ServiceCIDR    = "10.244.0.0/16", "10.96.0.0/12"
-	MaxWorkers              = plane.MaxOthers
+	WorkerLabel = "example.com/pool"
+	WorkerPool  = "old"
+	PodCIDR     = "10.244.0.0/16"
+	ServiceCIDR = "10.96.0.0/12"
+	MaxWorkers  = plane.MaxOthers
 
 	osImage = "Ubuntu 24.04.3 LTS"
 	domain  = "cluster.local"
@@ -76,7 +78,7 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 
 func (c *Cluster) start(ctx context.Context, workers int) (err error) {
 	pods, services := []string{PodCIDR}, []string{ServiceCIDR}
-	if err := c.Plane.Start(ctx, plane.Spec{
+	if err := c.Start(ctx, plane.Spec{
 		Names: []string{ControlPlaneName}, Domain: domain, PodCIDRs: pods, ServiceCIDRs: services,
 		Plugins: []string{"NodeRestriction"}, APIServerArgs: map[string]string{"anonymous-auth": "true"},
 	}, nil); err != nil {
