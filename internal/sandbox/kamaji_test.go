@@ -67,11 +67,7 @@ func TestKamaji(t *testing.T) {
 	host := r.checkSigning(t)
 	r.checkSidecarOutage(t, host)
 	r.checkUpgrade(t)
-
-	r.manage(t, "delete", "tenantcontrolplane", "blue")
-	if _, err := r.api.Discovery().ServerVersion(); err == nil {
-		t.Error("the API server outlives its TenantControlPlane")
-	}
+	r.checkDeletion(t)
 }
 
 func (r *kamajiRig) manage(t *testing.T, args ...string) string {
@@ -198,4 +194,18 @@ func (r *kamajiRig) checkUpgrade(t *testing.T) {
 	wantText(t, r.kubectl(t, "get", "--raw", "/version"), "v1.34.")
 	setKubelet(r.VMs(t)[0].Address, 1)
 	wantEqual(t, r.rules(t), want)
+}
+
+// checkDeletion takes a VM away undrained, which the end of the whole cluster excuses.
+func (r *kamajiRig) checkDeletion(t *testing.T) {
+	earlier := r.rules(t)
+	r.awaitNode(t, "node-1", corev1.ConditionTrue)
+	r.manage(t, "delete", "virtualmachine", "w")
+	eventually(t, func() error { return differs(r.rules(t), append(slices.Clip(earlier), referee.UndrainedReboot)) })
+
+	r.manage(t, "delete", "tenantcontrolplane", "blue")
+	wantEqual(t, r.rules(t), earlier)
+	if _, err := r.api.Discovery().ServerVersion(); err == nil {
+		t.Error("the API server outlives its TenantControlPlane")
+	}
 }

@@ -107,7 +107,7 @@ func (t *Tenant) live(ctx context.Context) {
 func (t *Tenant) sync(ctx context.Context) error {
 	object, err := t.objects().Get(ctx, t.key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		t.tearDown()
+		t.end()
 		return nil
 	}
 	if err != nil {
@@ -122,7 +122,7 @@ func (t *Tenant) sync(ctx context.Context) error {
 		return err
 	}
 	if t.cluster != nil && t.cluster.uid != c.UID {
-		t.tearDown()
+		t.end()
 	}
 
 	switch _, paused := c.Annotations[pausedAnnotation]; {
@@ -131,7 +131,7 @@ func (t *Tenant) sync(ctx context.Context) error {
 	case paused:
 		return t.route(ctx)
 	case c.DeletionTimestamp != nil:
-		t.tearDown()
+		t.end()
 		return t.setFinalizers(ctx, c, slices.DeleteFunc(slices.Clone(c.Finalizers), func(f string) bool { return f == finalizer }))
 	case !slices.Contains(c.Finalizers, finalizer):
 		return t.setFinalizers(ctx, c, append(c.Finalizers, finalizer))
@@ -169,6 +169,14 @@ func (t *Tenant) setUp(ctx context.Context, c controlPlane) error {
 	}
 	t.cluster = &cluster{uid: c.UID, plane: p, balancer: b, servers: newServers(p, t.log, t.wake)}
 	return nil
+}
+
+// end is for a cluster whose object has been deleted.
+func (t *Tenant) end() {
+	if c := t.cluster; c != nil {
+		t.tearDown()
+		t.kamaji.options.Site.Referee.Ended(c.plane.Name())
+	}
 }
 
 func (t *Tenant) tearDown() {

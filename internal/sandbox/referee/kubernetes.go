@@ -135,6 +135,9 @@ func (r *Referee) excusable(c *cluster, call string, from int) {
 	}
 }
 
+// Ended notes that a cluster with no etcd on any machine has been deleted on purpose.
+func (r *Referee) Ended(cluster string) { r.judge(Host{Cluster: cluster}, r.excuse) }
+
 // excuse withdraws what resets broke in a cluster that has ended, or that is
 // being restored. The caller holds the lock.
 func (r *Referee) excuse(c *cluster) {
