@@ -53,13 +53,7 @@ func (r *hostedRig) serve(t *testing.T, kubeconfig string, api kubernetes.Interf
 
 func (r *hostedRig) create(t *testing.T, manifests string) {
 	t.Helper()
-	r.kubectl(t, "create", "-f", r.writeYAML(t, manifests))
-}
-
-// writeYAML keeps kubectl from taking a text that begins with a brace for JSON.
-func (r *hostedRig) writeYAML(t *testing.T, text string) string {
-	t.Helper()
-	return r.write(t, "manifests.yaml", "---\n"+text)
+	r.kubectl(t, "create", "-f", r.write(t, "manifests.yaml", manifests))
 }
 
 func (r *hostedRig) createToken(t *testing.T) {

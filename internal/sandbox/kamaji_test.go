@@ -83,7 +83,7 @@ func (r *kamajiRig) awaitVersion(t *testing.T, want string) {
 func (r *kamajiRig) checkProvisioning(t *testing.T) {
 	wantEqual(t, strings.Contains(r.manage(t, "get", "crd", "-o", "name"), "kamaji"), false)
 	r.InstallKamaji(t)
-	r.manage(t, "apply", "--server-side", "-f", r.writeYAML(t, tenantControlPlane))
+	r.manage(t, "apply", "--server-side", "-f", r.write(t, "blue.yaml", tenantControlPlane))
 	r.tenant = r.Tenant(t, "default", "blue")
 	r.serve(t, r.tenant.Kubeconfig, r.tenant.Client)
 	r.awaitVersion(t, "Ready v1.33.4")
@@ -107,7 +107,7 @@ func (r *kamajiRig) checkProvisioning(t *testing.T) {
 // checkPinnedAddress uses a second tenant, which sleeps to save the cost of an API server.
 func (r *kamajiRig) checkPinnedAddress(t *testing.T) {
 	address := r.Spare(t)
-	r.manage(t, "create", "-f", r.writeYAML(t, fmt.Sprintf(sleeper, address)))
+	r.manage(t, "create", "-f", r.write(t, "green.yaml", fmt.Sprintf(sleeper, address)))
 	r.awaitOutput(t, "Sleeping v1.34.3 "+address+":6443", "kubectl", "--kubeconfig", r.Kubeconfig, "get", "tenantcontrolplane", "green", "-o",
 		versionStatus+" {.status.controlPlaneEndpoint}")
 	wantEqual(t, r.manage(t, "get", "service", "green", "-o", "jsonpath={.status.loadBalancer.ingress[0].ip}"), address)
@@ -121,7 +121,7 @@ func (r *kamajiRig) checkJoin(t *testing.T) {
 	const restricted = "machine: {nodeLabels: {node-role.kubernetes.io/worker: 'yes'}}"
 	must(apply(t, insecure(t, r.at(0)), auto(r.worker(t, 0, kubeletImage("v1.33.4"), restricted))))(t)
 	userData := base64.StdEncoding.EncodeToString(r.worker(t, 1, kubeletImage("v1.33.4")))
-	r.manage(t, "create", "-f", r.writeYAML(t, fmt.Sprintf(workerVM, userData, cloud.PlainSchematic)))
+	r.manage(t, "create", "-f", r.write(t, "vm.yaml", fmt.Sprintf(workerVM, userData, cloud.PlainSchematic)))
 	r.awaitNode(t, "node-0", corev1.ConditionFalse)
 	r.awaitNode(t, "node-1", corev1.ConditionFalse)
 	r.create(t, flannel)
