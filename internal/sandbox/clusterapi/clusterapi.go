@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"testing"
 	"time"
@@ -60,15 +59,14 @@ func Start(t testing.TB, kubeconfig string, o Options) *Running {
 	// Each manager has a logger of its own. The global one complains unless it is set,
 	// and keeps the first that it is given.
 	log.SetLogger(logr.Discard())
-	lines := &tail{}
+	lines, logger := newTail(t.Context())
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("end of Cluster API's log:\n%s", lines)
 			t.Logf("Cluster API's objects:\n%s", r.Summary())
 		}
 	})
-	ctx := log.IntoContext(t.Context(), logr.FromSlogHandler(slog.NewTextHandler(lines, nil)))
-	if err := r.start(ctx, t, o); err != nil {
+	if err := r.start(log.IntoContext(t.Context(), logger), t, o); err != nil {
 		t.Fatalf("start Cluster API: %v", err)
 	}
 	return r

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The types of the conditions that are read as well as written.
+// The conditions' types are upstream's.
 const (
 	ready               = "Ready"
 	available           = "Available"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,10 +16,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/clusterapi/providers"
 )
 
-const (
-	tailLines      = 80
-	summaryTimeout = 10 * time.Second
-)
+const summaryTimeout = 10 * time.Second
 
 // alarms are the conditions whose usual state is false.
 var alarms = map[string]bool{
@@ -65,23 +61,4 @@ func describe(object unstructured.Unstructured) string {
 		}
 	}
 	return strings.Join(strings.Fields(line), " ")
-}
-
-// tail keeps the end of a log that is written a line at a time.
-type tail struct {
-	mu    sync.Mutex
-	lines []string
-}
-
-func (t *tail) Write(line []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.lines = append(t.lines[max(0, len(t.lines)+1-tailLines):], string(line))
-	return len(line), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Join(t.lines, "")
 }
