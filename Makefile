@@ -1,6 +1,7 @@
 GO ?= go
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
-DEEPCOPY := api/v1alpha1/zz_generated.deepcopy.go
+API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1
+DEEPCOPY := zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
@@ -23,7 +24,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A shared cache replays findings with the paths of another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build image push tools test e2e simulate soak bench lint generate check-generated demo clean help
+.PHONY: build image push dist tools test e2e simulate soak bench lint generate check-generated demo clean help
 
 build: ## Build the three programs into bin.
 	$(GO) build -o bin/ ./cmd/...
@@ -34,6 +35,9 @@ image: ## Build the OCI image of lemnosd into dist/image.
 push: ## Build the image, and push it to IMAGE_REGISTRY/lemnosd.
 	$(if $(IMAGE_REGISTRY),,$(error Name a registry: make push IMAGE_REGISTRY=registry.example.com/ops))
 	$(BUILD_IMAGE) -push '$(IMAGE_REGISTRY)'
+
+dist: ## Write the Cluster API provider into dist, for clusterctl. Its image is in IMAGE_REGISTRY.
+	$(GO) run ./hack/dist -out dist -image '$(or $(IMAGE_REGISTRY),registry.lemnos.dev)/lemnosd' -tag '$(IMAGE_TAG)'
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs prometheus
@@ -81,13 +85,15 @@ generate: ## Rewrite the generated files.
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
-	$(CONTROLLER_GEN) object paths=./api/... output:dir="$$fresh"; \
+	for dir in $(API_DIRS); do \
+		$(CONTROLLER_GEN) object paths=./$$dir output:dir="$$fresh/$$dir"; \
+	done; \
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
 	mkdir "$$fresh/wire"; $(call write-wire,"$$fresh/wire"); \
 	diff -ru -x doc.go -x '*.proto' $(WIRE) "$$fresh/wire" && \
-	diff -u $(DEEPCOPY) "$$fresh/$(notdir $(DEEPCOPY))" && diff -u $(SCHEMA) "$$fresh/schema.json" && \
+	$(foreach dir,$(API_DIRS),diff -u $(dir)/$(DEEPCOPY) "$$fresh/$(dir)/$(DEEPCOPY)" &&) diff -u $(SCHEMA) "$$fresh/schema.json" && \
 	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }
 

@@ -50,6 +50,11 @@ const (
 	// ReasonOtherControlPlane is for one that is not the one which the cluster has had.
 	ReasonOtherControlPlane = "OtherControlPlane"
 
+	// ReasonClusterAPIMissing is for a cluster that asks for Cluster API, in a management cluster without it.
+	ReasonClusterAPIMissing = "ClusterAPIMissing"
+	ReasonPaused            = "Paused"
+	ReasonRollingOut        = "RollingOut"
+
 	ReasonQueued           = "Queued"
 	ReasonAwaitingApproval = "AwaitingApproval"
 	ReasonExecutorTooOld   = "ExecutorTooOld"

@@ -8,6 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=lemnos
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels={"clusterctl.cluster.x-k8s.io=","clusterctl.cluster.x-k8s.io/move="}
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.spec.address`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Namespace",type=string,JSONPath=`.status.claim.namespace`
@@ -147,17 +148,26 @@ type HostDisk struct {
 
 // Claim says which machine a Host is.
 type Claim struct {
-	// Namespace is that of the TalosCluster.
+	// Namespace is that of the cluster.
 	Namespace string `json:"namespace"`
 
-	// Cluster names the TalosCluster.
+	// Cluster names the TalosCluster, or with capi the Cluster.
 	Cluster string `json:"cluster"`
+
+	// CAPI is set if the machine is a LemnosMachine.
+	// +optional
+	CAPI bool `json:"capi,omitempty"`
 
 	// Pool is controlplane for a control plane.
 	Pool string `json:"pool"`
 
-	// Machine is the node's name.
+	// Machine is the node's name, or the LemnosMachine's. It is empty while the Host is kept
+	// for the pool's next one.
 	Machine string `json:"machine"`
+
+	// KeptUntil is when a blank Host is no longer kept so.
+	// +optional
+	KeptUntil *metav1.Time `json:"keptUntil,omitempty"`
 
 	// Revision is a digest of the machineTemplate that it was claimed for.
 	// +optional

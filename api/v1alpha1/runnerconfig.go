@@ -94,6 +94,10 @@ type RunnerConfigSpec struct {
 	// +optional
 	Exact bool `json:"exact,omitempty"`
 
+	// Delegated is set if Cluster API takes the steps, and there is no executor.
+	// +optional
+	Delegated bool `json:"delegated,omitempty"`
+
 	// Needs is what its executor must be able to do.
 	// +optional
 	Needs Capabilities `json:"needs,omitzero"`

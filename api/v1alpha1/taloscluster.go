@@ -48,6 +48,7 @@ type TalosClusterList struct {
 // +kubebuilder:validation:XValidation:rule="!(has(self.mode) && self.mode == 'import' && has(self.secrets) && has(self.secrets.generate) && self.secrets.generate)",message="mode import takes the running cluster's secrets in secrets.secretRef, not secrets.generate"
 // +kubebuilder:validation:XValidation:rule="!has(self.talosVersion) || self.talosVersion.matches('^v?[0-9]+[.][0-9]+[.][0-9]+(-.+)?$|[{][{]')",message="talosVersion must be a full version, such as v1.12.6"
 // +kubebuilder:validation:XValidation:rule="has(self.clusterEndpoint) || has(self.controlPlane.hosted) || has(self.controlPlane.external)",message="clusterEndpoint is required"
+// +kubebuilder:validation:XValidation:rule="self.?capi.?enabled.orValue(false) == oldSelf.?capi.?enabled.orValue(false)",message="a cluster cannot move to or from Cluster API"
 type TalosClusterSpec struct {
 	// KubernetesVersion is the version of every Kubernetes component, such as
 	// v1.34.3. Changing it is an upgrade, which restarts them.
@@ -107,6 +108,7 @@ type TalosClusterSpec struct {
 
 	// CNI is the pod network. Talos installs flannel, the default. With cilium
 	// or none it installs nothing, and Nodes are not Ready until a CNI arrives.
+	// With cilium, the machines also get its kernel settings.
 	// A running cluster cannot change between flannel and the others.
 	// +optional
 	CNI CNI `json:"cni,omitempty"`
@@ -211,7 +213,31 @@ type TalosClusterSpec struct {
 	// Executor says what carries out the operator's plans for this cluster.
 	// +optional
 	Executor *Executor `json:"executor,omitempty"`
+
+	// CAPI has Cluster API make and replace the cluster's machines.
+	// +optional
+	CAPI *CAPI `json:"capi,omitempty"`
 }
+
+// CAPI is the settings of a cluster that is built on Cluster API.
+type CAPI struct {
+	// Enabled cannot change. With it, each change to a machine replaces that
+	// machine, and wipes its Host.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+
+	// FailureDomains are values of the Hosts' label topology.kubernetes.io/zone, over
+	// which new control planes are spread.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	FailureDomains []string `json:"failureDomains,omitzero"`
+}
+
+// UsesCAPI reports whether Cluster API makes the cluster's machines.
+func (s *TalosClusterSpec) UsesCAPI() bool { return s.CAPI != nil && s.CAPI.Enabled }
 
 // Mode says how the operator comes by a cluster.
 //

@@ -40,7 +40,7 @@ func run() int {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().TextVar(&level, "log-level", &slog.LevelVar{}, "debug, info, warn or error")
-	root.AddCommand(managerCommand(), executeCommand(), signerCommand(slog.New(handler)), &cobra.Command{
+	root.AddCommand(managerCommand(), providerCommand(), executeCommand(), signerCommand(slog.New(handler)), &cobra.Command{
 		Use: "capabilities", Short: "Print the steps and Talos releases that this executor knows", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(executor.Declare())

@@ -23,7 +23,10 @@ import (
 )
 
 // Sight looks at machines without planning for them. It only reads.
-type Sight struct{ machines *talos.Client }
+type Sight struct {
+	machines *talos.Client
+	scrubber *machineconfig.Scrubber
+}
 
 // NewSight returns a Sight that knows the machines of the cluster with some
 // secrets. With nil, every configured machine is foreign. The endpoints are as a spec's talosEndpoints.
@@ -34,7 +37,7 @@ func NewSight(bundle *secrets.Bundle, endpoints ...string) (*Sight, error) {
 		options.Authorities = append(options.Authorities, talosAuthority(bundle, wallClock{}))
 	}
 	machines, err := talos.New(options)
-	return &Sight{machines}, err
+	return &Sight{machines, options.Scrubber}, err
 }
 
 // Look returns what answers at each address.

@@ -99,7 +99,7 @@ func (x *Executor) configure(w *Work) (config engine.Config, err error) {
 		return config, err
 	}
 	config = engine.Config{
-		Cluster: c, Options: w.Parts[0], Operator: &plan.Operator{Manager: w.Manager, Awaited: w.Awaited, Leaving: w.Leaving}, OwnPod: x.PodUID,
+		Cluster: c, Options: w.Parts[0], Operator: &plan.Operator{Manager: w.Manager, Awaited: w.Awaited, Leaving: w.Leaving, Delegates: w.Delegates}, OwnPod: x.PodUID,
 		Journal: &Journal{ConfigMaps: x.ConfigMaps, ReadOnly: !WritesJournal(w.Operation)},
 	}
 	if !NeedsSecrets(w.Operation) {

@@ -57,6 +57,8 @@ type Work struct {
 	Awaited []string `json:"awaited,omitempty"`
 	// Leaving names the VMs that are to be drained.
 	Leaving []string `json:"leaving,omitempty"`
+	// Delegates is set if Cluster API makes the machines that Spec lists.
+	Delegates bool `json:"delegates,omitempty"`
 
 	Operation v1alpha1.Operation `json:"operation"`
 	// Parts are carried out in order. Request, if set, is the key under which the

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -25,6 +26,7 @@ import (
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/autoscaler"
 	"lemnos.dev/lemnos/internal/operator/clusters"
@@ -33,6 +35,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/metrics"
 	"lemnos.dev/lemnos/internal/operator/pools"
+	"lemnos.dev/lemnos/internal/operator/provider"
 	"lemnos.dev/lemnos/internal/operator/requests"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/operator/schedules"
@@ -57,6 +60,8 @@ type Options struct {
 	MetricsAddress, ProbeAddress string
 	// LeaderElect takes a Lease in the manager's namespace.
 	LeaderElect bool
+	// WatchNamespace, if set, is the only one that the provider alone serves.
+	WatchNamespace string
 }
 
 // Run manages clusters until ctx ends, or the leadership is lost. The process must
@@ -77,7 +82,13 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return nil
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
-	for _, setup := range []func(manager.Manager, *env.Env) error{clusters.Setup, runs.Setup, hosts.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup} {
+	setups := []func(manager.Manager, *env.Env) error{hosts.Setup, provider.Setup}
+	if !o.ProviderOnly {
+		setups = append(setups, clusters.Setup, runs.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup)
+	} else if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
+		return errors.New("this cluster has the kind TalosCluster, whose manager includes the provider; run only one of the two")
+	}
+	for _, setup := range setups {
 		err = errors.Join(err, setup(m, e))
 	}
 	if err != nil {
@@ -89,21 +100,26 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	ofRuns, err := labels.Parse(v1alpha1.RunLabel)
-	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	ours := cache.ByObject{Label: ofRuns, Transform: runs.OnlyLabels}
+	options := cache.Options{
+		// Nothing is cached but what a reconciler watches, and so no Secret ever is.
+		ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields(),
+	}
+	if !o.ProviderOnly {
+		options.ByObject = map[client.Object]cache.ByObject{&batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps}}
+	}
+	if o.WatchNamespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{o.WatchNamespace: {}}
+	}
 	return manager.New(config, manager.Options{
 		Scheme: scheme, Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
 		LeaderElection: o.LeaderElect, LeaderElectionID: name, LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout: new(shutdownTime),
-		Cache: cache.Options{
-			// Nothing is cached but what a reconciler watches, and so no Secret ever is.
-			ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields(),
-			ByObject: map[client.Object]cache.ByObject{
-				&batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps},
-			},
-		},
+		Cache:                   options,
 	})
 }
 
@@ -117,6 +133,11 @@ func newEnv(config *rest.Config, m manager.Manager, o env.Options) (e *env.Env, 
 	if e.Core, err = corev1client.NewForConfig(bounded); err != nil {
 		return nil, err
 	}
-	e.Metrics, err = metrics.New(registry.Registry, m.GetCache(), m.Elected())
+	// The provider alone has no fleet to report on.
+	elected := m.Elected()
+	if o.ProviderOnly {
+		elected = nil
+	}
+	e.Metrics, err = metrics.New(registry.Registry, m.GetCache(), elected)
 	return e, err
 }

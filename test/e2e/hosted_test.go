@@ -165,8 +165,7 @@ func (h *hosted) endsTokens(t *testing.T) {
 		return h.kubectl(t, "-n", "kube-system", "get", "secrets", "--field-selector", "type="+string(corev1.SecretTypeBootstrapToken), "-o", "name")
 	}
 	before := bootstrapTokens()
-	name, _ := h.requests.approve(t, manifest("PKIRotation", "new-tokens", "rotate: tokens"))
-	h.requests.succeeds(t, name)
+	h.requests.succeeds(t, h.put(t, manifest("PKIRotation", "new-tokens", "rotate: tokens")))
 	for _, old := range []worker{vm, metal} {
 		eventually(t, "the old token of "+old.name+" to end", func() bool { return h.isUnknown(t, old) })
 		h.expectServingOnly(t, h.worker(t, old.name))

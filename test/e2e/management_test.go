@@ -20,9 +20,11 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/testtool"
 )
@@ -43,8 +45,7 @@ type management struct {
 	patience time.Duration
 }
 
-// install applies the compiled bundles, and returns once the manager runs.
-func install(t testing.TB, kubeconfig string, flags ...string) *management {
+func connect(t testing.TB, kubeconfig string) *management {
 	t.Helper()
 	log.SetLogger(logr.Discard())
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -57,8 +58,13 @@ func install(t testing.TB, kubeconfig string, flags ...string) *management {
 			m.dump(t)
 		}
 	})
+	return m
+}
 
-	here := &project{dir: t.TempDir()}
+// install applies the compiled bundles, and returns once the manager runs.
+func install(t testing.TB, kubeconfig string, flags ...string) *management {
+	t.Helper()
+	m, here := connect(t, kubeconfig), &project{dir: t.TempDir()}
 	m.apply(t, here.start(t, binary, "compile", "launch").wait(t, 0))
 	m.apply(t, here.start(t, binary, append([]string{"compile", "enable"}, flags...)...).wait(t, 0))
 	m.apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+team+"}}")
@@ -70,7 +76,7 @@ func install(t testing.TB, kubeconfig string, flags ...string) *management {
 func (m *management) as(t testing.TB, user string) client.Client {
 	t.Helper()
 	kinds, config := runtime.NewScheme(), rest.CopyConfig(m.config)
-	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)))
+	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), infrav1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
 	config.Impersonate.UserName = user
 	c, err := client.New(config, client.Options{Scheme: kinds})
 	check(t, err)
@@ -233,9 +239,10 @@ func (m *management) dump(t testing.TB) {
 		hosts    v1alpha1.HostList
 		rosters  v1alpha1.RosterList
 		pools    v1alpha1.NodePoolList
+		infras   infrav1.LemnosMachineList
 	)
 	// The test's own context has ended.
-	for _, list := range []client.ObjectList{&clusters, &runs, &hosts, &rosters, &pools} {
+	for _, list := range []client.ObjectList{&clusters, &runs, &hosts, &rosters, &pools, &infras} {
 		_ = m.List(context.WithoutCancel(t.Context()), list)
 	}
 	for _, tc := range clusters.Items {
@@ -258,6 +265,9 @@ func (m *management) dump(t testing.TB) {
 	for _, r := range rosters.Items {
 		text, _ := json.Marshal([]any{r.Sites, r.Pools, r.Machines})
 		t.Logf("roster %s: %s", r.Name, text)
+	}
+	for _, lm := range infras.Items {
+		t.Logf("LemnosMachine %s: %s %+v %+v", lm.Name, lm.Spec.Host, lm.Spec.Record, lm.Status)
 	}
 	for _, host := range hosts.Items {
 		t.Logf("host %s: %s %+v", host.Name, host.Status.Phase, host.Status.Claim)

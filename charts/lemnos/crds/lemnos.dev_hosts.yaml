@@ -4,6 +4,9 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
   name: hosts.lemnos.dev
 spec:
   group: lemnos.dev
@@ -92,14 +95,25 @@ spec:
               claim:
                 description: Claim lasts until the machine has been reset.
                 properties:
+                  capi:
+                    description: CAPI is set if the machine is a LemnosMachine.
+                    type: boolean
                   cluster:
-                    description: Cluster names the TalosCluster.
+                    description: Cluster names the TalosCluster, or with capi the
+                      Cluster.
+                    type: string
+                  keptUntil:
+                    description: KeptUntil is when a blank Host is no longer kept
+                      so.
+                    format: date-time
                     type: string
                   machine:
-                    description: Machine is the node's name.
+                    description: |-
+                      Machine is the node's name, or the LemnosMachine's. It is empty while the Host is kept
+                      for the pool's next one.
                     type: string
                   namespace:
-                    description: Namespace is that of the TalosCluster.
+                    description: Namespace is that of the cluster.
                     type: string
                   pool:
                     description: Pool is controlplane for a control plane.

@@ -90,6 +90,10 @@ spec:
                 description: Cluster names the TalosCluster.
                 maxLength: 49
                 type: string
+              delegated:
+                description: Delegated is set if Cluster API takes the steps, and
+                  there is no executor.
+                type: boolean
               digest:
                 default: ""
                 description: |-

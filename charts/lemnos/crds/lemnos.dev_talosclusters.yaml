@@ -198,6 +198,26 @@ spec:
                 maxLength: 71
                 pattern: ^sha256:[0-9a-fA-F]{64}$
                 type: string
+              capi:
+                description: CAPI has Cluster API make and replace the cluster's machines.
+                properties:
+                  enabled:
+                    description: |-
+                      Enabled cannot change. With it, each change to a machine replaces that
+                      machine, and wipes its Host.
+                    type: boolean
+                  failureDomains:
+                    description: |-
+                      FailureDomains are values of the Hosts' label topology.kubernetes.io/zone, over
+                      which new control planes are spread.
+                    items:
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               certSANs:
                 description: |-
                   CertSANs are further names and addresses for the certificate of the Talos
@@ -230,6 +250,7 @@ spec:
                 description: |-
                   CNI is the pod network. Talos installs flannel, the default. With cilium
                   or none it installs nothing, and Nodes are not Ready until a CNI arrives.
+                  With cilium, the machines also get its kernel settings.
                   A running cluster cannot change between flannel and the others.
                 enum:
                 - flannel

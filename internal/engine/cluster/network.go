@@ -201,3 +201,9 @@ func (r *resolver) vipLink(field diag.Path, s string, role Role) Link {
 	}
 	return parseLink(s)
 }
+
+// EndpointPort returns that of the Kubernetes API's endpoint.
+func (c *Cluster) EndpointPort() int32 {
+	port, _ := strconv.ParseInt(cmp.Or(c.Endpoint.Port(), "443"), 10, 32) // Resolve has checked it.
+	return int32(port)
+}

@@ -44,6 +44,7 @@ func (r *resolver) resolve(tc *v1alpha1.TalosCluster) {
 	r.identity(tc)
 	r.versions(&tc.Spec)
 	r.provider(&tc.Spec)
+	r.capi(tc)
 	r.network(&tc.Spec)
 	r.backup(spec.Child("backup"), tc.Spec.Backup)
 	r.operation(&tc.Spec)

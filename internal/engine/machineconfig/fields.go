@@ -52,6 +52,9 @@ func ImageVersion(image string) version.Version {
 // it says nothing about what a machine runs.
 func (c *Config) Installer() string { return c.value("machine.install.image") }
 
+// TalosCA returns the certificate of the Talos CA, as the config spells it.
+func (c *Config) TalosCA() string { return c.value("machine.ca.crt") }
+
 // Hostname returns the static hostname, or "" if the machine chooses its own.
 func (c *Config) Hostname() string {
 	for _, f := range c.fields {

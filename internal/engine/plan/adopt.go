@@ -29,6 +29,7 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 			v.adoptManifests(latest)
 		}
 		v.forgetMigrations(latest)
+		maps.DeleteFunc(latest.Machines, func(name string, _ journal.Machine) bool { return v.delegates() && v.node(name) == nil })
 		// What the spec says to leave alone is not Lemnos's to remove later.
 		for _, n := range v.where(func(n *node) bool { return n.declared && !n.managed() }) {
 			delete(latest.Machines, n.Name)
@@ -49,6 +50,9 @@ func (p *Planner) Adopt(f *facts.Facts, j journal.Journal) func(*journal.Journal
 func (v *view) adoptable(n *node) bool {
 	if !n.declared || !n.managed() || !n.configured() || n.stranger != nil || n.record.Pending.Open() {
 		return false
+	}
+	if v.delegates() {
+		return v.facts.Kubernetes.Reachable && v.joined(n)
 	}
 	// Its record is all that shows who lowered the version.
 	if _, strayed := v.strayed(n); strayed && v.operator != nil {

@@ -96,7 +96,7 @@ type Drift struct {
 // Drifts judges each node that can be judged now.
 func (p *Planner) Drifts(f *facts.Facts, j journal.Journal) (drifts []Drift) {
 	v := p.view(f, j, p.names(j, false))
-	if !v.HasSecrets() || len(v.standstill()) > 0 || v.unrotated() != nil || j.Restore.Open() {
+	if !v.HasSecrets() || v.delegates() || len(v.standstill()) > 0 || v.unrotated() != nil || j.Restore.Open() {
 		return nil
 	}
 	for _, n := range v.where(func(n *node) bool { return n.declared }) {

@@ -29,6 +29,8 @@ func (p *Planner) Make(f *facts.Facts, j journal.Journal) *Plan {
 		b.block(b.unrotated())
 	case p.options.Request.Action != "":
 		b.planRequest()
+	case p.delegates():
+		b.planUnfinished()
 	case b.etcd.exists:
 		b.planRunning()
 	case p.options.Only != nil:
@@ -152,6 +154,15 @@ func (b *builder) planInFlight() bool {
 	b.plan.Partial = true
 	b.note("", "The rest is planned once that is done.")
 	return true
+}
+
+// planUnfinished sees out what a request has left half way, and nothing else.
+func (b *builder) planUnfinished() {
+	var steps []Step
+	for _, n := range b.where(func(n *node) bool { return n.record.Pending.Open() && n.configured() && b.failure(n) == "" }) {
+		steps = append(steps, b.finishStep(n))
+	}
+	b.addPhase(phase{"finish", 1, steps})
 }
 
 // planRunning plans for a cluster whose etcd data exists: what was left

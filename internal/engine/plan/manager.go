@@ -20,7 +20,12 @@ type Operator struct {
 	Awaited []string
 	// Leaving names the VMs that have. Any other that the spec lacks has joined since it was read.
 	Leaving []string
+	// Delegates is set if Cluster API makes, changes and removes the machines. The spec
+	// then lists those that there are, and only requests and unfinished steps are planned.
+	Delegates bool
 }
+
+func (p *Planner) delegates() bool { return p.operator != nil && p.operator.Delegates }
 
 // takenOver is the manager after `--take-over`.
 var takenOver = journal.Manager{ID: "command line"}

@@ -198,7 +198,7 @@ func (n *node) absence() *Blocker {
 // markRenamed finds the owned machines that the spec now calls otherwise.
 func (v *view) markRenamed() {
 	for _, n := range v.nodes {
-		if !n.declared || n.owned || !n.configured() {
+		if !n.declared || n.owned || !n.configured() || v.delegates() {
 			continue
 		}
 		for name, record := range v.journal.Machines {

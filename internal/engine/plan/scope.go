@@ -123,6 +123,9 @@ func (p *Planner) names(j journal.Journal, controlPlanesOnly bool) []string {
 // counted reports whether a machine that the spec does not name is one that it
 // counts, and so has not left. Only a reset takes those along, unless they are VMs.
 func (p *Planner) counted(name string, record journal.Machine) bool {
+	if p.delegates() {
+		return true
+	}
 	if record.VM {
 		return record.Retired || p.operator == nil || !slices.Contains(p.operator.Leaving, name)
 	}

@@ -211,7 +211,7 @@ func (v *view) etcdRole(n *node) string {
 }
 
 func (v *view) configState(n *node) string {
-	if !n.declared || n.machine.Config == nil || !v.HasSecrets() {
+	if !n.declared || n.machine.Config == nil || !v.HasSecrets() || v.delegates() {
 		return ""
 	}
 	switch desired, b := v.render(n, v.running(n)); {

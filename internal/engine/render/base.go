@@ -55,6 +55,10 @@ func (r *Renderer) generate(f flavour) (*draft, error) {
 		return nil, err
 	}
 	d := &draft{all: cfg.Documents()}
+	if c.CNI == v1alpha1.CNICilium {
+		// Cilium's replies leave by another link than the request came in on.
+		d.main().MachineConfig.MachineSysctls = map[string]string{"net.ipv4.conf.all.rp_filter": "0", "net.ipv4.conf.default.rp_filter": "0"}
+	}
 	if c.IsProvided() {
 		r.forProvider(d.main())
 	}

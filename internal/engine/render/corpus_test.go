@@ -62,6 +62,11 @@ func TestCorpusPatches(t *testing.T) {
 				}
 				return
 			}
+			c := resolve(t, tc)
+			n, _ := c.Node(name)
+			if _, err := renderer(t, tc).Carry(name, render.Declared(c, n), "test"); err != nil {
+				t.Errorf("no template of Cluster API can carry it: %v", err)
+			}
 			want := generate(t, contract, name, got.Installer, "@"+filepath.Join(dir, file))
 			if diff := cmp.Diff(string(want), string(got.Bytes)); diff != "" {
 				t.Errorf("(-talosctl +lemnos):\n%s", diff)

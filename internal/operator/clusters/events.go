@@ -77,3 +77,9 @@ func (r *reconciler) withoutSecrets(ctx context.Context, _ client.Object) (reque
 	}
 	return requests
 }
+
+// maintained returns the cluster of a ClusterMaintenance.
+func maintained(_ context.Context, object client.Object) []reconcile.Request {
+	m, _ := object.(*v1alpha1.ClusterMaintenance)
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.Cluster}}}
+}

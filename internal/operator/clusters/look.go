@@ -59,6 +59,9 @@ func (p *pass) engine(ctx context.Context) (*engine.Engine, error) {
 
 // departed lists the machines that Lemnos owns and the spec no longer has.
 func (p *pass) departed(j journal.Journal) []string {
+	if p.tc.Spec.UsesCAPI() {
+		return nil
+	}
 	owned := maps.Clone(j.Machines)
 	for _, n := range p.desired.Cluster.Nodes {
 		delete(owned, n.Name)

@@ -56,6 +56,8 @@ type pass struct {
 	assigned roster.Assignment
 	desired  *desired.Desired
 	provided provided
+	// capi is set if the cluster is built on Cluster API.
+	capi delegated
 
 	// allow holds the consents of this pass beyond the standing ones.
 	allow  []string
@@ -68,15 +70,21 @@ type pass struct {
 func (p *pass) run(ctx context.Context) (*condition.State, error) {
 	defer p.provided.close()
 	// The runs come before the look, so that a look never misses what a run that has ended did.
-	for _, stage := range []func(context.Context) error{
+	stages, decide := []func(context.Context) error{
 		p.readRuns, p.holdPools, p.ensureTenant, p.readSecrets, p.readSpec, p.ensureSecrets, p.readRoster, p.connect, p.complete, p.ensureCredentials,
 		p.look, p.admit, p.followMigrations, p.signalDrift, p.ensureChildren, p.settle,
-	} {
+	}, p.decide
+	if p.tc.Spec.UsesCAPI() {
+		stages, decide = []func(context.Context) error{
+			p.readRuns, p.holdPools, p.ensureTenant, p.readCAPI, p.pause, p.readSecrets, p.readSpec, p.ensureSecrets, p.keepCAPI, p.lookThroughCAPI,
+		}, p.decideWithCAPI
+	}
+	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return nil, p.abandon(ctx, err)
 		}
 	}
-	return p.decide(ctx)
+	return decide(ctx)
 }
 
 // abandon stops the run of an earlier spec when a pass ends at a fault. The edit

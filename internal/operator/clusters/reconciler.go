@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
@@ -51,6 +52,8 @@ func Setup(m manager.Manager, e *env.Env) error {
 		Watches(&v1alpha1.HardeningProfile{}, handler.EnqueueRequestsFromMapFunc(r.hardenedBy), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.Roster{}, &handler.EnqueueRequestForObject{}).
 		Watches(&v1alpha1.Host{}, handler.EnqueueRequestsFromMapFunc(r.withoutSecrets)).
+		Watches(&infrav1.LemnosMachine{}, handler.EnqueueRequestsFromMapFunc(r.ofTenant)).
+		Watches(&v1alpha1.ClusterMaintenance{}, handler.EnqueueRequestsFromMapFunc(maintained), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.watches)
 	for _, kind := range v1alpha1.Requests() {
 		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{CreateFunc: deleted.CreateFunc, UpdateFunc: requestMoved}))

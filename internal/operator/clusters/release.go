@@ -44,7 +44,7 @@ func (r *reconciler) release(ctx context.Context, tc *v1alpha1.TalosCluster) (re
 		entry.Message = executor.Clip(fmt.Sprintf("Its journal may still name the operator, so `lemnos apply` takes --take-over: %v", err))
 		r.Events.Eventf(tc, nil, corev1.EventTypeWarning, "NotResigned", "Release", "%s", entry.Message)
 	}
-	err := r.deleteMachines(ctx, tc)
+	err := errors.Join(removeCAPI(ctx, r.Env, tc), r.deleteMachines(ctx, tc))
 	if r.ResultsPath != "" {
 		err = errors.Join(err, r.syncFiles(tc, nil))
 	}

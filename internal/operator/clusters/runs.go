@@ -113,13 +113,11 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	case p.active != nil:
 		return p.follow(ctx)
 	case p.guest != "":
-		return condition.Waiting(v1alpha1.ReasonRunning, "The request %s has begun, and changes to the spec wait for it to end. For one that cannot wait, cancel it.", p.guest), nil
+		return p.behindGuest(), nil
 	case len(steps) == 0:
 		return p.standing(), nil
-	case p.declared.Reset != "":
-		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster was destroyed by %s. To go on, delete that and turn spec.suspend off.", p.declared.Reset), nil
-	case p.tc.Spec.Suspend:
-		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", runs.Summary(p.review.Plan)), nil
+	case p.suspension(p.review.Plan) != nil:
+		return p.suspension(p.review.Plan), nil
 	case forms && p.tc.Spec.Mode == v1alpha1.ModeImport:
 		return condition.Stalled(v1alpha1.ReasonNothingToImport, "No control plane holds etcd data, and the mode import forms no cluster. Check the nodes' addresses, or set spec.mode to bootstrap."), nil
 	case forms && p.holdForming() != nil:
@@ -128,7 +126,31 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 		return condition.Waiting(v1alpha1.ReasonQueued, "The cluster's machines have changed, so it is planned again."), nil
 	}
 
-	run := p.newRun()
+	spec := runs.SpecOf(p.tc, p.desired.Cluster, p.review.Plan, p.review.Status.Machines)
+	spec.Digest, spec.Approval = p.desired.Digest, p.approval(spec.Steps)
+	return p.start(ctx, spec, p.follow)
+}
+
+func (p *pass) behindGuest() *condition.State {
+	return condition.Waiting(v1alpha1.ReasonRunning, "The request %s has begun, and changes to the spec wait for it to end. For one that cannot wait, cancel it.", p.guest)
+}
+
+// suspension returns why a plan gets no run, or nil.
+func (p *pass) suspension(left *plan.Plan) *condition.State {
+	switch {
+	case p.declared.Reset != "":
+		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster was destroyed by %s. To go on, delete that and turn spec.suspend off.", p.declared.Reset)
+	case p.tc.Spec.Suspend:
+		return condition.Idle(v1alpha1.ReasonSuspended, "The cluster is suspended, with this left to do: %s.", runs.Summary(left))
+	}
+	return nil
+}
+
+// start makes the run that applies the spec, and returns what follow says of it.
+func (p *pass) start(ctx context.Context, spec v1alpha1.RunnerConfigSpec, follow func(context.Context) (*condition.State, error)) (*condition.State, error) {
+	spec.Operation, spec.Origin, spec.Allow = v1alpha1.OperationApply, history.OriginOf(p.tc), p.allow
+	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: spec}
+	run.GenerateName, run.Finalizers = p.tc.Name+"-", []string{v1alpha1.Finalizer}
 	if state := p.backOff(run); state != nil {
 		return state, nil
 	}
@@ -139,7 +161,7 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 		return nil, fmt.Errorf("create a RunnerConfig: %w", err)
 	}
 	p.active, p.tc.Status.Run = run, run.Name
-	return p.follow(ctx)
+	return follow(ctx)
 }
 
 // backOff holds back a run whose like has just left the same work undone.
@@ -165,14 +187,6 @@ func (p *pass) backOff(run *v1alpha1.RunnerConfig) *condition.State {
 		return nil
 	}
 	return condition.Waiting(v1alpha1.ReasonRunFailed, "The run %s has left steps to do, which are tried again. %s", last.Name, ended.Message)
-}
-
-func (p *pass) newRun() *v1alpha1.RunnerConfig {
-	run := &v1alpha1.RunnerConfig{ObjectMeta: env.OwnedMeta(p.tc, ""), Spec: runs.SpecOf(p.tc, p.desired.Cluster, p.review.Plan, p.review.Status.Machines)}
-	run.GenerateName, run.Finalizers = p.tc.Name+"-", []string{v1alpha1.Finalizer}
-	spec := &run.Spec
-	spec.Operation, spec.Origin, spec.Digest, spec.Allow, spec.Approval = v1alpha1.OperationApply, history.OriginOf(p.tc), p.desired.Digest, p.allow, p.approval(spec.Steps)
-	return run
 }
 
 // approval says why some steps must not run unasked, if they must not.
@@ -205,6 +219,12 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 	case waiting && !(executor.Listed{Steps: run.Spec.Steps, Exact: run.Spec.Exact}).Covers(p.review.Plan):
 		why = "The plan has a step that it does not list."
 	}
+	return p.reportRun(ctx, why)
+}
+
+// reportRun returns the state of a cluster with an active run, which it stops if it is told why.
+func (p *pass) reportRun(ctx context.Context, why string) (*condition.State, error) {
+	run := p.active
 	p.spend(run.Status.StartedAt != nil || why == "" && !runs.IsCancelled(run))
 	if why != "" {
 		return condition.Waiting(v1alpha1.ReasonCancelled, "The run %s is stopping. %s", run.Name, why), runs.Cancel(ctx, p.Client, run, why)
@@ -213,7 +233,7 @@ func (p *pass) follow(ctx context.Context) (*condition.State, error) {
 	switch state := condition.Of(run.Status.Conditions); {
 	case state.IsStalled():
 		return condition.Stalled(state.Reason, "The run %s waits. %s", run.Name, state.Message), nil
-	case state.Reason == v1alpha1.ReasonOutsideWindow:
+	case state.Reason == v1alpha1.ReasonOutsideWindow || state.Reason == v1alpha1.ReasonWaitingForHosts:
 		return condition.Waiting(state.Reason, "The run %s waits. %s", run.Name, state.Message), nil
 	case run.Status.Phase == v1alpha1.RunRunning:
 		return condition.Waiting(v1alpha1.ReasonRunning, "The run %s is at work: %s.", run.Name, run.Spec.Summary), nil

@@ -124,6 +124,8 @@ func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
 	switch {
 	case state.IsStalled() && !waitsForPerson && (p.assigned.Unsettled() == nil || p.assigned.Unsettled().Reason != state.Reason):
 		return v1alpha1.ClusterFailed
+	case p.review == nil && p.active != nil && slices.ContainsFunc(p.active.Spec.Steps, executor.Forms):
+		return v1alpha1.ClusterProvisioning
 	case p.review == nil && was != "" && was != v1alpha1.ClusterFailed:
 		return was
 	case p.review == nil:

@@ -76,6 +76,7 @@ func (d *Declared) Assign(r *v1alpha1.Roster) (roster.Assignment, error) {
 // withNodes returns the cluster with some nodes in place of each count.
 func (d *Declared) withNodes(nodes map[string][]v1alpha1.Node) *v1alpha1.TalosCluster {
 	tc := d.Object.DeepCopy()
+	tc.Spec.CAPI = nil
 	for _, g := range d.Groups {
 		if cp := &tc.Spec.ControlPlane; g.Name == roster.ControlPlane {
 			cp.Nodes, cp.Replicas, cp.MachineTemplate = slices.Clone(nodes[g.Name]), nil, nil
@@ -127,8 +128,7 @@ func withoutVMs(spec v1alpha1.TalosClusterSpec, r *v1alpha1.Roster) v1alpha1.Tal
 // uses a machine's address it gets a stand-in, which the next run puts right.
 func (d *Declared) UserData(kept *keys.Kept, r *v1alpha1.Roster, machines []*v1alpha1.RosterMachine) (map[string][]byte, error) {
 	nodes := map[string][]v1alpha1.Node{roster.ControlPlane: roster.Assign(d.Groups, r, d.IsFrozen).Nodes[roster.ControlPlane]}
-	// That range is kept for benchmarks.
-	standIn := netip.AddrFrom4([4]byte{198, 19, 128, 0})
+	standIn := firstStandIn()
 	for _, m := range machines {
 		n := roster.Find(d.Groups, m.Pool).Node(r, m)
 		standIn = standIn.Next()
@@ -162,4 +162,33 @@ func (d *Declared) UserData(kept *keys.Kept, r *v1alpha1.Roster, machines []*v1a
 		configs[m.Name] = config.Bytes
 	}
 	return configs, nil
+}
+
+// firstStandIn begins a range that is kept for benchmarks.
+func firstStandIn() netip.Addr { return netip.AddrFrom4([4]byte{198, 19, 128, 0}) }
+
+// Specimens renders two made-up machines of each counted pool.
+type Specimens struct {
+	*render.Renderer
+
+	// Names are by pool.
+	Names map[string][]string
+}
+
+// Specimens returns them for a spec whose pools are all counted.
+func (d *Declared) Specimens(kept *keys.Kept) (s *Specimens, err error) {
+	s = &Specimens{Names: map[string][]string{}}
+	nodes, standIn := map[string][]v1alpha1.Node{}, firstStandIn()
+	for _, g := range d.Groups {
+		for i := range 2 {
+			standIn = standIn.Next()
+			s.Names[g.Name], nodes[g.Name] = append(s.Names[g.Name], g.MachineName(i)), append(nodes[g.Name], v1alpha1.Node{Name: g.MachineName(i), Address: standIn.String()})
+		}
+	}
+	c, problems := cluster.Resolve(d.withNodes(nodes), d.Inputs)
+	if problems.HasErrors() {
+		return nil, invalid(problems)
+	}
+	s.Renderer, err = render.New(c, kept.Bundle)
+	return s, err
 }

@@ -23,6 +23,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/executor"
+	"lemnos.dev/lemnos/internal/operator/capi"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
@@ -143,6 +144,13 @@ func Gather(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1al
 	if err := cmp.Or(specErr, rosterErr, keysErr); err != nil {
 		return nil, err
 	}
+	if tc.Spec.UsesCAPI() {
+		state, err := capi.Read(ctx, e.Client, tc)
+		if err != nil {
+			return nil, err
+		}
+		return d.Complete(kept, state.Assignment())
+	}
 	if err := hosts.CheckNamed(ctx, e.Cache, tc, d.Cluster.Nodes); err != nil {
 		return nil, err
 	}
@@ -158,8 +166,12 @@ func (d *Declared) Complete(kept *keys.Kept, assigned roster.Assignment) (*Desir
 	if d.Cluster.IsProvided() && d.Link == nil {
 		return nil, condition.Waiting(v1alpha1.ReasonWaitingForControlPlane, "The cluster's control plane has yet to be reached.")
 	}
+	delegates := d.Object.Spec.UsesCAPI()
+	if delegates && len(assigned.Nodes[roster.ControlPlane]) == 0 {
+		return nil, condition.Waiting(v1alpha1.ReasonWaitingForMachines, "The cluster has no control plane yet.")
+	}
 	tc, bundle := d.withNodes(assigned.Nodes), kept.Bundle
-	if tc.Spec.Suspend = false; d.Intent.Retarget != nil {
+	if tc.Spec.Suspend = false; d.Intent.Retarget != nil && !delegates {
 		catchUp(tc)
 		if err := d.Intent.Retarget(&tc.Spec); err != nil {
 			return nil, condition.Stalled(v1alpha1.ReasonInvalidSpec, "%v.", err)
@@ -175,16 +187,32 @@ func (d *Declared) Complete(kept *keys.Kept, assigned roster.Assignment) (*Desir
 		return nil, invalid(problems)
 	}
 
-	key, err := bundle.Marshal()
+	var err error
+	if delegates {
+		out.Digest, err = d.Digest(kept)
+	} else {
+		out.Digest, err = d.digestOf(withoutVMs(out.Spec, assigned.Roster), kept)
+	}
+	return out, err
+}
+
+// Digest is that of a cluster whose machines come and go beside its runs.
+func (d *Declared) Digest(kept *keys.Kept) (string, error) {
+	spec := d.Object.Spec
+	spec.Suspend = false
+	return d.digestOf(spec, kept)
+}
+
+func (d *Declared) digestOf(spec v1alpha1.TalosClusterSpec, kept *keys.Kept) (string, error) {
+	key, err := kept.Bundle.Marshal()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	sum := hmac.New(sha256.New, key)
-	if err := json.NewEncoder(sum).Encode(executor.Work{Spec: withoutVMs(out.Spec, assigned.Roster), Inputs: d.Inputs, Store: d.Store}); err != nil {
-		return nil, err
+	if err := json.NewEncoder(sum).Encode(executor.Work{Spec: spec, Inputs: d.Inputs, Store: d.Store}); err != nil {
+		return "", err
 	}
-	out.Digest = fmt.Sprintf("sha256:%x", sum.Sum(nil))
-	return out, nil
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
 }
 
 // catchUp gives a spec the versions that earlier requests have left it behind. One

@@ -66,7 +66,8 @@ func (d *Declared) layOver(layers []v1alpha1.Request) {
 					d.Spared = append(d.Spared, skip.Node)
 				}
 			}
-		case in.IsLayer():
+		// Under Cluster API, a change of size is made once.
+		case in.IsLayer() && (in.Reshape == nil || !d.Object.Spec.UsesCAPI()):
 			_ = d.lay(in)
 			if d.Layers = append(d.Layers, request.Name(r)); !r.RequestStatus().Phase.Ended() {
 				d.Underway = request.Name(r)
@@ -79,7 +80,7 @@ func (d *Declared) lay(in *request.Intent) error {
 	if in.Overlay != nil {
 		d.overlays = append(d.overlays, *in.Overlay)
 	}
-	if in.Reshape == nil {
+	if in.Reshape == nil || d.Object.Spec.UsesCAPI() {
 		return nil
 	}
 	return in.Reshape(&d.Object.Spec)

@@ -4,6 +4,7 @@ package env
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,6 +50,8 @@ type Options struct {
 	AutoscalerBindAddress, AutoscalerAddress string
 	// PodUID is that of the manager's own pod, if it has one.
 	PodUID string
+	// ProviderOnly is set where there are only Hosts and the kinds of the Cluster API provider.
+	ProviderOnly bool
 }
 
 // Env is a manager's way to the management cluster.
@@ -62,6 +65,9 @@ type Env struct {
 	Core    corev1client.CoreV1Interface
 	Events  events.EventRecorder
 	Metrics *metrics.Metrics
+
+	// Claiming is held while a Host is chosen, so that nobody takes the twin of one that another is taking.
+	Claiming sync.Mutex
 }
 
 // ControllerOptions back off from errors as an executor does.

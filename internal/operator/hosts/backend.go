@@ -1,13 +1,11 @@
 package hosts
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
 	"net/url"
 	"slices"
-	"sync"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backend"
@@ -24,9 +22,6 @@ import (
 // first, which is how a rebuilt management cluster finds its machines again.
 type Backend struct {
 	*env.Env
-
-	// Claiming is shared by all of a manager's, so that none takes the twin of a Host that another is taking.
-	Claiming *sync.Mutex
 
 	Cluster  *v1alpha1.TalosCluster
 	Groups   []roster.Group
@@ -128,18 +123,12 @@ func (b *Backend) Delete(ctx context.Context, name string) error {
 }
 
 // Capacity implements backend.Backend, with the smallest Host that the source selects.
-func (b *Backend) Capacity(ctx context.Context, source v1alpha1.MachineSource) (least v1alpha1.Capacity, err error) {
+func (b *Backend) Capacity(ctx context.Context, source v1alpha1.MachineSource) (v1alpha1.Capacity, error) {
 	in, err := survey(ctx, b.Env, b.Cluster)
 	if err != nil {
-		return least, err
+		return v1alpha1.Capacity{}, err
 	}
-	for _, host := range slices.Concat(in.candidates(source), in.claimed()) {
-		if h := host.Status.Hardware; h != nil && len(h.Disks) > 0 && selects(source, host) {
-			has := v1alpha1.Capacity{CPUs: h.CPUs, MemoryMiB: h.MemoryMiB, DiskGiB: h.Disks[0].Size >> 30}
-			least = cmp.Or(least, has)
-			least = v1alpha1.Capacity{CPUs: min(least.CPUs, has.CPUs), MemoryMiB: min(least.MemoryMiB, has.MemoryMiB), DiskGiB: min(least.DiskGiB, has.DiskGiB)}
-		}
-	}
+	least := smallest(slices.Concat(in.candidates(source), in.claimed()), source)
 	if least == (v1alpha1.Capacity{}) {
 		return least, shortage("no Host that has been seen matches its selector")
 	}

@@ -64,11 +64,11 @@ func TestConformance(t *testing.T) {
 		}
 	}
 
-	e, claiming := &env.Env{Client: c, Cache: c, Events: &events.FakeRecorder{}}, &sync.Mutex{}
+	e := &env.Env{Client: c, Cache: c, Events: &events.FakeRecorder{}}
 	backendtest.Run(t, backendtest.Rig{
 		New: func(_ *testing.T, owner backend.Owner) backend.Backend {
 			return &hosts.Backend{
-				Env: e, Claiming: claiming, Endpoint: &url.URL{Host: sandbox.VIP + ":6443"},
+				Env: e, Endpoint: &url.URL{Host: sandbox.VIP + ":6443"},
 				Cluster: &v1alpha1.TalosCluster{ObjectMeta: metav1.ObjectMeta{Namespace: owner.Namespace, Name: owner.ID}},
 			}
 		},

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"net/netip"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -38,4 +39,16 @@ func isBlank(m *facts.Machine) bool { return m.State == facts.Maintenance && !m.
 // twins reports whether two Hosts are one server.
 func twins(a, b *v1alpha1.Host) bool {
 	return a.Name != b.Name && (addressOf(a) == addressOf(b) || identityOf(a).Same(identityOf(b)))
+}
+
+// smallest returns the least of each measure among the Hosts that a source selects, or zero.
+func smallest(hosts []*v1alpha1.Host, source v1alpha1.MachineSource) (least v1alpha1.Capacity) {
+	for _, host := range hosts {
+		if h := host.Status.Hardware; h != nil && len(h.Disks) > 0 && selects(source, host) {
+			has := v1alpha1.Capacity{CPUs: h.CPUs, MemoryMiB: h.MemoryMiB, DiskGiB: h.Disks[0].Size >> 30}
+			least = cmp.Or(least, has)
+			least = v1alpha1.Capacity{CPUs: min(least.CPUs, has.CPUs), MemoryMiB: min(least.MemoryMiB, has.MemoryMiB), DiskGiB: min(least.DiskGiB, has.DiskGiB)}
+		}
+	}
+	return least
 }

@@ -32,7 +32,11 @@ func survey(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster) (*invent
 		clusters v1alpha1.TalosClusterList
 		pools    v1alpha1.NodePoolList
 	)
-	if err := cmp.Or(e.Client.List(ctx, &hosts), e.Cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy), e.Cache.List(ctx, &pools, client.UnsafeDisableDeepCopy)); err != nil {
+	err := e.Client.List(ctx, &hosts)
+	if !e.ProviderOnly {
+		err = cmp.Or(err, e.Cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy), e.Cache.List(ctx, &pools, client.UnsafeDisableDeepCopy))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("list the Hosts and their users: %w", err)
 	}
 	in := &inventory{tc: tc, all: hosts.Items, named: map[netip.Addr][]string{}}
@@ -69,7 +73,7 @@ func (in *inventory) where(test func(*v1alpha1.Host) bool) (hosts []*v1alpha1.Ho
 func (in *inventory) claimed() []*v1alpha1.Host {
 	return in.where(func(host *v1alpha1.Host) bool {
 		c := host.Status.Claim
-		return c != nil && c.Namespace == in.tc.Namespace && c.Cluster == in.tc.Name
+		return c != nil && !c.CAPI && c.Namespace == in.tc.Namespace && c.Cluster == in.tc.Name
 	})
 }
 
@@ -144,7 +148,7 @@ func CheckNamed(ctx context.Context, from client.Reader, tc *v1alpha1.TalosClust
 	closed := map[netip.Addr]string{}
 	for i := range all.Items {
 		host := &all.Items[i]
-		if c := host.Status.Claim; !isOpenTo(host, tc.Namespace) && c == nil || c != nil && (c.Namespace != tc.Namespace || c.Cluster != tc.Name) {
+		if c := host.Status.Claim; !isOpenTo(host, tc.Namespace) && c == nil || c != nil && !isOf(c, tc) {
 			closed[addressOf(host)] = host.Name
 		}
 	}
@@ -158,4 +162,12 @@ func CheckNamed(ctx context.Context, from client.Reader, tc *v1alpha1.TalosClust
 
 func isOpenTo(host *v1alpha1.Host, namespace string) bool {
 	return len(host.Spec.Namespaces) == 0 || slices.Contains(host.Spec.Namespaces, namespace)
+}
+
+// isOf reports whether a claim is that of a TalosCluster, now or from when it was built on Cluster API.
+func isOf(c *v1alpha1.Claim, tc *v1alpha1.TalosCluster) bool {
+	if c.CAPI {
+		return c.Namespace == v1alpha1.TenantNamespace(tc.Name) && c.Cluster == tc.Name
+	}
+	return c.Namespace == tc.Namespace && c.Cluster == tc.Name
 }

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -42,18 +43,21 @@ func Setup(m manager.Manager, e *env.Env) error {
 		return was.Status.Claim != nil && is.Status.Claim == nil
 	}}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, released)
-	return builder.ControllerManagedBy(m).For(&v1alpha1.Host{}, builder.WithPredicates(edited)).
-		Watches(&v1alpha1.TalosCluster{}, handler.Funcs{DeleteFunc: reconciler{e}.orphaned}).WithOptions(env.ControllerOptions(2 * e.Concurrency)).
-		Complete(e.Metrics.Measure("host", reconcile.AsReconciler(m.GetClient(), reconciler{e})))
+	orphans := handler.Funcs{DeleteFunc: reconciler{e}.orphaned}
+	b := builder.ControllerManagedBy(m).For(&v1alpha1.Host{}, builder.WithPredicates(edited)).Watches(&infrav1.LemnosMachine{}, orphans)
+	if !e.ProviderOnly {
+		b.Watches(&v1alpha1.TalosCluster{}, orphans)
+	}
+	return b.WithOptions(env.ControllerOptions(2 * e.Concurrency)).Complete(e.Metrics.Measure("host", reconcile.AsReconciler(m.GetClient(), reconciler{e})))
 }
 
-// orphaned wakes the Hosts of a cluster that is gone, which nothing else looks at any more.
+// orphaned wakes the Hosts of a cluster or a LemnosMachine that is gone, which nothing else looks at any more.
 func (r reconciler) orphaned(ctx context.Context, e event.DeleteEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
 	var all v1alpha1.HostList
 	// Each also wakes by itself, in time.
 	_ = r.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
 	for i := range all.Items {
-		if c := all.Items[i].Status.Claim; c != nil && c.Namespace == e.Object.GetNamespace() && c.Cluster == e.Object.GetName() {
+		if c := all.Items[i].Status.Claim; c != nil && c.Namespace == e.Object.GetNamespace() && (c.Cluster == e.Object.GetName() || c.Machine == e.Object.GetName()) {
 			queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
 		}
 	}
@@ -98,10 +102,18 @@ func afterConflict(err error) (reconcile.Result, error) {
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
-// isLent reports whether a Host is claimed by a TalosCluster that exists.
+// isLent reports whether a Host is claimed by a TalosCluster or a LemnosMachine that exists, or is kept for one.
 func (r reconciler) isLent(ctx context.Context, host *v1alpha1.Host) (bool, error) {
 	claim := host.Status.Claim
-	if claim == nil {
+	switch {
+	case claim == nil:
+		return false, nil
+	case claim.CAPI && claim.Machine == "":
+		return claim.KeptUntil != nil && time.Now().Before(claim.KeptUntil.Time), nil
+	case claim.CAPI:
+		err := r.Cache.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Machine}, &infrav1.LemnosMachine{})
+		return err == nil, client.IgnoreNotFound(err)
+	case r.ProviderOnly:
 		return false, nil
 	}
 	err := r.Cache.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Cluster}, &v1alpha1.TalosCluster{})
@@ -113,7 +125,9 @@ func claimed(host *v1alpha1.Host) *condition.State {
 	if c == nil {
 		return nil
 	}
-	host.Status.Phase = v1alpha1.HostClaimed
+	if host.Status.Phase = v1alpha1.HostClaimed; c.Machine == "" {
+		return condition.Ready(string(v1alpha1.HostClaimed), "It is kept for the pool %s of the cluster %s/%s.", c.Pool, c.Namespace, c.Cluster)
+	}
 	return condition.Ready(string(v1alpha1.HostClaimed), "It is the machine %s of the cluster %s/%s.", c.Machine, c.Namespace, c.Cluster)
 }
 
@@ -124,8 +138,12 @@ func (r reconciler) discover(ctx context.Context, host *v1alpha1.Host) (*conditi
 	}
 	m := sight.Look(ctx, addressOf(host))[0]
 	// A released cluster keeps its Hosts until they have been reset.
-	if host.Status.Claim != nil && !isBlank(m) {
-		return claimed(host), nil
+	if c := host.Status.Claim; c != nil && !isBlank(m) {
+		state := claimed(host)
+		if c.CAPI && c.Machine != "" {
+			state.Message += " That machine was deleted without a wipe, so the Host stays claimed until it is reset."
+		}
+		return state, nil
 	}
 	if host.Status.Claim = nil; m.State == facts.Maintenance {
 		host.Status.Hardware = hardwareOf(m, sight.Capacity(ctx, m.Address))

@@ -38,8 +38,8 @@ type reconciler struct {
 	*env.Env
 
 	opener *sites.Opener
-	// claiming is for Hosts, and counting keeps two clusters from taking a Location's last place.
-	claiming, counting sync.Mutex
+	// counting keeps two clusters from taking a Location's last place.
+	counting sync.Mutex
 	// paces holds a *pace for each cluster.
 	paces sync.Map
 }
@@ -141,7 +141,7 @@ func (t *turn) countsAny(ctx context.Context, key client.ObjectKey) (bool, error
 	}
 	spec := t.tc.Spec
 	counts := spec.ControlPlane.Replicas != nil || slices.ContainsFunc(spec.Workers, func(p v1alpha1.Pool) bool { return p.IsCounted() })
-	return t.tc.DeletionTimestamp == nil && (counts || len(t.tc.Status.NodePools)+len(r.Sites)+len(r.Pools) > 0 || t.hasClaims(ctx)), nil
+	return t.tc.DeletionTimestamp == nil && !spec.UsesCAPI() && (counts || len(t.tc.Status.NodePools)+len(r.Sites)+len(r.Pools) > 0 || t.hasClaims(ctx)), nil
 }
 
 // save writes the roster if it has changed, and fails if somebody else has changed it.

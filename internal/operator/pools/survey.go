@@ -31,7 +31,7 @@ func (t *turn) openSite(ctx context.Context, source v1alpha1.MachineSource) (*si
 	}
 	if t.hosts == nil {
 		t.hosts = &sites.Site{Backend: &hosts.Backend{
-			Env: t.Env, Claiming: &t.claiming, Cluster: t.tc, Groups: t.declared.Groups, Secrets: t.keys.Bundle, Endpoint: t.declared.Cluster.Endpoint, Journal: t.journal,
+			Env: t.Env, Cluster: t.tc, Groups: t.declared.Groups, Secrets: t.keys.Bundle, Endpoint: t.declared.Cluster.Endpoint, Journal: t.journal,
 		}}
 	}
 	return t.hosts, nil

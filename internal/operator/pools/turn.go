@@ -216,7 +216,7 @@ func (t *turn) hasClaims(ctx context.Context) bool {
 	// A cache that has synced does not fail.
 	_ = t.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)
 	return slices.ContainsFunc(all.Items, func(host v1alpha1.Host) bool {
-		return host.Status.Claim != nil && host.Status.Claim.Namespace == t.tc.Namespace && host.Status.Claim.Cluster == t.tc.Name
+		return host.Status.Claim != nil && !host.Status.Claim.CAPI && host.Status.Claim.Namespace == t.tc.Namespace && host.Status.Claim.Cluster == t.tc.Name
 	})
 }
 

@@ -43,6 +43,8 @@ func (t *turn) begin(ctx context.Context) (*condition.State, error) {
 		return obstacle, nil
 	case len(t.intent.Parts) == 0:
 		return t.reissue(ctx)
+	case t.tc.Spec.UsesCAPI():
+		return t.planWithCAPI(ctx, t.intent.Parts[record.Parts:])
 	}
 	return t.plan(ctx, t.intent.Parts[record.Parts:])
 }

@@ -64,12 +64,25 @@ func (t *turn) plan(ctx context.Context, parts []plan.Options) (*condition.State
 	if t.status.BlockedSince = nil; len(p.Plan.Steps) == 0 && !p.blind {
 		return t.succeed(ctx, "There was nothing to do.")
 	}
+	return t.start(ctx, p.runSpec())
+}
+
+// start gives the request its next run.
+func (t *turn) start(ctx context.Context, spec v1alpha1.RunnerConfigSpec) (*condition.State, error) {
+	in := t.intent
+	spec.Operation, spec.Origin, spec.Attempt = in.Operation, t.origin(), t.status.Attempts
+	// Only a version that the whole cluster is asked to run begins a revision of its log.
+	if in.Operation != v1alpha1.OperationUpgrade || len(in.Parts[0].Nodes)+len(in.Parts[0].Pools) > 0 || !slices.Contains(in.Parts[0].Only, plan.AspectTalos) {
+		spec.TalosVersion = ""
+	}
+	m := env.Meta(t.tc, t.tc.Namespace, t.runName(t.status.Attempts))
+	m.Finalizers, m.OwnerReferences = []string{v1alpha1.Finalizer}, []metav1.OwnerReference{*metav1.NewControllerRef(t.request, v1alpha1.GroupVersion.WithKind(t.kind))}
 
 	// An approval that is there was given to another plan, or to none.
 	if err := t.dropApproval(ctx); err != nil {
 		return nil, err
 	}
-	created := p.newRun()
+	created := &v1alpha1.RunnerConfig{ObjectMeta: m, Spec: spec}
 	if err := t.Client.Create(ctx, created); err != nil {
 		return nil, fmt.Errorf("create a RunnerConfig: %w", err)
 	}
@@ -209,10 +222,9 @@ func (p *planning) checkBundle() error {
 	return nil
 }
 
-func (p *planning) newRun() *v1alpha1.RunnerConfig {
+func (p *planning) runSpec() v1alpha1.RunnerConfigSpec {
 	in, c := p.intent, p.desired.Cluster
 	spec := runs.SpecOf(p.tc, c, p.Plan, p.Status.Machines)
-	spec.Operation, spec.Origin, spec.Attempt = in.Operation, p.origin(), p.status.Attempts
 	spec.Approval = cmp.Or(in.Approval, runs.Destruction(spec.Steps), runs.Manual(c, p.Plan, p.Status.Machines))
 	// What a restore does once etcd is back cannot be listed before.
 	spec.Exact = spec.Exact && !in.Operation.TakesOver() && in.Operation != v1alpha1.OperationReplace && !p.blind || in.Bundle != nil && int(spec.StepCount) == len(spec.Steps)
@@ -224,10 +236,6 @@ func (p *planning) newRun() *v1alpha1.RunnerConfig {
 		if spec.Digest = p.desired.Digest; runs.Imports(p.tc) {
 			spec.Approval = cmp.Or(spec.Approval, "The running cluster differs from the spec, and this may carry some of that along.")
 		}
-	}
-	// Only a version that the whole cluster is asked to run begins a revision of its log.
-	if in.Operation != v1alpha1.OperationUpgrade || len(in.Parts[0].Nodes)+len(in.Parts[0].Pools) > 0 || !slices.Contains(in.Parts[0].Only, plan.AspectTalos) {
-		spec.TalosVersion = ""
 	}
 	if in.Source != nil {
 		spec.BackupID, spec.Store = p.status.Backup.ID, p.status.Backup.Store
@@ -241,10 +249,7 @@ func (p *planning) newRun() *v1alpha1.RunnerConfig {
 	if !in.Operation.TakesOver() && !p.blind && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Action != plan.Finish }) && spec.Approval != "" {
 		spec.Approval, spec.Exact = "", true
 	}
-
-	m := env.Meta(p.tc, p.tc.Namespace, p.runName(p.status.Attempts))
-	m.Finalizers, m.OwnerReferences = []string{v1alpha1.Finalizer}, []metav1.OwnerReference{*metav1.NewControllerRef(p.request, v1alpha1.GroupVersion.WithKind(p.kind))}
-	return &v1alpha1.RunnerConfig{ObjectMeta: m, Spec: spec}
+	return spec
 }
 
 // runName is the same after a crash, so that no attempt gets two runs.

@@ -29,6 +29,8 @@ type Progress struct {
 	Short int
 	// Reason and Message are empty if it has nothing left to do.
 	Reason, Message string
+	// Stalled is set if that takes a person, whatever the reason.
+	Stalled bool
 }
 
 // Assign reads a roster. The machines of a frozen pool are all awaited, and so left alone.

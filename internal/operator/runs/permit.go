@@ -14,6 +14,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/delegate"
 	"lemnos.dev/lemnos/internal/operator/history"
 	"lemnos.dev/lemnos/internal/operator/windows"
 	"lemnos.dev/lemnos/internal/request"
@@ -62,8 +63,7 @@ func (t *turn) awaitApproval() *condition.State {
 
 // window says when the run may begin steps. It logs an emergency that opens a closed one.
 func (t *turn) window(ctx context.Context) (windows.Verdict, error) {
-	// A cluster that is being formed has nothing to disturb.
-	if spec := t.run.Spec; !spec.Operation.Disrupts() || spec.Operation == v1alpha1.OperationApply && slices.ContainsFunc(spec.Steps, executor.Forms) {
+	if !t.run.Spec.Operation.Disrupts() || Founds(t.run) {
 		return windows.Verdict{Open: true}, nil
 	}
 	if t.request != nil && t.run.Status.StartedAt != nil {
@@ -96,4 +96,10 @@ func until(verdict windows.Verdict) string {
 		return ""
 	}
 	return verdict.Until.UTC().Format(time.RFC3339)
+}
+
+// Founds reports whether a run forms its cluster or only takes it over, and so has nothing to disturb.
+func Founds(run *v1alpha1.RunnerConfig) bool {
+	return run.Spec.Operation == v1alpha1.OperationApply &&
+		slices.ContainsFunc(run.Spec.Steps, func(s v1alpha1.RunStep) bool { return executor.Forms(s) || s.Action == string(delegate.Adopt) })
 }

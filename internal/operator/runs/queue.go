@@ -31,6 +31,9 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 		return state, err
 	}
 
+	if state, err := t.awaitRollout(ctx); state != nil || err != nil {
+		return state, err
+	}
 	var all v1alpha1.RunnerConfigList
 	if err := t.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the RunnerConfigs: %w", err)
@@ -50,9 +53,9 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	run.Status.Phase, run.Status.StartedAt, run.Status.ProgressedAt, run.Status.Executor = v1alpha1.RunRunning, cmp.Or(run.Status.StartedAt, now), now, nil
 	t.admitted[client.ObjectKeyFromObject(run)] = &v1alpha1.RunnerConfig{
 		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name},
-		Spec:       v1alpha1.RunnerConfigSpec{Cluster: run.Spec.Cluster, Operation: run.Spec.Operation},
+		Spec:       v1alpha1.RunnerConfigSpec{Cluster: run.Spec.Cluster, Operation: run.Spec.Operation, Delegated: run.Spec.Delegated},
 	}
-	return condition.Waiting(v1alpha1.ReasonRunning, "Its executor is starting."), nil
+	return condition.Waiting(v1alpha1.ReasonRunning, "It is starting."), nil
 }
 
 // awaitWindow holds a run while its cluster's windows are closed, unless it has a
@@ -88,7 +91,9 @@ func (t *turn) takeOver(ctx context.Context, all []v1alpha1.RunnerConfig) error 
 // awaitExecutor holds a run that its executor is known not to be able to carry out.
 func (t *turn) awaitExecutor() *condition.State {
 	declared := t.run.Status.Executor
-	if t.Inline {
+	if t.run.Spec.Delegated {
+		return nil
+	} else if t.Inline {
 		declared = new(executor.Declare())
 	}
 	if declared == nil || declared.Image != t.image() {
@@ -139,10 +144,13 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 			running[client.ObjectKeyFromObject(older)] = older
 		}
 	}
-	switch other := behind(run); {
+	other := behind(run)
+	// Those have no executor.
+	maps.DeleteFunc(running, func(_ client.ObjectKey, r *v1alpha1.RunnerConfig) bool { return r.Spec.Delegated })
+	switch {
 	case other != nil:
 		return fmt.Sprintf("It waits for the cluster's run %s.", other.Name)
-	case len(running) >= most:
+	case len(running) >= most && !run.Spec.Delegated:
 		return fmt.Sprintf("It waits for a place: the manager has at most %d runs at once.", most)
 	}
 	return ""

@@ -166,6 +166,8 @@ func (t *turn) advance(ctx context.Context) (*condition.State, error) {
 		why = "The cluster is suspended."
 	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.Approval != "" && t.approver() == "":
 		why = "Its approval was withdrawn."
+	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.Delegated:
+		return t.delegate(ctx)
 	case t.run.Status.Phase == v1alpha1.RunRunning:
 		return t.follow(ctx)
 	default:

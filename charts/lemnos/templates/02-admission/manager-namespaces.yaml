@@ -30,6 +30,15 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
         resources: [tenantcontrolplanes]
+      - apiGroups: [cluster.x-k8s.io, controlplane.cluster.x-k8s.io, bootstrap.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [clusters, machinehealthchecks, taloscontrolplanes, talosconfigtemplates, lemnosclusters, lemnosmachinetemplates]
+      # Those of other namespaces are only scaled down, and LemnosMachines only kept.
+      - apiGroups: [cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
+        apiVersions: ["*"]
+        operations: [CREATE, DELETE]
+        resources: [machinedeployments, lemnosmachines]
   matchConditions:
     - name: manager
       expression: request.userInfo.username == {{ include "lemnos.managerUser" . }}
