@@ -34,7 +34,7 @@ const (
 	patience = 2 * time.Minute
 )
 
-func TestClusterFormsRollsMovesAndLosesAMisnamedMember(t *testing.T) {
+func TestLifeOfACluster(t *testing.T) {
 	s := sandboxtest.Start(t, sandboxtest.Options{Hosts: 4, Management: true})
 	hosts := &rack{hosts: s.Hosts, placed: map[string][]clusterv1.MachineAddress{}}
 	capi := clusterapi.Start(t, s.Kubeconfig, clusterapi.Options{})
@@ -78,6 +78,15 @@ func TestClusterFormsRollsMovesAndLosesAMisnamedMember(t *testing.T) {
 		}
 		return nil
 	})
+
+	ok(t, target.Client.Delete(t.Context(), &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}))
+	eventually(t, func() error {
+		if left := target.Summary(); left != "" {
+			return errors.New("deleting the Cluster left " + left)
+		}
+		return nil
+	})
+	wantCalls(t, s, "EtcdLeaveCluster", 1)
 }
 
 // harmsEtcd passes over the kubelet of a new control plane, which in any rollout runs beside an older API server.
