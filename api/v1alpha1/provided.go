@@ -33,6 +33,10 @@ type HostedControlPlane struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
 	ServiceAnnotations map[string]string `json:"serviceAnnotations,omitempty"`
+
+	// Konnectivity has the API server reach pods and kubelets through a tunnel that the workers open.
+	// +optional
+	Konnectivity bool `json:"konnectivity,omitempty"`
 }
 
 // ServiceType is a kind of Service that can serve port 50001, as a NodePort cannot.

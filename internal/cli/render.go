@@ -37,6 +37,9 @@ func (a *app) runRender(ctx context.Context, o *load.Options, dir string) error 
 	if err != nil {
 		return err
 	}
+	if p.Cluster.IsProvided() {
+		fmt.Fprintln(a.Err, "warning: these configs are for review only: the control plane's CA and address are placeholders, which the operator fills in")
+	}
 	written, err := export.Configs(ctx, p, dir)
 	if err != nil {
 		return err

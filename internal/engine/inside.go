@@ -110,9 +110,9 @@ func (in *Inside) Drop(ctx context.Context, object runtime.Object) error {
 	return in.kubernetes.Drop(ctx, object)
 }
 
-// ServingRequests lists the kubelets' requests for a serving certificate that nobody has decided on.
-func (in *Inside) ServingRequests(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
-	return in.kubernetes.ServingRequests(ctx)
+// OpenRequests lists the kubelets' requests for a certificate that nobody has decided on.
+func (in *Inside) OpenRequests(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
+	return in.kubernetes.OpenRequests(ctx)
 }
 
 // Approve approves one of those.

@@ -40,7 +40,7 @@ func TestTheProviderAlone(t *testing.T) {
 		{"what is missing or taken is said, and changes nothing", a.saysWhatIsMissing},
 		{"a move wipes nothing", func(t *testing.T) { a.moves(t, second, secondCore) }},
 		{"a deleted Machine is wiped, but not while its Cluster is paused", a.wipes},
-		{"a control plane that is still in etcd is not wiped, nor is a deleted Cluster", a.sparesTheRest},
+		{"what is undrained or still in etcd is not wiped, nor is a deleted Cluster", a.sparesTheRest},
 	})
 	a.expectFairPlay(t)
 }
@@ -61,7 +61,7 @@ func (a *alone) forms(t *testing.T) {
 		name, fallback, _ := strings.Cut(variable, ":=")
 		return values[name] + fallback
 	}))
-	contains(t, a.awaitInfra(t, "test-cp", v1alpha1.ReasonWaitingForHosts), "No available Host")
+	contains(t, a.awaitInfra(t, "test-", v1alpha1.ReasonWaitingForHosts), "No available Host")
 
 	a.addHosts(t, 0, 1)
 	for _, m := range a.awaitMachines(t, "test-", 2) {
@@ -148,10 +148,6 @@ func (a *alone) moves(t *testing.T, to *management, core *clusterapi.Running) {
 
 func (a *alone) wipes(t *testing.T) {
 	a.withoutWrites(t, func() {
-		// Without its Machine it would not be drained.
-		a.in(t, "delete", "lemnosmachine/extra", "--wait=false")
-		contains(t, a.awaitInfra(t, "extra", provider.ReasonDeleting), "Delete the Machine")
-
 		a.pause(t, true)
 		a.in(t, "wait", "lemnosmachine/extra", "--for", "condition=Paused")
 		a.in(t, "delete", "machine/extra", "--wait=false")
@@ -169,13 +165,25 @@ func (a *alone) wipes(t *testing.T) {
 
 func (a *alone) sparesTheRest(t *testing.T) {
 	a.in(t, "annotate", "taloscontrolplane/test-cp", clusterv1.PausedAnnotation+"=")
-	a.withoutWrites(t, func() {
-		a.in(t, "delete", "machine", a.names(t, "test-cp")[0], "--timeout", "3m")
-		a.m.until(t, "a word on the control plane's Host", func(context.Context) bool {
-			return strings.Contains(a.m.kubectl(t, 0, "get", "events", "-A", "--field-selector", "reason=NotWiped"), "etcd still lists it")
+	spared := func(why string) {
+		a.m.until(t, "the word that "+why, func(context.Context) bool {
+			return strings.Contains(a.m.kubectl(t, 0, "get", "events", "-A", "--field-selector", "reason=NotWiped"), why)
 		})
+	}
+	a.in(t, "annotate", "machineset", "--all", clusterv1.PausedAnnotation+"=")
+	a.withoutWrites(t, func() {
+		worker := a.names(t, "test-workers")[0]
+		a.in(t, "delete", "lemnosmachine", worker, "--wait=false")
+		contains(t, a.awaitInfra(t, worker, provider.ReasonDeleting), "Delete the Machine")
+		a.in(t, "delete", "machine", worker, "--wait=false")
+		spared("has not drained its Node")
+
+		a.in(t, "annotate", "machine", a.names(t, "test-cp")[0], clusterv1.ExcludeNodeDrainingAnnotation+"=")
+		a.in(t, "delete", "machine", a.names(t, "test-cp")[0], "--timeout", "3m")
+		spared("etcd still lists it")
 		a.in(t, "delete", "cluster/test", "--wait=false")
 		a.in(t, "annotate", "taloscontrolplane/test-cp", clusterv1.PausedAnnotation+"-")
+		a.in(t, "annotate", "machineset", "--all", clusterv1.PausedAnnotation+"-")
 		a.in(t, "wait", "--for=delete", "cluster/test", "--timeout", "3m")
 	})
 	a.awaitHosts(t, v1alpha1.HostClaimed, 2)

@@ -175,7 +175,8 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: a machine keeps its Host; delete the Machine to give that up
-              rule: '!has(oldSelf.record) || has(self.record) && self.?host == oldSelf.?host'
+              rule: '!has(oldSelf.record) || has(self.record) && (!has(oldSelf.host)
+                || has(self.host) && self.host == oldSelf.host)'
           status:
             description: Status is what the provider last saw.
             properties:

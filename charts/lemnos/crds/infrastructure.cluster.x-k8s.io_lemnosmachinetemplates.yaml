@@ -128,7 +128,8 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: a template's spec cannot change; make another, with a new name
-              rule: self.template.?spec == oldSelf.template.?spec
+              rule: 'has(self.template.spec) ? has(oldSelf.template.spec) && self.template.spec
+                == oldSelf.template.spec : !has(oldSelf.template.spec)'
           status:
             description: Status is what the provider last saw.
             properties:

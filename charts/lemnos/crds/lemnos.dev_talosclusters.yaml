@@ -354,6 +354,10 @@ spec:
                           read only when the control plane is created.
                         maxLength: 253
                         type: string
+                      konnectivity:
+                        description: Konnectivity has the API server reach pods and
+                          kubelets through a tunnel that the workers open.
+                        type: boolean
                       replicas:
                         description: Replicas is how many pods it has. The default
                           is 2.
@@ -5908,6 +5912,8 @@ spec:
             - message: clusterEndpoint is required
               rule: has(self.clusterEndpoint) || has(self.controlPlane.hosted) ||
                 has(self.controlPlane.external)
+            - message: a cluster cannot move to or from Cluster API
+              rule: self.?capi.?enabled.orValue(false) == oldSelf.?capi.?enabled.orValue(false)
           status:
             default:
               observedGeneration: -1

@@ -98,11 +98,13 @@ func (b *builder) planMigrations() (steps []Step) {
 		if m.Paused || !b.options.selects(cluster.Node{Role: cluster.Worker, Pool: m.Pool}) {
 			continue
 		}
+		spare := b.spare(m.Pool)
 		for _, name := range m.Remaining {
 			if b.journal.Replaced[name].Pool != m.Pool {
-				if m.Spare--; m.Spare < 0 {
-					break
-				}
+				spare--
+			}
+			if spare < 0 {
+				break
 			}
 			s := clusterStep(Migrate, fmt.Sprintf("The pool %s takes the place of the Node %s, which is drained and stays cordoned.", m.Pool, name))
 			s.ID, s.NodeName, s.Pool, s.Cost, s.Drain = stepID(Migrate, name), name, m.Pool, CostRestart, true
@@ -131,11 +133,12 @@ func (v *view) migrate(s Step) Move {
 		return func(j *journal.Journal) { j.Replace(s.NodeName, journal.Replaced{Pool: s.Pool, Drained: drained}) }
 	}
 	known := v.journal.Replaced[s.NodeName]
-	if known.Pool != s.Pool {
-		if v.need(lookPeers); v.spare(s.Pool) < 1 {
-			return v.endure(block(ReasonNodeNotReady, "", "No working machine of the pool %s is left to take the place of %s.", s.Pool, s.NodeName).
-				fix("Repair the pool's machines, or add one."), etcdPatience)
-		}
+	// One that has been counted needs its replacement too: it may have been let back in to rescue a workload.
+	if v.need(lookPeers); v.spare(s.Pool) < 0 || v.spare(s.Pool) == 0 && known.Pool != s.Pool {
+		return v.endure(block(ReasonNodeNotReady, "", "No working machine of the pool %s is left to take the place of %s.", s.Pool, s.NodeName).
+			fix("Repair the pool's machines, or add one."), etcdPatience)
+	}
+	if known.Pool != s.Pool || !k.Nodes[s.NodeName].Cordoned {
 		if b := v.shutGate(s, n); b != nil {
 			return v.endure(b, 0)
 		}

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,6 +79,12 @@ func TestMigration(t *testing.T) {
 			drained(w, "old-1")
 			w.editNode("old-1", func(n *facts.Node) { n.Cordoned, n.CordonedFor = false, "" })
 		}},
+		{"but not while its replacement is down", func(w *world) {
+			drained(w, "old-0")
+			drained(w, "old-1")
+			w.editNode("old-1", func(n *facts.Node) { n.Cordoned, n.CordonedFor = false, "" })
+			w.editNode("w-1", func(n *facts.Node) { n.Ready = false })
+		}},
 		{"control planes and Talos Nodes are never selected", func(w *world) {
 			w.editNode("old-0", func(n *facts.Node) {
 				n.Labels = map[string]string{"pool": "old", "node-role.kubernetes.io/control-plane": ""}
@@ -98,5 +105,9 @@ func TestAMigrationLooksAgainBeforeItCordons(t *testing.T) {
 	w.editNode("w-1", func(n *facts.Node) { n.Ready = false })
 	if got := w.next(second); got == "call: cordon" || w.journal.Replaced["old-1"].Pool != "" {
 		t.Errorf("with one working machine for two Nodes: %s", got)
+	}
+	w.editNode("w-0", func(n *facts.Node) { n.Ready = false })
+	if got := w.next(first); strings.HasPrefix(got, "call") {
+		t.Errorf("with none for the Node that it has begun on: %s", got)
 	}
 }

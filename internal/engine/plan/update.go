@@ -121,8 +121,11 @@ func (v *view) beyondReach(n *node, impact machineconfig.Impact) *Blocker {
 		return block(ReasonRoleChange, n.Name, "It is declared as a %s and runs in the other role.", n.Role).
 			fix("Put it back. To change its role, remove it from the spec, apply, and add it again.")
 	case len(impact.Foundation) > 0 && v.joined(n):
-		return block(ReasonUnsupportedChange, n.Name, "Changing %s would strand the Services, pods or tokens that were made for the old value.", list(impact.Foundation)).
-			fix("Undo the change. To migrate by hand, apply the output of `lemnos render` with talosctl; Lemnos then adopts it.")
+		b := block(ReasonUnsupportedChange, n.Name, "Changing %s would strand the Services, pods or tokens that were made for the old value.", list(impact.Foundation))
+		if v.cluster.IsProvided() {
+			return b.fix("Undo the change. If a new kubeconfig names another server, set clusterEndpoint to the former one.")
+		}
+		return b.fix("Undo the change. To migrate by hand, apply the output of `lemnos render` with talosctl; Lemnos then adopts it.")
 	case impact.Network && len(impact.Reboot) > 0:
 		return block(ReasonUnsupportedChange, n.Name, "Its network changes together with %s, which needs a reboot. Talos could not undo that if the node were cut off.", list(impact.Reboot)).
 			fix("Make the two changes one after the other.")

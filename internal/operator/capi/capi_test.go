@@ -28,6 +28,7 @@ const (
 	namespace = metav1.NamespaceDefault
 	cluster   = "old"
 	poolLabel = "pool"
+	ca        = "its CA"
 	// patience is generous, since the computer may be busy with other tests.
 	patience = 2 * time.Minute
 )
@@ -108,6 +109,10 @@ func (r rig) testObstacles(t *testing.T, deployment *clusterv1.MachineDeployment
 		r.wantObstacle(t, claim, "is that of another Node")
 	}
 
+	if got, err := (capi.Scaler{Client: r.client, Namespace: namespace, CA: []byte("another CA")}).ScaleAway(t.Context(), node); err != nil || !strings.Contains(got.Obstacle, "this control plane's CA") {
+		t.Errorf("for a Node of another cluster, got %+v, %v", got, err)
+	}
+
 	annotation := func(key string) string { return `{"metadata":{"annotations":{"` + key + `":%s}}}` }
 	for _, test := range []struct {
 		name               string
@@ -117,6 +122,7 @@ func (r rig) testObstacles(t *testing.T, deployment *clusterv1.MachineDeployment
 		{"a paused Machine", machine, annotation(clusterv1.PausedAnnotation), `""`, "Machine " + machine.Name + " is paused"},
 		{"spec.paused", deployment, `{"spec":{"paused":%s}}`, "true", "MachineDeployment blocked is paused"},
 		{"the paused annotation", deployment, annotation(clusterv1.PausedAnnotation), `""`, "MachineDeployment blocked is paused"},
+		{"a paused Cluster", &clusterv1.Cluster{ObjectMeta: named(cluster)}, `{"spec":{"paused":%s}}`, "true", "Cluster old is paused"},
 		{"a topology", deployment, `{"metadata":{"labels":{"` + clusterv1.ClusterTopologyOwnedLabel + `":%s}}}`, `""`, "managed by a Cluster's topology"},
 		{"another marked Machine", sibling, annotation(clusterv1.DeleteMachineAnnotation), `"yes"`, "is marked to go first"},
 	} {
@@ -154,6 +160,7 @@ func start(t *testing.T, kubeconfig string) rig {
 	credentials, err := os.ReadFile(kubeconfig)
 	ok(t, err)
 	r.create(t, &corev1.Secret{ObjectMeta: named(cluster + "-kubeconfig"), Data: map[string][]byte{"value": credentials}})
+	r.create(t, &corev1.Secret{ObjectMeta: named(cluster + "-ca"), Data: map[string][]byte{corev1.TLSCertKey: []byte(ca)}})
 	r.create(t, bare.New(bare.ClusterKind, namespace, cluster))
 	r.create(t, bare.New(bare.TemplateKind, namespace, cluster))
 	r.create(t, &clusterv1.Cluster{ObjectMeta: named(cluster), Spec: clusterv1.ClusterSpec{InfrastructureRef: bare.Ref(bare.ClusterKind, cluster)}})
@@ -218,7 +225,7 @@ func nodeOf(m clusterv1.Machine) plan.DrainedNode {
 func (r rig) scaleAway(t *testing.T, node plan.DrainedNode) (outcome capi.Outcome) {
 	t.Helper()
 	ok(t, retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
-		outcome, err = capi.Scaler{Client: r.client, Namespace: namespace}.ScaleAway(t.Context(), node)
+		outcome, err = capi.Scaler{Client: r.client, Namespace: namespace, CA: []byte(ca)}.ScaleAway(t.Context(), node)
 		return err
 	}))
 	return outcome

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,16 +15,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/operator/link"
 )
 
 const (
 	group = "cluster.x-k8s.io"
 
-	deleteAnnotation = group + "/delete-machine"
-	pausedAnnotation = group + "/paused"
-	topologyLabel    = "topology." + group + "/owned"
-	setLabel         = group + "/set-name"
-	deploymentLabel  = group + "/deployment-name"
+	deleteAnnotation     = group + "/delete-machine"
+	pausedAnnotation     = group + "/paused"
+	autoscaledAnnotation = group + "/cluster-api-autoscaler-node-group-min-size"
+	topologyLabel        = "topology." + group + "/owned"
+	setLabel             = group + "/set-name"
+	deploymentLabel      = group + "/deployment-name"
 )
 
 // Scaler scales away the Machines of one namespace. It reads only the few fields that every served
@@ -31,6 +34,9 @@ const (
 type Scaler struct {
 	Client    client.Client
 	Namespace string
+	// CA is that of the cluster which the Nodes are in. Its admins can write anything on
+	// those, so only the Machines of a Cluster with the same CA are touched.
+	CA []byte
 }
 
 // Outcome is what has become of a Node's Machine.
@@ -61,6 +67,9 @@ func (s Scaler) ScaleAway(ctx context.Context, node plan.DrainedNode) (Outcome, 
 	case has(machine.GetAnnotations(), pausedAnnotation):
 		return stays("the Machine %s is paused", node.Machine)
 	}
+	if obstacle, err := s.checkCluster(ctx, text(machine, "spec", "clusterName")); obstacle != "" || err != nil {
+		return Outcome{Obstacle: obstacle}, err
+	}
 
 	switch owner := metav1.GetControllerOf(machine); {
 	case owner == nil:
@@ -70,6 +79,26 @@ func (s Scaler) ScaleAway(ctx context.Context, node plan.DrainedNode) (Outcome, 
 	default:
 		return s.lower(ctx, machine, owner.Name)
 	}
+}
+
+// checkCluster returns what keeps a Cluster's Machines from being scaled away.
+func (s Scaler) checkCluster(ctx context.Context, name string) (string, error) {
+	ca := &corev1.Secret{}
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name + "-ca"}, ca); client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("read the CA of the Cluster %s: %w", name, err)
+	} else if err != nil || !link.SameCA(ca.Data[corev1.TLSCertKey], s.CA) {
+		return fmt.Sprintf("its Cluster %[1]s has no Secret %[1]s-ca with this control plane's CA", name), nil
+	}
+	cluster, err := s.get(ctx, "Cluster", name)
+	if err != nil || !isPaused(cluster) {
+		return "", err
+	}
+	return fmt.Sprintf("the Cluster %s is paused", name), nil
+}
+
+func isPaused(object *unstructured.Unstructured) bool {
+	paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused")
+	return paused || has(object.GetAnnotations(), pausedAnnotation)
 }
 
 // lower reads the count before the Machines, and writes it only if it has not changed since.
@@ -95,12 +124,14 @@ func (s Scaler) lower(ctx context.Context, machine *unstructured.Unstructured, s
 
 	name := counter.GetKind() + " " + counter.GetName()
 	replicas, _, _ := unstructured.NestedInt64(counter.Object, "spec", "replicas")
-	switch paused, _, _ := unstructured.NestedBool(counter.Object, "spec", "paused"); {
+	switch {
 	case !slices.ContainsFunc(live, is), int(replicas) < len(live) && has(machine.GetAnnotations(), deleteAnnotation):
 		return Outcome{Going: true}, nil
 	case has(counter.GetLabels(), topologyLabel):
 		return stays("the %s is managed by a Cluster's topology, where its replicas must be lowered", name)
-	case paused || has(counter.GetAnnotations(), pausedAnnotation):
+	case has(counter.GetAnnotations(), autoscaledAnnotation):
+		return stays("the %s is autoscaled", name)
+	case isPaused(counter):
 		return stays("the %s is paused", name)
 	case int(replicas) != len(live) || slices.ContainsFunc(live, func(m unstructured.Unstructured) bool { return controllerOf(&m) != set }):
 		return stays("the %s is scaling or rolling out", name)

@@ -39,12 +39,16 @@ func (p *pass) admit(ctx context.Context) error {
 		p.set(v1alpha1.ConditionSignerReady, false, v1alpha1.ReasonWaitingForControlPlane, "The signer is looked after once the control plane answers, and is this cluster's.")
 		return nil
 	}
-	machines := joining.Machines(p.desired.Cluster, p.assigned.Roster, p.review.Journal)
+	stored := &corev1.Secret{ObjectMeta: env.Meta(p.tc, p.tenant.Name, joining.SignerName)}
+	if err := p.Client.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("read the Secret %s: %w", joining.SignerName, err)
+	}
+	machines := joining.Machines(p.desired.Cluster, p.assigned.Roster, p.review.Journal, stored.Data)
 	pools := joining.Pools(p.desired.Cluster, machines)
 	if err := p.countTokens(ctx, pools); err != nil {
 		return err
 	}
-	return errors.Join(p.keepRights(ctx), p.keepSigner(ctx, pools, machines), p.approveServing(ctx, machines))
+	return errors.Join(p.keepRights(ctx), p.keepSigner(ctx, stored, pools, machines), p.approveKubelets(ctx, machines))
 }
 
 // bundles returns the secrets whose tokens must work, those in use first.
@@ -120,13 +124,13 @@ func (p *pass) dialled(ctx context.Context) []string {
 	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }
 
-func (p *pass) keepSigner(ctx context.Context, pools []string, machines []joining.Machine) error {
+func (p *pass) keepSigner(ctx context.Context, stored *corev1.Secret, pools []string, machines []joining.Machine) error {
 	dialled := p.dialled(ctx)
 	files := joining.Files{Secrets: p.bundles(), Hosts: dialled, Pools: pools, Revocations: p.desired.Link.Provided.Revocations, Machines: machines}
 	if hosted := p.provided.hosted; hosted != nil {
 		files.Hosts = slices.Concat(dialled, []string{hosted.Host()}, hosted.Names())
 	}
-	content, err := p.storeSigner(ctx, files)
+	content, err := p.storeSigner(ctx, stored, files)
 	if err == nil && p.desired.Cluster.Provider == cluster.External {
 		err = p.deploySigner(ctx, content)
 	}
@@ -144,14 +148,9 @@ func (p *pass) keepSigner(ctx context.Context, pools []string, machines []joinin
 }
 
 // storeSigner writes the Secret that a sidecar mounts, and that an external cluster gets a copy of.
-func (p *pass) storeSigner(ctx context.Context, files joining.Files) (map[string][]byte, error) {
-	s := &corev1.Secret{ObjectMeta: env.Meta(p.tc, p.tenant.Name, joining.SignerName)}
-	err := client.IgnoreNotFound(p.Client.Get(ctx, client.ObjectKeyFromObject(s), s))
+func (p *pass) storeSigner(ctx context.Context, s *corev1.Secret, files joining.Files) (_ map[string][]byte, err error) {
 	earlier := s.Data
-	if err == nil {
-		s.Data, err = files.Write(earlier, time.Now())
-	}
-	switch {
+	switch s.Data, err = files.Write(earlier, time.Now()); {
 	case err != nil:
 	case s.ResourceVersion == "":
 		err = p.Client.Create(ctx, s)
@@ -179,9 +178,9 @@ func (p *pass) deploySigner(ctx context.Context, files map[string][]byte) error 
 	return inside.Keep(ctx, joining.SignerDaemonSet(image), true)
 }
 
-// approveServing denies nothing. Somebody else may be the judge of other Nodes, and a machine may yet get its address.
-func (p *pass) approveServing(ctx context.Context, machines []joining.Machine) error {
-	requests, err := p.provided.inside.ServingRequests(ctx)
+// approveKubelets denies nothing. Somebody else may be the judge of other Nodes, and a machine may yet get its address.
+func (p *pass) approveKubelets(ctx context.Context, machines []joining.Machine) error {
+	requests, err := p.provided.inside.OpenRequests(ctx)
 	if err != nil {
 		return fmt.Errorf("list the kubelets' requests for certificates: %w", err)
 	}
@@ -199,7 +198,7 @@ func (p *pass) approveServing(ctx context.Context, machines []joining.Machine) e
 		if refusal := judge.Check(m, request); refusal != nil {
 			p.Events.Eventf(p.tc, nil, corev1.EventTypeWarning, "CertificateNotApproved", "Reconcile", "The request %s of the kubelet on %s is left pending: %v.", request.Name, m.Name, refusal)
 			p.within(p.Poll(request.CreationTimestamp.Time))
-		} else if err := p.provided.inside.Approve(ctx, request, "It has only the names and addresses of the Talos machine "+m.Name+"."); client.IgnoreNotFound(err) != nil {
+		} else if err := p.provided.inside.Approve(ctx, request, "It asks only for the names and addresses of the Talos machine "+m.Name+"."); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("approve the request %s: %w", request.Name, err)
 		}
 	}

@@ -41,7 +41,7 @@ func (p *pass) scaleAway(ctx context.Context, pool string, node plan.DrainedNode
 		p.provided.obstacles[node.Name] = "no window is open"
 		return err
 	}
-	outcome, err := capi.Scaler{Client: p.Client, Namespace: p.tc.Namespace}.ScaleAway(ctx, node)
+	outcome, err := capi.Scaler{Client: p.Client, Namespace: p.tc.Namespace, CA: p.desired.Cluster.Provided.CA}.ScaleAway(ctx, node)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,8 @@
 package clusters
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"net/netip"
@@ -79,7 +77,7 @@ func (p *pass) connect(ctx context.Context) (err error) {
 
 func (p *pass) reach(ctx context.Context, access engine.KubernetesAccess) error {
 	l, c := p.declared.Link, p.declared.Cluster
-	if l != nil && !trustsAll(access.CA, l.Provided.CA) {
+	if l != nil && !link.SameCA(access.CA, l.Provided.CA) {
 		return condition.Stalled(v1alpha1.ReasonOtherControlPlane, "The control plane at %s has another CA than the one that the workers have joined, so nothing is changed. "+
 			"Put its kubeconfig or its CA back.", access.Server)
 	}
@@ -107,12 +105,6 @@ func (p *pass) reach(ctx context.Context, access engine.KubernetesAccess) error 
 	l.Access, l.Provided.Endpoint, l.Version = access, access.Server, said.Version
 	p.declared.Link = l
 	return l.Store(ctx, p.Client, p.tc)
-}
-
-// trustsAll reports whether two bundles have the same certificates, however they are written.
-func trustsAll(a, b []byte) bool {
-	first, second := x509.NewCertPool(), x509.NewCertPool()
-	return bytes.Equal(a, b) || first.AppendCertsFromPEM(a) && second.AppendCertsFromPEM(b) && first.Equal(second)
 }
 
 // readOnlyJournal drops writes, which would fail those of an executor at work.

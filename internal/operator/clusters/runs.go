@@ -87,8 +87,8 @@ func (p *pass) hasEnded(ctx context.Context, name string) bool {
 // having it now. One that leaves the spec can be given anew.
 func (p *pass) unspent() []plan.Allowance {
 	status := &p.tc.Status
-	status.Spent = slices.DeleteFunc(status.Spent, func(entry string) bool { return !slices.Contains(p.desired.Cluster.Allow, entry) })
-	_, once := plan.Standing(p.desired.Cluster.Allow)
+	status.Spent = slices.DeleteFunc(status.Spent, func(entry string) bool { return !slices.Contains(p.declared.Cluster.Allow, entry) })
+	_, once := plan.Standing(p.declared.Cluster.Allow)
 	return slices.DeleteFunc(once, func(a plan.Allowance) bool {
 		inUse := p.active != nil && slices.Contains(p.active.Spec.Allow, a.String())
 		return slices.Contains(status.Spent, a.String()) && !inUse

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// kubeadm and Kamaji bind the first group. Lemnos binds the second, for a control plane that is neither.
-	kubeadmGroup = "system:bootstrappers:kubeadm:default-node-token"
-	ownGroup     = "system:bootstrappers:lemnos"
-	nodesGroup   = "system:nodes"
+	// The token is not in kubeadm's group, whose requests are approved for any Node's name. As a
+	// control plane's Node, any worker could read the signer's Secret.
+	ownGroup   = "system:bootstrappers:lemnos"
+	nodesGroup = "system:nodes"
 )
 
 // Token returns the Secret of a bootstrap token. To name one, its ID will do.
@@ -25,18 +25,17 @@ func Token(token string) *corev1.Secret {
 		TypeMeta: kind("v1", "Secret"), ObjectMeta: named(metav1.NamespaceSystem, "bootstrap-token-"+id), Type: corev1.SecretTypeBootstrapToken,
 		Data: map[string][]byte{
 			"token-id": []byte(id), "token-secret": []byte(secret), "description": []byte("Talos workers join with this token."),
-			"usage-bootstrap-authentication": []byte("true"), "auth-extra-groups": []byte(kubeadmGroup + "," + ownGroup),
+			"usage-bootstrap-authentication": []byte("true"), "auth-extra-groups": []byte(ownGroup),
 		},
 	}
 }
 
-// Rights let a kubelet get and renew its client certificate, and Talos find the API servers.
+// Rights let a kubelet ask for a client certificate and renew it, and Talos find the API servers.
 func Rights() []runtime.Object {
 	const finder = "lemnos:find-api-servers"
 	read := []string{"get", "list", "watch"}
 	return []runtime.Object{
 		bind("lemnos:node-bootstrapper", "system:node-bootstrapper", group(ownGroup)),
-		bind("lemnos:approve-node-client", "system:certificates.k8s.io:certificatesigningrequests:nodeclient", group(ownGroup)),
 		bind("lemnos:approve-node-client-renewal", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient", group(nodesGroup)),
 		&rbacv1.Role{TypeMeta: rbac("Role"), ObjectMeta: named(metav1.NamespaceDefault, finder), Rules: []rbacv1.PolicyRule{
 			{APIGroups: []string{""}, Resources: []string{"endpoints"}, Verbs: read},

@@ -15,6 +15,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/signer/dir"
 )
 
 // Machine is a worker, as far as its certificates go.
@@ -28,12 +29,13 @@ type Machine struct {
 }
 
 // Machines lists, by name, those that a spec, a roster or a journal has. Nothing that
-// a machine says of itself counts.
-func Machines(c *cluster.Cluster, r *v1alpha1.Roster, j journal.Journal) (all []Machine) {
+// a machine says of itself counts. The cluster's own admins can write its journal, so
+// that only keeps what an earlier directory of the signer has granted.
+func Machines(c *cluster.Cluster, r *v1alpha1.Roster, j journal.Journal, earlier map[string][]byte) (all []Machine) {
 	byName := map[string]*Machine{}
 	note := func(name, pool string, address netip.Addr) *Machine {
 		short, _, _ := strings.Cut(name, ".")
-		m := cmp.Or(byName[name], &Machine{Name: name, NodeName: cmp.Or(j.Machines[name].NodeName, short)})
+		m := cmp.Or(byName[name], &Machine{Name: name, NodeName: short})
 		byName[name], m.Pools, m.Names, m.Addresses = m, with(m.Pools, pool), with(m.Names, name, m.NodeName), with(m.Addresses, address)
 		return m
 	}
@@ -63,9 +65,10 @@ func Machines(c *cluster.Cluster, r *v1alpha1.Roster, j journal.Journal) (all []
 			note(m.Name, m.Pool, address)
 		}
 	}
+	grants, _ := dir.Decode(earlier[dir.Grants]) // At first there are none.
 	for name, record := range j.Machines {
 		// Its backend may have given a VM's former address to somebody else.
-		if m := r.Machine(name); m == nil || !record.VM {
+		if m := r.Machine(name); (m == nil || !record.VM) && granted(grants, name, record) {
 			note(name, record.Pool, record.Address)
 		}
 	}
@@ -73,6 +76,14 @@ func Machines(c *cluster.Cluster, r *v1alpha1.Roster, j journal.Journal) (all []
 		all = append(all, *byName[name])
 	}
 	return all
+}
+
+func granted(grants dir.GrantFile, name string, record journal.Machine) bool {
+	return slices.ContainsFunc(grants.Pools, func(pool dir.Pool) bool {
+		return pool.Name == record.Pool && slices.ContainsFunc(pool.Machines, func(m dir.Machine) bool {
+			return slices.Index(m.Names, name) == 0 && slices.Contains(m.Addresses, record.Address)
+		})
+	})
 }
 
 // with adds the items that are new, and not zero.

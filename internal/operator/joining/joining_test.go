@@ -44,8 +44,15 @@ func TestMachinesHaveOnlyWhatIsTheirsAlone(t *testing.T) {
 	j := journal.Journal{Machines: map[string]journal.Machine{
 		"b": {Pool: "old", Address: at(2)}, "leaving": {Pool: "old", Address: at(3)}, "vm-0": {Pool: "vms", Address: at(9), VM: true}, "vm-2": {Pool: "vms", Address: at(6), VM: true},
 	}}
+	earlier, err := joining.Files{Secrets: []*secrets.Bundle{newSecrets(t, time.Now())}, Hosts: []string{"192.0.2.100"}, Pools: []string{"old"}, Machines: []joining.Machine{
+		{Pools: []string{"old"}, Names: []string{"b"}, Addresses: []netip.Addr{at(2)}}, {Pools: []string{"old"}, Names: []string{"leaving"}, Addresses: []netip.Addr{at(3)}},
+	}}.Write(nil, time.Now())
+	check(t, err)
+	// These are forged.
+	j.Machines["a.example.com"] = journal.Machine{Pool: "old", Address: at(1), NodeName: "w 0"}
+	j.Machines["anything.example.com"] = journal.Machine{Pool: "old", Address: at(3)}
 	var got strings.Builder
-	for _, m := range joining.Machines(c, r, j) {
+	for _, m := range joining.Machines(c, r, j, earlier) {
 		fmt.Fprintln(&got, m.Pools, m.Names, m.Addresses)
 	}
 	if want := `[new] [a.example.com a own.example.com] [192.0.2.1 192.0.2.101]
@@ -113,6 +120,13 @@ func TestAKubeletGetsOnlyWhatItsMachineHas(t *testing.T) {
 	adds := func(address string) func(*request) {
 		return func(r *request) { r.IPAddresses = append(r.IPAddresses, net.ParseIP(address)) }
 	}
+	joins := func(change func(*request)) func(*request) {
+		return func(r *request) {
+			r.Username, r.Groups, r.DNSNames, r.IPAddresses = "system:bootstrap:abcdef", []string{"system:bootstrappers:lemnos"}, nil, nil
+			r.SignerName, r.Usages = certificatesv1.KubeAPIServerClientKubeletSignerName, []certificatesv1.KeyUsage{certificatesv1.UsageClientAuth}
+			change(r)
+		}
+	}
 	judge := joining.Judge{
 		Machines: []joining.Machine{
 			{Name: "a", NodeName: "a", Names: []string{"a"}, Addresses: []netip.Addr{at(1)}}, {Name: "b", NodeName: "b", Names: []string{"b"}, Addresses: []netip.Addr{at(2)}},
@@ -136,11 +150,16 @@ func TestAKubeletGetsOnlyWhatItsMachineHas(t *testing.T) {
 		"a neighbour's name":           {func(r *request) { r.DNSNames = []string{"a", "b"} }, "not its name"},
 		"a neighbour's subject":        {func(r *request) { r.Subject.CommonName = "system:node:b" }, "its subject"},
 		"another group":                {func(r *request) { r.Subject.Organization = []string{"system:nodes", "system:masters"} }, "its subject"},
-		"client use":                   {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "other than serving"},
+		"client use":                   {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "other than server auth"},
 		"an e-mail address":            {func(r *request) { r.EmailAddresses = []string{"a@example.com"} }, "nothing else"},
 		"no name at all":               {func(r *request) { r.DNSNames, r.IPAddresses = nil, nil }, "nothing else"},
 		"another Node":                 {func(r *request) { r.Username = "system:node:old-0" }, "ignored"},
 		"a user with a Node's name":    {func(r *request) { r.Groups = nil }, "ignored"},
+		"joining":                      {joins(func(*request) {}), "approved"},
+		"joining as a control plane":   {joins(func(r *request) { r.Subject.CommonName = "system:node:control-plane" }), "ignored"},
+		"joining with another token":   {joins(func(r *request) { r.Groups = nil }), "ignored"},
+		"joining as an admin":          {joins(func(r *request) { r.Subject.Organization = []string{"system:masters"} }), "its subject"},
+		"joining with a name":          {joins(func(r *request) { r.DNSNames = []string{"a"} }), "nothing else"},
 		"another signer":               {func(r *request) { r.SignerName = certificatesv1.KubeAPIServerClientSignerName }, "ignored"},
 	} {
 		var r request

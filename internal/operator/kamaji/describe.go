@@ -39,6 +39,9 @@ func Describe(tc *v1alpha1.TalosCluster, c *cluster.Cluster, image string) *Cont
 		Ports: []corev1.ServicePort{{Name: "trustd", Protocol: corev1.ProtocolTCP, Port: constants.TrustdPort, TargetPort: intstr.FromInt32(constants.TrustdPort)}},
 	}
 	s.ControlPlane.Service.Metadata.Annotations = hosted.ServiceAnnotations
+	if hosted.Konnectivity {
+		s.Addons.Konnectivity = &struct{}{}
+	}
 
 	s.Network = network{
 		Address: hosted.Address, CertSANs: slices.Clone(c.APIServerCertSANs), ClusterDomain: c.DNSDomain,

@@ -32,8 +32,9 @@ type spec struct {
 	Network network `json:"networkProfile"`
 	// Each is off unless it is present.
 	Addons struct {
-		CoreDNS   struct{} `json:"coreDNS"`
-		KubeProxy struct{} `json:"kubeProxy"`
+		CoreDNS      struct{}  `json:"coreDNS"`
+		KubeProxy    struct{}  `json:"kubeProxy"`
+		Konnectivity *struct{} `json:"konnectivity,omitempty"`
 	} `json:"addons"`
 }
 

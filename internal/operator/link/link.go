@@ -6,6 +6,7 @@ package link
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -71,7 +72,7 @@ func Read(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster) (*Lin
 	case l.Format > Format:
 		return nil, condition.Stalled(v1alpha1.ReasonSecretsRefused, "The Secret %s has format %d, and this release reads up to %d. Upgrade Lemnos.", where, l.Format, Format)
 	case err != nil || l.Format < 1 || len(l.Provided.CA) == 0:
-		return nil, condition.Stalled(v1alpha1.ReasonSecretsRefused, "The Secret %s is damaged. Delete it, and it is made again.", where)
+		return nil, condition.Stalled(v1alpha1.ReasonSecretsRefused, "The Secret %s is damaged. Restore it, or check that the control plane is the one that the workers know, and delete it.", where)
 	}
 	return l, nil
 }
@@ -148,4 +149,10 @@ func Record(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster, 
 	}
 	defer inside.Close()
 	return inside.Record(ctx, change)
+}
+
+// SameCA reports whether two bundles have the same certificates, however they are written.
+func SameCA(a, b []byte) bool {
+	first, second := x509.NewCertPool(), x509.NewCertPool()
+	return len(a) > 0 && bytes.Equal(a, b) || first.AppendCertsFromPEM(a) && second.AppendCertsFromPEM(b) && first.Equal(second)
 }

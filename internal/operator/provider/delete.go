@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/facts"
@@ -37,7 +39,9 @@ func (t *turn) giveBack(ctx context.Context) (*condition.State, error) {
 	case t.machine.Name == "":
 		return t.leave("Its Machine is gone, and may not have been drained.")
 	case t.machine.DeletionTimestamp == nil:
-		return condition.Stalled(ReasonDeleting, "Its Node has not been drained. Delete the Machine %s.", t.machine.Name), nil
+		return condition.Stalled(ReasonDeleting, "Cluster API drains no Node whose LemnosMachine was deleted first. Delete the Machine %s, and its Host stays claimed and is not wiped.", t.machine.Name), nil
+	case t.stage() == infrav1.StageRunning && !t.wasDrained():
+		return t.endure(silencePatience, "Cluster API has not drained its Node.")
 	}
 	if err := t.readKeys(ctx); errors.As(err, new(*condition.State)) {
 		return t.endure(silencePatience, err.Error())
@@ -45,6 +49,12 @@ func (t *turn) giveBack(ctx context.Context) (*condition.State, error) {
 		return nil, err
 	}
 	return t.wipe(ctx, t.look(ctx))
+}
+
+// wasDrained also holds if somebody has asked for no drain.
+func (t *turn) wasDrained() bool {
+	deletion := t.machine.Status.Deletion
+	return deletion != nil && !deletion.NodeDrainStartTime.IsZero() || metav1.HasAnnotation(t.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation)
 }
 
 func (t *turn) wipe(ctx context.Context, m *facts.Machine) (*condition.State, error) {

@@ -14,16 +14,13 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 )
 
-const (
-	servingRequests = "spec.signerName=" + certificatesv1.KubeletServingSignerName
-	// A watch is opened anew after watchFor, or watchPause after it has failed.
-	watchFor, watchPause = 5 * time.Minute, 5 * time.Second
-)
+// A watch is opened anew after watchFor, or watchPause after it has failed.
+const watchFor, watchPause = 5 * time.Minute, 5 * time.Second
 
-// ServingRequests lists the kubelets' requests for a serving certificate that nobody has decided on.
-func (c *Client) ServingRequests(ctx context.Context) (open []certificatesv1.CertificateSigningRequest, err error) {
+// OpenRequests lists the requests for a certificate that nobody has decided on.
+func (c *Client) OpenRequests(ctx context.Context) (open []certificatesv1.CertificateSigningRequest, err error) {
 	err = c.use(ctx, func(ctx context.Context, s *server) error {
-		list, err := s.CertificatesV1().CertificateSigningRequests().List(ctx, metav1.ListOptions{FieldSelector: servingRequests})
+		list, err := s.CertificatesV1().CertificateSigningRequests().List(ctx, metav1.ListOptions{})
 		if err == nil {
 			open = slices.DeleteFunc(list.Items, func(r certificatesv1.CertificateSigningRequest) bool { return len(r.Status.Conditions) > 0 })
 		}
@@ -51,7 +48,7 @@ func (c *Client) WatchAsks(ctx context.Context, asked func()) {
 	defer watches.Wait()
 	s := c.servers[0]
 	watches.Go(func() {
-		follow(ctx, s.CertificatesV1().CertificateSigningRequests().Watch, servingRequests, func(e watch.Event) {
+		follow(ctx, s.CertificatesV1().CertificateSigningRequests().Watch, "", func(e watch.Event) {
 			if r, ok := e.Object.(*certificatesv1.CertificateSigningRequest); ok && e.Type == watch.Added && len(r.Status.Conditions) == 0 {
 				asked()
 			}
