@@ -1,6 +1,6 @@
 GO ?= go
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
-API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1
+API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1 api/packs/v1alpha1
 DEEPCOPY := zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
