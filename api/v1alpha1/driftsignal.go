@@ -2,13 +2,14 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// DriftSignal says that a machine differs from its cluster's spec, and not because
+// DriftSignal says that a machine or a pack differs from its spec, and not because
 // that was edited. Lemnos writes it, and deletes it when the drift is gone.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=lemnos
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.cluster`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.node`
+// +kubebuilder:printcolumn:name="Pack",type=string,JSONPath=`.spec.pack`
 // +kubebuilder:printcolumn:name="Differs",type=string,JSONPath=`.spec.aspects`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.spec.state`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -31,17 +32,22 @@ type DriftSignalList struct {
 	Items []DriftSignal `json:"items"`
 }
 
-// DriftSignalSpec is how one machine differs. It holds no secret.
+// DriftSignalSpec is how one machine or pack differs. It holds no secret.
 type DriftSignalSpec struct {
 	ClusterRef `json:",inline"`
 
 	// Node is the machine's name.
-	Node string `json:"node"`
+	// +optional
+	Node string `json:"node,omitempty"`
 
-	// Aspects are among config, version and schematic.
+	// Pack is set in place of it for the objects of a pack.
+	// +optional
+	Pack string `json:"pack,omitempty"`
+
+	// Aspects are among config, version and schematic, or for a pack changed and deleted.
 	Aspects []string `json:"aspects"`
 
-	// Diff is the first lines of the way from the spec to the machine, redacted.
+	// Diff is the first lines of the way from the spec to the machine, redacted. For a pack it names objects.
 	// +optional
 	Diff []string `json:"diff,omitempty"`
 

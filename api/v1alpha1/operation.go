@@ -2,10 +2,10 @@ package v1alpha1
 
 // Operation is what a run is for.
 //
-// +kubebuilder:validation:Enum=apply;upgrade;patch;scale-up;decommission;reboot;drain;uncordon;rollback;replace;forget;snapshot;backup;backup-configs;defragment;restore;restore-configs;rotate;reset
+// +kubebuilder:validation:Enum=apply;upgrade;patch;scale-up;decommission;reboot;drain;uncordon;rollback;replace;forget;snapshot;backup;backup-configs;defragment;restore;restore-configs;rotate;reset;install-pack;remove-pack
 type Operation string
 
-// The values of Operation. All but the first are a request's.
+// The values of Operation. All but the first and those of packs are a request's.
 const (
 	// OperationApply makes the machines match the spec.
 	OperationApply Operation = "apply"
@@ -35,12 +35,18 @@ const (
 	OperationRestoreConfigs Operation = "restore-configs"
 	OperationRotate         Operation = "rotate"
 	OperationReset          Operation = "reset"
+
+	OperationInstallPack Operation = "install-pack"
+	OperationRemovePack  Operation = "remove-pack"
 )
 
-// Disrupts reports whether a run changes its cluster. Those that do go one at a
+// IsPack reports whether a run is a pack's. Those keep to the windows, and run beside any other.
+func (o Operation) IsPack() bool { return o == OperationInstallPack || o == OperationRemovePack }
+
+// Disrupts reports whether a run changes its cluster's machines. Those that do go one at a
 // time, and within its windows.
 func (o Operation) Disrupts() bool {
-	return o != OperationSnapshot && o != OperationBackup && o != OperationBackupConfigs
+	return o != OperationSnapshot && o != OperationBackup && o != OperationBackupConfigs && !o.IsPack()
 }
 
 // TakesOver reports whether a run stops the one that is at work, and does not

@@ -98,6 +98,10 @@ type RunnerConfigSpec struct {
 	// +optional
 	Delegated bool `json:"delegated,omitempty"`
 
+	// Pack is set for a run that installs or removes one.
+	// +optional
+	Pack *PackRun `json:"pack,omitempty"`
+
 	// Needs is what its executor must be able to do.
 	// +optional
 	Needs Capabilities `json:"needs,omitzero"`
@@ -110,6 +114,35 @@ type RunnerConfigSpec struct {
 	// first are listed, and all that form a cluster or destroy data.
 	// +optional
 	Steps []RunStep `json:"steps,omitempty"`
+}
+
+// PackRun is what a run does with a pack.
+type PackRun struct {
+	// Name is shared by all versions of the pack.
+	Name string `json:"name"`
+
+	// ClusterPack names the version to install.
+	// +optional
+	ClusterPack string `json:"clusterPack,omitempty"`
+
+	// Digest is that of its artifact.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// Delete is set for a removal that does not keep the objects.
+	// +optional
+	Delete bool `json:"delete,omitempty"`
+
+	// Timeout is how long the objects have to become healthy.
+	Timeout metav1.Duration `json:"timeout"`
+
+	// Queue names the Kueue LocalQueue of its Job.
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// FirstCNI is set if the cluster has no pod network without it, so that it waits for no window.
+	// +optional
+	FirstCNI bool `json:"firstCNI,omitempty"`
 }
 
 // Origin is a request, and who made it.

@@ -113,6 +113,10 @@ type TalosClusterSpec struct {
 	// +optional
 	CNI CNI `json:"cni,omitempty"`
 
+	// CNIPack is the pack that brings the pod network, with the cni cilium or none.
+	// +optional
+	CNIPack *CNIPack `json:"cniPack,omitempty"`
+
 	// APIServerCertSANs are further names and addresses for the certificate of
 	// the Kubernetes API. A change needs no reboot.
 	// +optional
@@ -281,6 +285,27 @@ const (
 	CNICilium  CNI = "cilium"
 	CNINone    CNI = "none"
 )
+
+// CNIPack says where each front end finds the pack. A file that serves both has all three fields.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) || has(self.path)",message="set name for the operator, or path and digest for the command line"
+// +kubebuilder:validation:XValidation:rule="has(self.path) == has(self.digest)",message="path and digest go together"
+type CNIPack struct {
+	// Name is that of the ClusterPack which the operator delivers.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// Path is the folder of the artifact that `lemnos apply` installs, relative to this file.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Path string `json:"path,omitempty"`
+
+	// Digest pins that artifact.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+	Digest string `json:"digest,omitempty"`
+}
 
 // SecretsSource says where a cluster's secrets are.
 //

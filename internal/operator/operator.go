@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
+	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/autoscaler"
 	"lemnos.dev/lemnos/internal/operator/clusters"
@@ -40,6 +41,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/operator/schedules"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/operator/trust"
 	"lemnos.dev/lemnos/internal/operator/windows"
 )
 
@@ -85,6 +87,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	setups := []func(manager.Manager, *env.Env) error{hosts.Setup, provider.Setup}
 	if !o.ProviderOnly {
 		setups = append(setups, clusters.Setup, runs.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup)
+		setups = append(setups, trust.Setup)
 	} else if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
 		return errors.New("this cluster has the kind TalosCluster, whose manager includes the provider; run only one of the two")
 	}
@@ -101,7 +104,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	ofRuns, err := labels.Parse(v1alpha1.RunLabel)
 	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
-		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
+		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), packsv1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	ours := cache.ByObject{Label: ofRuns, Transform: runs.OnlyLabels}

@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "packs.lemnos.dev", Version: "v1al
 // AddToScheme registers every kind.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
-		&ClusterPack{}, &ClusterPackList{},
+		&ClusterPack{}, &ClusterPackList{}, &PackDelivery{}, &PackDeliveryList{}, &PackInstalled{}, &PackInstalledList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

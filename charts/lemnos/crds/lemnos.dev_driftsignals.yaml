@@ -23,6 +23,9 @@ spec:
     - jsonPath: .spec.node
       name: Node
       type: string
+    - jsonPath: .spec.pack
+      name: Pack
+      type: string
     - jsonPath: .spec.aspects
       name: Differs
       type: string
@@ -36,7 +39,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          DriftSignal says that a machine differs from its cluster's spec, and not because
+          DriftSignal says that a machine or a pack differs from its spec, and not because
           that was edited. Lemnos writes it, and deletes it when the drift is gone.
         properties:
           apiVersion:
@@ -60,7 +63,8 @@ spec:
             description: Spec is what was seen.
             properties:
               aspects:
-                description: Aspects are among config, version and schematic.
+                description: Aspects are among config, version and schematic, or for
+                  a pack changed and deleted.
                 items:
                   type: string
                 type: array
@@ -71,7 +75,7 @@ spec:
                 type: string
               diff:
                 description: Diff is the first lines of the way from the spec to the
-                  machine, redacted.
+                  machine, redacted. For a pack it names objects.
                 items:
                   type: string
                 type: array
@@ -80,6 +84,9 @@ spec:
                 type: string
               node:
                 description: Node is the machine's name.
+                type: string
+              pack:
+                description: Pack is set in place of it for the objects of a pack.
                 type: string
               state:
                 description: State says what is done about it.
@@ -92,7 +99,6 @@ spec:
             - aspects
             - cluster
             - message
-            - node
             - state
             type: object
         required:

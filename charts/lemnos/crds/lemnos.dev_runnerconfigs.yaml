@@ -142,6 +142,8 @@ spec:
                 - restore-configs
                 - rotate
                 - reset
+                - install-pack
+                - remove-pack
                 type: string
               origin:
                 description: Origin is the request behind it.
@@ -160,6 +162,36 @@ spec:
                   name:
                     description: Name is its name, in the same namespace.
                     type: string
+                type: object
+              pack:
+                description: Pack is set for a run that installs or removes one.
+                properties:
+                  clusterPack:
+                    description: ClusterPack names the version to install.
+                    type: string
+                  delete:
+                    description: Delete is set for a removal that does not keep the
+                      objects.
+                    type: boolean
+                  digest:
+                    description: Digest is that of its artifact.
+                    type: string
+                  firstCNI:
+                    description: FirstCNI is set if the cluster has no pod network
+                      without it, so that it waits for no window.
+                    type: boolean
+                  name:
+                    description: Name is shared by all versions of the pack.
+                    type: string
+                  queue:
+                    description: Queue names the Kueue LocalQueue of its Job.
+                    type: string
+                  timeout:
+                    description: Timeout is how long the objects have to become healthy.
+                    type: string
+                required:
+                - name
+                - timeout
                 type: object
               stepCount:
                 description: StepCount is how many steps the plan has.

@@ -257,6 +257,31 @@ spec:
                 - cilium
                 - none
                 type: string
+              cniPack:
+                description: CNIPack is the pack that brings the pod network, with
+                  the cni cilium or none.
+                properties:
+                  digest:
+                    description: Digest pins that artifact.
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                  name:
+                    description: Name is that of the ClusterPack which the operator
+                      delivers.
+                    maxLength: 253
+                    type: string
+                  path:
+                    description: Path is the folder of the artifact that `lemnos apply`
+                      installs, relative to this file.
+                    maxLength: 1024
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set name for the operator, or path and digest for the command
+                    line
+                  rule: has(self.name) || has(self.path)
+                - message: path and digest go together
+                  rule: has(self.path) == has(self.digest)
               configContract:
                 description: |-
                   ConfigContract is the Talos minor, such as v1.12, whose defaults the

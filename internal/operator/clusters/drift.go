@@ -29,7 +29,7 @@ func (p *pass) signals(ctx context.Context) ([]v1alpha1.DriftSignal, error) {
 	if err := p.Cache.List(ctx, &all, env.Of(p.tc)...); err != nil {
 		return nil, fmt.Errorf("list the DriftSignals: %w", err)
 	}
-	return all.Items, nil
+	return slices.DeleteFunc(all.Items, func(s v1alpha1.DriftSignal) bool { return s.Spec.Pack != "" }), nil
 }
 
 // corrections returns the consents of the policy correct. Each follows a signal, so

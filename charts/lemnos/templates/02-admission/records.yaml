@@ -21,6 +21,10 @@ spec:
           - runnerconfigs/status
           - talosmachines
           - talosmachines/status
+      - apiGroups: [packs.lemnos.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [packinstalleds, packinstalleds/status]
       # A request that has Succeeded can count as desired state.
       - apiGroups: [lemnos.dev]
         apiVersions: ["*"]

@@ -12,6 +12,9 @@ rules:
   - apiGroups: [lemnos.dev]
     resources: [{{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
     verbs: [get, list, watch]
+  - apiGroups: [packs.lemnos.dev]
+    resources: [clusterpacks, packdeliveries, packinstalleds]
+    verbs: [get, list, watch]
 ---
 # Not aggregated, since a TalosCluster claims the fleet's Hosts and runs Jobs outside its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -30,6 +33,13 @@ rules:
   - apiGroups: [lemnos.dev]
     resources: [rosters, talosmachines, runnerconfigs, clusterlogs, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
+  # No ClusterPacks: whoever can create one has management's signature.
+  - apiGroups: [packs.lemnos.dev]
+    resources: [packdeliveries]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [packs.lemnos.dev]
+    resources: [packinstalleds]
+    verbs: [get, list, watch, patch]
 ---
 # Not aggregated, so that asking for a wipe and agreeing to it are separate rights.
 apiVersion: rbac.authorization.k8s.io/v1
