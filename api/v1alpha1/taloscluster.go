@@ -208,8 +208,8 @@ type TalosClusterSpec struct {
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
-	// Drift is what the operator does about a machine that somebody else has
-	// changed. With report, the default, it leaves that machine alone. With
+	// Drift is what the operator does about a machine or a pack that somebody else has
+	// changed. With report, the default, it leaves that alone. With
 	// correct it undoes the change, up to three times in an hour, and never by a downgrade.
 	// +optional
 	Drift DriftPolicy `json:"drift,omitempty"`

@@ -36,6 +36,7 @@ type applyOptions struct {
 
 func addApplyFlags(cmd *cobra.Command) *applyOptions {
 	o := &applyOptions{liveOptions: addLiveFlags(cmd, 0)}
+	o.cniPack = true
 	o.addConsentFlags(cmd)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before changing machines")
 	cmd.Flags().DurationVar(&o.lockWait, "lock-wait", time.Minute, "how long to wait for another run to end")

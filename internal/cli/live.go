@@ -15,6 +15,8 @@ import (
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/pack/artifact"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/statedir"
 )
 
@@ -33,6 +35,8 @@ type liveOptions struct {
 	stateDir                string
 	timeout                 time.Duration
 	plan                    plan.Options
+	// cniPack is set by the commands that install it. No other must fail for want of its artifact.
+	cniPack bool
 }
 
 func addLiveFlags(cmd *cobra.Command, timeout time.Duration) *liveOptions {
@@ -134,7 +138,26 @@ func (a *app) loadTarget(o *liveOptions) (*target, error) {
 	if project.Cluster.Backup.Store != "" {
 		t.config.Backups = &setWriter{open: func() (*backup.Repository, error) { return a.repository(&storeOptions{}, project) }}
 	}
-	return t, nil
+	if o.cniPack {
+		t.config.CNIPack, err = readCNIPack(project)
+	}
+	return t, err
+}
+
+// readCNIPack returns nil for a cluster that leaves its pod network to others.
+func readCNIPack(project *load.Project) (*install.Installation, error) {
+	source := project.Cluster.CNIPack
+	if source.Path == "" {
+		return nil, nil
+	}
+	if !filepath.IsAbs(source.Path) {
+		source.Path = filepath.Join(project.Dir, source.Path)
+	}
+	content, err := artifact.Read(source.Path, source.Digest)
+	if err != nil {
+		return nil, fmt.Errorf("read spec.cniPack: %w", err)
+	}
+	return &install.Installation{Pack: content, Digest: source.Digest, ClusterPack: source.Name}, nil
 }
 
 func (o *liveOptions) dirOf(project *load.Project) statedir.Dir {

@@ -24,6 +24,7 @@ The exit code is 0 with nothing to do, 2 with steps, and 3 with blockers.`,
 		Args:    noArgs,
 	}
 	o := addLiveFlags(cmd, 2*time.Minute)
+	o.cniPack = true
 	o.addFilterFlags(cmd)
 	o.addConsentFlags(cmd)
 	out := cmd.Flags().String("out", "", "also save the plan to `FILE`, for apply --plan")

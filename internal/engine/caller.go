@@ -10,6 +10,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/kube"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/talos"
 )
 
@@ -32,6 +33,8 @@ func (c caller) Do(ctx context.Context, request call.Call) error {
 		return c.machines.Recover(ctx, request, c.Source.Snapshot.Reader())
 	case call.StoreKeys:
 		return c.storeKeys(request)
+	case call.InstallPack:
+		return c.installPack(ctx)
 	case call.Talos:
 		return c.machines.Do(ctx, request)
 	case call.Kubernetes:
@@ -40,6 +43,16 @@ func (c caller) Do(ctx context.Context, request call.Call) error {
 		return c.each(ctx, request)
 	}
 	return fmt.Errorf("%w: no adapter makes the call %s", call.ErrRejected, request.Name())
+}
+
+func (c caller) installPack(ctx context.Context) error {
+	switch err := c.CNIPack.Advance(ctx); {
+	case errors.Is(err, install.ErrFailed):
+		return fmt.Errorf("%w: %s %w", call.ErrRejected, c.CNIPack.Pack.Name, err)
+	case err != nil:
+		return fmt.Errorf("%w: %w", call.ErrNotNow, err)
+	}
+	return nil
 }
 
 func (c caller) each(ctx context.Context, requests call.Each) error {

@@ -26,6 +26,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/kube"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/secrets"
 	"lemnos.dev/lemnos/internal/talos"
 )
@@ -47,6 +48,9 @@ type Config struct {
 	// Source is what a request restores. It may be nil for a restore that
 	// has already given etcd its snapshot.
 	Source *Source
+
+	// CNIPack, if set, is installed. The engine gives it its cluster and its clock.
+	CNIPack *install.Installation
 
 	// Journal keeps the front end's copy of the journal.
 	Journal journal.Local
@@ -106,6 +110,9 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 		return nil, err
 	}
 
+	if c.CNIPack != nil {
+		c.CNIPack.Cluster, c.CNIPack.Now = kubernetes.Packs(), c.Clock.Now
+	}
 	return &Engine{machines: machines, kubernetes: kubernetes, Runner: run.Runner{
 		Planner:  plan.New(spec, c.Options),
 		Observer: observe.New(machines, kubernetes, c.Clock.Now),
@@ -184,6 +191,9 @@ func (c Config) spec(scrubber *machineconfig.Scrubber, cache *machineconfig.Cach
 	}
 	if c.Rotation != nil {
 		scrubber.Learn(slices.Concat(c.Rotation.From.Values(), c.Rotation.To.Values())...)
+	}
+	if in := c.CNIPack; in != nil {
+		spec.CNIPack = &plan.Pack{Name: in.Pack.Name, Version: in.Pack.Version, Digest: in.Digest, Objects: len(in.Pack.Objects)}
 	}
 	if c.Source != nil {
 		spec.Source = new(c.Source.Source)

@@ -14,6 +14,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/kube"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 
@@ -73,6 +74,9 @@ func EnterProvided(access *KubernetesAccess, local journal.Local) (in *Inside, e
 
 // Close ends its connections.
 func (in *Inside) Close() { in.kubernetes.Close() }
+
+// Packs returns the cluster as the installer of packs needs it.
+func (in *Inside) Packs() install.Cluster { return in.kubernetes.Packs() }
 
 // Nodes reads them all.
 func (in *Inside) Nodes(ctx context.Context) facts.Kubernetes {

@@ -102,6 +102,9 @@ func (x *Executor) attempt(ctx context.Context, r *reporter) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
+	if w.Pack != nil {
+		return x.deliver(ctx, w, r)
+	}
 	if refusal := w.refusal(); refusal != nil {
 		return *refusal, nil
 	}

@@ -131,6 +131,12 @@ func (r *reporter) note(e run.Event) {
 	}
 }
 
+func (r *reporter) restart() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress.Steps, r.progress.Done, r.dirty = nil, 0, true
+}
+
 func (r *reporter) end(o Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

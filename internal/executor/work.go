@@ -61,6 +61,8 @@ type Work struct {
 	Delegates bool `json:"delegates,omitempty"`
 
 	Operation v1alpha1.Operation `json:"operation"`
+	// Pack is all that the run of a pack has, beside Kubernetes.
+	Pack *PackWork `json:"pack,omitempty"`
 	// Parts are carried out in order. Request, if set, is the key under which the
 	// journal counts those that are done.
 	Parts   []plan.Options `json:"parts,omitempty"`

@@ -1,6 +1,6 @@
 // Package fleet reads a management cluster with the user's own kubeconfig.
 //
-// It writes only approvals and pools, and every request has a deadline. Other people wrote what
+// It writes only approvals, pools, deliveries and signing keys, and every request has a deadline. Other people wrote what
 // it reads, so no text that it returns, errors included, has control characters.
 package fleet
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/engine/gate"
 	"lemnos.dev/lemnos/internal/version"
 )
@@ -35,6 +36,9 @@ func (c *Client) Look(ctx context.Context, scope facts.KubernetesScope) facts.Ku
 	}
 	if err == nil && scope.Budgets {
 		k.Budgets, err = c.budgets(ctx)
+	}
+	if err == nil && scope.Pack != "" {
+		k.Pack, err = install.Current(ctx, c.Packs(), scope.Pack)
 	}
 	if err == nil && scope.Provided {
 		err = c.use(ctx, func(ctx context.Context, s *server) (err error) {

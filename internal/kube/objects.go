@@ -17,38 +17,45 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/gate"
 	"lemnos.dev/lemnos/internal/engine/manifest"
+	"lemnos.dev/lemnos/internal/pack/install"
 )
 
 // maxSelected bounds the objects of one gate.
 const maxSelected = 1000
 
-var errNoSuchKind = errors.New("the cluster serves no such kind")
-
-// resource finds the API of a kind. It asks about that one group, since full
-// discovery fails whenever any aggregated API is down, as one may be in a drain.
-func (s *server) resource(ctx context.Context, apiVersion, kind, namespace string) (dynamic.ResourceInterface, error) {
+// served finds a kind. It asks about that one group, since full discovery
+// fails whenever any aggregated API is down, as one may be in a drain.
+func (s *server) served(ctx context.Context, apiVersion, kind string) (metav1.APIResource, error) {
 	gv, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil {
-		return nil, fmt.Errorf("read the API version: %w", err)
+		return metav1.APIResource{}, fmt.Errorf("read the API version: %w", err)
 	}
 	root := "/apis"
 	if gv.Group == "" {
 		root = "/api"
 	}
 	var served metav1.APIResourceList
-	if err := s.Discovery().RESTClient().Get().AbsPath(root, gv.String()).Do(ctx).Into(&served); err != nil && !apierrors.IsNotFound(err) {
-		return nil, err
+	if err := s.Discovery().RESTClient().Get().AbsPath(root, gv.String()).Do(ctx).Into(&served); ignoreNotFound(err) != nil {
+		return metav1.APIResource{}, err
 	}
 	for _, r := range served.APIResources {
-		if r.Kind != kind || strings.Contains(r.Name, "/") {
-			continue
+		if r.Kind == kind && !strings.Contains(r.Name, "/") {
+			r.Group, r.Version = gv.Group, gv.Version
+			return r, nil
 		}
-		if !r.Namespaced {
-			namespace = ""
-		}
-		return s.dynamic.Resource(gv.WithResource(r.Name)).Namespace(namespace), nil
 	}
-	return nil, fmt.Errorf("%w: %s in %s", errNoSuchKind, kind, apiVersion)
+	return metav1.APIResource{}, fmt.Errorf("%w: %s in %s", install.ErrNoKind, kind, apiVersion)
+}
+
+// resource returns the API of a kind.
+func (s *server) resource(ctx context.Context, apiVersion, kind, namespace string) (dynamic.ResourceInterface, error) {
+	r, err := s.served(ctx, apiVersion, kind)
+	if err != nil {
+		return nil, err
+	} else if !r.Namespaced {
+		namespace = ""
+	}
+	return s.dynamic.Resource(schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Name}).Namespace(namespace), nil
 }
 
 func (s *server) resourceOf(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
@@ -84,7 +91,7 @@ func (c *Client) Live(ctx context.Context, m manifest.Manifest) (live *unstructu
 		if err == nil {
 			live, err = api.Get(ctx, m.Want.GetName(), metav1.GetOptions{})
 		}
-		if apierrors.IsNotFound(err) || errors.Is(err, errNoSuchKind) {
+		if apierrors.IsNotFound(err) || errors.Is(err, install.ErrNoKind) {
 			return nil
 		}
 		return err

@@ -91,3 +91,9 @@ type SyncManifests struct {
 
 // Name implements Call.
 func (SyncManifests) Name() string { return "sync-manifests" }
+
+// InstallPack takes the front end's cniPack as far as it goes without waiting.
+type InstallPack struct{ toKubernetes }
+
+// Name implements Call.
+func (InstallPack) Name() string { return "install-pack" }

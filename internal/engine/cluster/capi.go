@@ -36,7 +36,6 @@ func (r *resolver) capi(tc *v1alpha1.TalosCluster) {
 	refuse(s.Role == v1alpha1.RoleManagement, spec.Child("role"), "the management cluster would replace the machines that it runs on",
 		"Leave out capi, or make the cluster manage itself with clusterctl move.")
 	refuse(s.ControlPlane.IsProvided(), cp, "the control plane is Talos machines", "Leave out capi, or use Kamaji's own control plane provider.")
-	refuse(s.Drift == v1alpha1.DriftCorrect, spec.Child("drift"), "no machine is changed in place", "Delete the Machine of one that has drifted.")
 	rollout(spec, s.Rollout)
 	group(cp, "cp", s.ControlPlane.Nodes, s.ControlPlane.MachineTemplate)
 	for i := range s.Workers {

@@ -36,6 +36,8 @@ type Cluster struct {
 	// VIP is the zero address if the spec declares none. A patch can add more.
 	VIP netip.Addr
 	CNI v1alpha1.CNI
+	// CNIPack is zero if there is none.
+	CNIPack v1alpha1.CNIPack
 
 	// Talos is the cluster's version, which a node can override.
 	Talos      version.Version

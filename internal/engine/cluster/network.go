@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ func (r *resolver) network(s *v1alpha1.TalosClusterSpec) {
 	c := r.cluster
 	c.Endpoint = r.endpoint(spec.Child("clusterEndpoint"), cmp.Or(s.ClusterEndpoint, c.Provided.Endpoint))
 	c.CNI = oneOf(r, spec.Child("cni"), s.CNI, v1alpha1.CNIFlannel, v1alpha1.CNICilium, v1alpha1.CNINone)
+	r.cniPack(s.CNIPack)
 	c.APIServerCertSANs = r.sans(spec.Child("apiServerCertSANs"), s.APIServerCertSANs)
 	c.DNSDomain = cmp.Or(s.DNSDomain, defaultDNSDomain)
 	r.dnsName(spec.Child("dnsDomain"), c.DNSDomain)
@@ -206,4 +208,20 @@ func (r *resolver) vipLink(field diag.Path, s string, role Role) Link {
 func (c *Cluster) EndpointPort() int32 {
 	port, _ := strconv.ParseInt(cmp.Or(c.Endpoint.Port(), "443"), 10, 32) // Resolve has checked it.
 	return int32(port)
+}
+
+var isDigest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`).MatchString
+
+func (r *resolver) cniPack(p *v1alpha1.CNIPack) {
+	switch at := spec.Child("cniPack"); {
+	case p == nil:
+	case r.cluster.CNI == v1alpha1.CNIFlannel:
+		r.Add(diag.Errorf(at, "the cluster would get Flannel too").WithFix("Set cni to cilium or none."))
+	case p.Name == "" && p.Path == "":
+		r.Add(diag.Errorf(at, "it names no pack").WithFix("Set name for the operator, or path and digest for the command line."))
+	case (p.Path != "") != isDigest(p.Digest) || p.Path == "" && p.Digest != "":
+		r.Add(diag.Errorf(at.Child("digest"), "path goes with a digest, as sha256: and 64 hexadecimal digits").WithFix("Copy it from the pack's clusterpack.yaml."))
+	default:
+		r.cluster.CNIPack = *p
+	}
 }

@@ -68,6 +68,9 @@ type KubernetesScope struct {
 	// provided that some API server is of an earlier minor than this.
 	Upgrade version.Version
 
+	// Pack, if set, asks what is installed of the pack of that name.
+	Pack string
+
 	// Provided asks for the version of a control plane that is hosted or external.
 	Provided bool
 	// Labels asks what it takes to tell the Nodes that a pool replaces.

@@ -32,6 +32,9 @@ type Kubernetes struct {
 	Gates       map[gate.Selector]Selection
 	RemovedAPIs []RemovedAPI
 
+	// Pack is the digest of the one that was asked about, if all of it is installed.
+	Pack string
+
 	// UID is that of the Namespace kube-system, which lasts as long as etcd's data.
 	UID string
 	// RootCA is the PEM bundle that new pods are given, if one is published.

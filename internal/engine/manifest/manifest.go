@@ -123,6 +123,27 @@ func (m Manifest) Diff() []machineconfig.Change {
 	return changes
 }
 
+// Between lists what differs from one manifest of an object to another. Only a Secret's values are redacted.
+func Between(before, after *unstructured.Unstructured) (changes []machineconfig.Change) {
+	m, old, all := Manifest{Want: after, Builtin: true}, map[string]string{}, map[string]string{}
+	flatten(old, "", asStored(before).Object)
+	flatten(all, "", asStored(after).Object)
+	next := maps.Clone(all)
+	maps.Copy(all, old)
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		was, existed := old[path]
+		switch is, exists := next[path]; {
+		case !existed:
+			changes = append(changes, machineconfig.Change{Op: machineconfig.Add, Path: path, New: m.shown(path, is)})
+		case !exists:
+			changes = append(changes, machineconfig.Change{Op: machineconfig.Remove, Path: path, Old: m.shown(path, was)})
+		case was != is:
+			changes = append(changes, machineconfig.Change{Op: machineconfig.Replace, Path: path, Old: m.shown(path, was), New: m.shown(path, is)})
+		}
+	}
+	return changes
+}
+
 func (m Manifest) shown(path, value string) string {
 	if m.Want.GetKind() == "Secret" || !m.Builtin && !strings.HasSuffix(path, "].image") && path != "spec.replicas" {
 		return machineconfig.Redacted

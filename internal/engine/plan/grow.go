@@ -68,6 +68,7 @@ func (b *builder) planForming() {
 	// Better no cluster than one with fewer control planes than were asked for.
 	if !slices.ContainsFunc(b.plan.Blockers, func(blocker Blocker) bool { return b.node(blocker.Node).controlPlane() }) {
 		b.addPhase(j.phases()...)
+		b.addPhase(phase{"cni", 1, b.planCNIPack(true)})
 	}
 }
 

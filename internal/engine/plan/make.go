@@ -213,7 +213,7 @@ func (b *builder) planRunning() {
 		phases = append(phases, []phase{p})
 	}
 	if free && b.unrotated() == nil && b.options.Only == nil {
-		phases = append(phases, []phase{{"migrate", 1, b.planMigrations()}})
+		phases = append(phases, []phase{{"migrate", 1, b.planMigrations()}}, []phase{{"cni", 1, b.planCNIPack(false)}})
 	}
 	b.addPhases(phases, outage != nil && first == nil)
 }

@@ -185,6 +185,8 @@ func (v *view) nextOnCluster(s Step) Move {
 		return v.upgradeControlPlane(s)
 	case Migrate:
 		return v.migrate(s)
+	case InstallPack:
+		return v.installPack(s)
 	case Backup:
 		return v.backUp()
 	case BackupConfigs:

@@ -34,6 +34,8 @@ type Spec struct {
 	Rotation *Rotation
 	// Source is set for a request to restore.
 	Source *Source
+	// CNIPack is set if this front end installs it.
+	CNIPack *Pack
 	// BacksUp is set if the front end has somewhere to keep backups.
 	BacksUp bool
 	// Expiries are those of the certificates that the cluster is reached with.
@@ -48,6 +50,7 @@ type Spec struct {
 type Planner struct {
 	cluster *cluster.Cluster
 	configs Configs
+	cniPack *Pack
 	// digest stands for the cluster's ID in the journal.
 	digest   string
 	options  Options
@@ -69,7 +72,7 @@ func New(spec Spec, options Options) *Planner {
 	p := &Planner{
 		cluster: spec.Cluster, configs: spec.Configs, declared: map[string]cluster.Node{},
 		secrets: spec.Secrets, rotation: newRotation(spec.Rotation, spec.Cluster), source: spec.Source, backsUp: spec.BacksUp, expiries: spec.Expiries,
-		operator: spec.Operator, ownPod: spec.OwnPod,
+		operator: spec.Operator, ownPod: spec.OwnPod, cniPack: spec.CNIPack,
 	}
 	if spec.ClusterID != "" {
 		sum := sha256.Sum256([]byte(spec.ClusterID))

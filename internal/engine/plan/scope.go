@@ -19,7 +19,7 @@ func (p *Planner) Scope(j journal.Journal) facts.Scope {
 	// Without the secrets nothing is planned, and the credentials may not reach further.
 	if p.HasSecrets() && !p.ReadsOnly() {
 		scope.Manifests, scope.Synced = true, j.Manifests
-		scope.Kubernetes = &facts.KubernetesScope{Budgets: true, Upgrade: p.cluster.Kubernetes, Gates: selectors(p.gates())}
+		scope.Kubernetes = &facts.KubernetesScope{Budgets: true, Upgrade: p.cluster.Kubernetes, Gates: selectors(p.gates()), Pack: p.packName()}
 	}
 	scope.Kubernetes.Provided, scope.Kubernetes.Labels = p.cluster.IsProvided(), len(p.cluster.Migrations) > 0
 	return scope
@@ -42,6 +42,8 @@ func (p *Planner) StepScope(s Step, j journal.Journal, a Attempt) facts.Scope {
 	case SyncManifests:
 		scope.Manifests, scope.Synced = true, j.Manifests
 		return scope
+	case InstallPack:
+		k.Pack = p.packName()
 	case Tidy:
 		if id := j.Restore.OldToken; id != "" {
 			k.Tokens = []string{id}
@@ -87,7 +89,7 @@ func (p *Planner) scopeNode(scope *facts.Scope, s Step, j journal.Journal, l loo
 // stepNames lists the nodes whose state decides a step.
 func (p *Planner) stepNames(s Step, j journal.Journal, l look) []string {
 	switch forming := s.Action == Configure || s.Action == Bootstrap; {
-	case slices.Contains([]Action{SyncManifests, Disarm, AwaitMachines, ClearEtcd, EndRestore, SaveKeys, PromoteKeys, DropKeys, RevokeToken, UpgradeControlPlane}, s.Action):
+	case slices.Contains([]Action{SyncManifests, InstallPack, Disarm, AwaitMachines, ClearEtcd, EndRestore, SaveKeys, PromoteKeys, DropKeys, RevokeToken, UpgradeControlPlane}, s.Action):
 		return p.names(j, true)
 	case s.Action == Migrate:
 		return slices.DeleteFunc(p.names(j, false), func(name string) bool { return l&lookPeers == 0 || p.lookUp(name, j).Pool != s.Pool })

@@ -41,6 +41,8 @@ const (
 	Migrate Action = "migrate"
 	// SyncManifests updates the objects that Talos created from its manifests.
 	SyncManifests Action = "sync-manifests"
+	// InstallPack installs the cniPack, where no operator does.
+	InstallPack Action = "install-pack"
 	// Finish sees out a step that an earlier run left in flight.
 	Finish Action = "finish"
 	// Remove takes a machine out of the cluster.
@@ -103,7 +105,7 @@ const (
 func Actions() []Action {
 	return []Action{
 		Configure, Bootstrap, Join, AwaitReady, UpdateConfig, StageConfig, UpgradeTalos, PullImages, UpgradeKubernetes,
-		UpgradeControlPlane, Migrate, SyncManifests, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
+		UpgradeControlPlane, Migrate, SyncManifests, InstallPack, Finish, Remove, Reboot, Rollback, Drain, Uncordon, Forget,
 		Backup, Salvage, BackupConfigs, Defragment, Disarm, AwaitMachines, ClearEtcd, Recover, Tidy, Rejoin, EndRestore,
 		SaveKeys, PromoteKeys, DropKeys, Rekey, EndStage, RestartPods, RevokeToken, Reset, EndReset,
 	}

@@ -125,7 +125,7 @@ func (s *State) inProgress() string {
 
 // Await returns why an operation of the engine, asked for at some time, must wait for Cluster API, or nil.
 func Await(ctx context.Context, c client.Client, tc *v1alpha1.TalosCluster, o v1alpha1.Operation, since time.Time) (*condition.State, error) {
-	if !tc.Spec.UsesCAPI() || o.TakesOver() || !o.Disrupts() && time.Since(since) > backupPatience {
+	if !tc.Spec.UsesCAPI() || o.TakesOver() || o.IsPack() || !o.Disrupts() && time.Since(since) > backupPatience {
 		return nil, nil
 	}
 	s, err := Read(ctx, c, tc)

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -63,6 +64,9 @@ func (t *turn) follow(ctx context.Context) (*condition.State, error) {
 		return t.start(ctx)
 	case job != nil && isFinished(job):
 		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, "Its Job has ended, and no executor has reported a result. Check the executor's image."), nil
+	case job != nil && ptr.Deref(job.Spec.Suspend, false):
+		delete(t.words, client.ObjectKeyFromObject(t.run))
+		return condition.Waiting(v1alpha1.ReasonRunning, "Its Job %s/%s is suspended, as by a queue.", t.tenant, t.run.Name), t.tellWindow(ctx)
 	case job != nil && t.silence() > patience:
 		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, fmt.Sprintf("No executor has reported for %s. Its pod could not start, or kept crashing; check the image %s.", patience, t.image())), nil
 	case progress.Executor == nil:

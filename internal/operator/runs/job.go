@@ -25,6 +25,10 @@ func (t *turn) image() string {
 	if t.Inline {
 		return ""
 	}
+	// An image of one cluster's choosing must not get the login to the fleet's registry.
+	if t.run.Spec.Pack != nil {
+		return t.ExecutorImage
+	}
 	return cmp.Or(cmp.Or(t.tc.Spec.Executor, &v1alpha1.Executor{}).Image, t.ExecutorImage)
 }
 
@@ -65,6 +69,10 @@ func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 	rule := func(name string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{name}, Verbs: verbs}
 	}
+	job := t.meta()
+	if queue := queueOf(t.run); queue != "" {
+		job.Labels[queueLabel] = queue
+	}
 	return t.create(ctx,
 		secret, &corev1.ServiceAccount{ObjectMeta: t.meta()},
 		&rbacv1.Role{ObjectMeta: t.meta(), Rules: []rbacv1.PolicyRule{rule(t.run.Name, "get", "update"), rule(executor.JournalName, journalVerbs...)}},
@@ -72,7 +80,7 @@ func (t *turn) startJob(ctx context.Context, w *work) (err error) {
 			ObjectMeta: t.meta(), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: t.run.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: t.tenant, Name: t.run.Name}},
 		},
-		&batchv1.Job{ObjectMeta: t.meta(), Spec: batchv1.JobSpec{
+		&batchv1.Job{ObjectMeta: job, Spec: batchv1.JobSpec{
 			// An executor that dies is replaced for as long as the run lasts, also
 			// while its pod is stuck on a node that the run has rebooted.
 			BackoffLimit: new(int32(math.MaxInt32)), PodReplacementPolicy: new(batchv1.TerminatingOrFailed),

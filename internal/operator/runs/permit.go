@@ -63,7 +63,7 @@ func (t *turn) awaitApproval() *condition.State {
 
 // window says when the run may begin steps. It logs an emergency that opens a closed one.
 func (t *turn) window(ctx context.Context) (windows.Verdict, error) {
-	if !t.run.Spec.Operation.Disrupts() || Founds(t.run) {
+	if o := t.run.Spec.Operation; !o.Disrupts() && !o.IsPack() || Founds(t.run) {
 		return windows.Verdict{Open: true}, nil
 	}
 	if t.request != nil && t.run.Status.StartedAt != nil {
@@ -98,8 +98,11 @@ func until(verdict windows.Verdict) string {
 	return verdict.Until.UTC().Format(time.RFC3339)
 }
 
-// Founds reports whether a run forms its cluster or only takes it over, and so has nothing to disturb.
+// Founds reports whether a run forms its cluster, brings its first CNI or only takes it over, and so has nothing to disturb.
 func Founds(run *v1alpha1.RunnerConfig) bool {
+	if run.Spec.Pack != nil {
+		return run.Spec.Pack.FirstCNI
+	}
 	return run.Spec.Operation == v1alpha1.OperationApply &&
 		slices.ContainsFunc(run.Spec.Steps, func(s v1alpha1.RunStep) bool { return executor.Forms(s) || s.Action == string(delegate.Adopt) })
 }

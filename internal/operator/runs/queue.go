@@ -53,7 +53,7 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	run.Status.Phase, run.Status.StartedAt, run.Status.ProgressedAt, run.Status.Executor = v1alpha1.RunRunning, cmp.Or(run.Status.StartedAt, now), now, nil
 	t.admitted[client.ObjectKeyFromObject(run)] = &v1alpha1.RunnerConfig{
 		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name},
-		Spec:       v1alpha1.RunnerConfigSpec{Cluster: run.Spec.Cluster, Operation: run.Spec.Operation, Delegated: run.Spec.Delegated},
+		Spec:       v1alpha1.RunnerConfigSpec{Cluster: run.Spec.Cluster, Operation: run.Spec.Operation, Delegated: run.Spec.Delegated, Pack: run.Spec.Pack},
 	}
 	return condition.Waiting(v1alpha1.ReasonRunning, "It is starting."), nil
 }
@@ -145,8 +145,7 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 		}
 	}
 	other := behind(run)
-	// Those have no executor.
-	maps.DeleteFunc(running, func(_ client.ObjectKey, r *v1alpha1.RunnerConfig) bool { return r.Spec.Delegated })
+	maps.DeleteFunc(running, func(_ client.ObjectKey, r *v1alpha1.RunnerConfig) bool { return !competes(r, run) })
 	switch {
 	case other != nil:
 		return fmt.Sprintf("It waits for the cluster's run %s.", other.Name)
@@ -154,6 +153,12 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 		return fmt.Sprintf("It waits for a place: the manager has at most %d runs at once.", most)
 	}
 	return ""
+}
+
+// competes reports whether two runs count against one cap. Packs have their own, so that none
+// holds up a repair. Cluster API's runs have no executor, and a queue has its own limits.
+func competes(other, run *v1alpha1.RunnerConfig) bool {
+	return !other.Spec.Delegated && queueOf(other) == "" && (other.Spec.Pack == nil) == (run.Spec.Pack == nil)
 }
 
 // order puts restores and resets first, and otherwise the oldest.
@@ -168,5 +173,6 @@ func order(a, b *v1alpha1.RunnerConfig) int {
 }
 
 func collide(a, b *v1alpha1.RunnerConfig) bool {
-	return a.Namespace == b.Namespace && a.Spec.Cluster == b.Spec.Cluster && a.Spec.Operation.Disrupts() && b.Spec.Operation.Disrupts()
+	samePack := a.Spec.Pack != nil && b.Spec.Pack != nil && a.Spec.Pack.Name == b.Spec.Pack.Name
+	return a.Namespace == b.Namespace && a.Spec.Cluster == b.Spec.Cluster && (samePack || a.Spec.Operation.Disrupts() && b.Spec.Operation.Disrupts())
 }

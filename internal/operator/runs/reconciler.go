@@ -158,7 +158,7 @@ func (t *turn) advance(ctx context.Context) (*condition.State, error) {
 		why = "The RunnerConfig was deleted."
 	case t.tc.UID == "" || t.tenant == "":
 		why = fmt.Sprintf("There is no TalosCluster %s with a tenant namespace.", t.tc.Name)
-	case t.request == nil && t.run.Spec.Operation != v1alpha1.OperationApply:
+	case t.request == nil && t.run.Spec.Operation != v1alpha1.OperationApply && t.run.Spec.Pack == nil:
 		why = "Its request is gone."
 	case t.request != nil && (IsCancelled(t.request) || t.request.GetDeletionTimestamp() != nil) && !GoesOn(t.request, t.run):
 		why = "Its request was cancelled."

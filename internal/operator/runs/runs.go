@@ -53,7 +53,7 @@ func IsApproved(object metav1.Object) bool {
 }
 
 // Suspends reports whether an operation stops while its cluster is suspended.
-func Suspends(o v1alpha1.Operation) bool { return o.Disrupts() && !o.TakesOver() }
+func Suspends(o v1alpha1.Operation) bool { return o.Disrupts() && !o.TakesOver() || o.IsPack() }
 
 // IsJournalled reports whether a cluster's journal is to remember a request. What a
 // schedule has made never comes back from Git, and a reset leaves no journal: a copy

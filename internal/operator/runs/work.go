@@ -27,6 +27,9 @@ type work struct {
 // prepare gathers a run's work. The error is a *condition.State if the cluster's
 // spec is no longer what the run was planned with.
 func (t *turn) prepare(ctx context.Context) (*work, error) {
+	if t.run.Spec.Pack != nil {
+		return t.preparePack(ctx)
+	}
 	d, err := desired.Gather(ctx, t.Env, t.tc, t.request)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,83 @@
+// Package packs keeps each cluster's packs as its deliveries and its cniPack say.
+//
+// A pass reads the cluster's own records, mirrors them in PackInstalleds, and makes
+// a RunnerConfig for each pack that differs. It writes nothing to the cluster.
+package packs
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
+	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/env"
+)
+
+type reconciler struct{ *env.Env }
+
+// Setup adds the reconcilers of clusters' packs and of PackDeliveries to a manager.
+func Setup(m manager.Manager, e *env.Env) error {
+	r, d := &reconciler{e}, &deliveries{e}
+	ofCluster, beside := handler.EnqueueRequestsFromMapFunc(clusterOf), handler.EnqueueRequestsFromMapFunc(r.clustersBeside)
+	edited, moved := builder.WithPredicates(predicate.GenerationChangedPredicate{}), builder.WithPredicates(predicate.Funcs{UpdateFunc: clusterMoved})
+	return errors.Join(
+		builder.ControllerManagedBy(m).Named("packs").WithOptions(env.ControllerOptions(e.Concurrency)).For(&v1alpha1.TalosCluster{}, moved).
+			Watches(&packsv1.PackDelivery{}, beside, edited).Watches(&packsv1.ClusterPack{}, beside).
+			Watches(&packsv1.PackInstalled{}, ofCluster, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+			Watches(&v1alpha1.RunnerConfig{}, ofCluster, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
+			Watches(&v1alpha1.DriftSignal{}, ofCluster).
+			Complete(e.Metrics.Measure("packs", r)),
+		builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).For(&packsv1.PackDelivery{}, edited).
+			Watches(&packsv1.PackInstalled{}, handler.EnqueueRequestsFromMapFunc(d.beside)).Watches(&packsv1.ClusterPack{}, handler.EnqueueRequestsFromMapFunc(d.beside)).
+			Watches(&v1alpha1.TalosCluster{}, handler.EnqueueRequestsFromMapFunc(d.beside), moved).
+			Complete(e.Metrics.Measure("packdelivery", d)),
+	)
+}
+
+func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()[v1alpha1.ClusterLabel]}}}
+}
+
+// clustersBeside returns those in an object's namespace, or all for one that has none.
+func (r *reconciler) clustersBeside(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	var all v1alpha1.TalosClusterList
+	// Each that has packs looks again by itself, too.
+	_ = r.Cache.List(ctx, &all, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
+	}
+	return requests
+}
+
+func clusterMoved(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*v1alpha1.TalosCluster)
+	after, _ := e.ObjectNew.(*v1alpha1.TalosCluster)
+	return before.Generation != after.Generation || (predicate.LabelChangedPredicate{}).Update(e) ||
+		before.Status.Phase != after.Status.Phase || awaitsCNI(before) != awaitsCNI(after) || isOurs(before) != isOurs(after)
+}
+
+func runMoved(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*v1alpha1.RunnerConfig)
+	after, _ := e.ObjectNew.(*v1alpha1.RunnerConfig)
+	return after.Spec.Pack != nil && *condition.Of(before.Status.Conditions) != *condition.Of(after.Status.Conditions)
+}
+
+func awaitsCNI(tc *v1alpha1.TalosCluster) bool {
+	return meta.IsStatusConditionTrue(tc.Status.Conditions, v1alpha1.ConditionCNIPending)
+}
+
+// isOurs reports whether a cluster's journal was last seen to name this object as its manager.
+func isOurs(tc *v1alpha1.TalosCluster) bool {
+	return tc.Status.Manager != "" && condition.Of(tc.Status.Conditions).Reason != string(plan.ReasonManagedElsewhere)
+}
