@@ -26,10 +26,12 @@ type decoder struct {
 	file     string
 	problems diag.List
 	schemas  map[reflect.Type]*schema
+	// spec is where a misplaced field is looked for. By default it is a TalosCluster's.
+	spec reflect.Type
 }
 
-func decode(file string, root *yaml.Node) (*source, diag.List) {
-	d := &decoder{
+func newDecoder(file string) *decoder {
+	return &decoder{
 		source: &source{
 			file:       file,
 			fields:     map[diag.Path]position{},
@@ -38,6 +40,10 @@ func decode(file string, root *yaml.Node) (*source, diag.List) {
 		},
 		file: file, schemas: map[reflect.Type]*schema{},
 	}
+}
+
+func decode(file string, root *yaml.Node) (*source, diag.List) {
+	d := newDecoder(file)
 	d.value("", root.Line, root, reflect.ValueOf(&d.cluster).Elem())
 	return d.source, d.problems
 }
@@ -50,6 +56,10 @@ func (d *decoder) value(field diag.Path, line int, n *yaml.Node, out reflect.Val
 			d.mismatch(field, n, "a number or a percentage", `Write one such as 2 or "25%".`)
 		}
 		*either = intstr.Parse(n.Value)
+		return
+	}
+	if raw, ok := reflect.TypeAssert[*yaml.Node](out.Addr()); ok {
+		*raw = *yamldoc.Expand(n)
 		return
 	}
 	// Other types that decode themselves are the timestamps and field sets that an

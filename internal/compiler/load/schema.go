@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 
@@ -66,7 +67,7 @@ func (d *decoder) home(name string) (diag.Path, bool) {
 		path diag.Path
 		t    reflect.Type
 	}
-	for queue := []place{{"spec", reflect.TypeFor[v1alpha1.TalosClusterSpec]()}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []place{{"spec", cmp.Or(d.spec, reflect.TypeFor[v1alpha1.TalosClusterSpec]())}}; len(queue) > 0; queue = queue[1:] {
 		switch p := queue[0]; p.t.Kind() {
 		case reflect.Pointer:
 			queue = append(queue, place{p.path, p.t.Elem()})

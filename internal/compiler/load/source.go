@@ -105,8 +105,12 @@ func (l *loader) isCluster(path string, root *yaml.Node) bool {
 }
 
 func (l *loader) checkType(path string, root *yaml.Node, kind string) {
+	l.problems.Add(checkType(path, root, v1alpha1.APIVersion, kind)...)
+}
+
+func checkType(path string, root *yaml.Node, apiVersion, kind string) (problems diag.List) {
 	for _, f := range []struct{ name, got, want string }{
-		{"apiVersion", yamldoc.Text(root, "apiVersion"), v1alpha1.APIVersion},
+		{"apiVersion", yamldoc.Text(root, "apiVersion"), apiVersion},
 		{"kind", yamldoc.Text(root, "kind"), kind},
 	} {
 		d := diag.Errorf(diag.Path(f.name), "required").WithFix("Write %s: %s.", f.name, f.want).At(path, root.Line)
@@ -114,9 +118,10 @@ func (l *loader) checkType(path string, root *yaml.Node, kind string) {
 			d.Message, d.Line = fmt.Sprintf("unknown value %q", f.got), key.Line
 		}
 		if f.got != f.want {
-			l.problems.Add(d)
+			problems.Add(d)
 		}
 	}
+	return problems
 }
 
 // resolve returns the path of a file that the cluster file refers to.
