@@ -53,7 +53,12 @@ func Parse(data []byte) ([]*unstructured.Unstructured, error) {
 
 func documents(data []byte) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		reader := stream.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
+		// Without its newline, a last line that just fills the reader's buffer would be lost.
+		text := io.Reader(bytes.NewReader(data))
+		if len(data) > 0 && data[len(data)-1] != '\n' {
+			text = io.MultiReader(text, strings.NewReader("\n"))
+		}
+		reader := stream.NewYAMLReader(bufio.NewReader(text))
 		for {
 			document, err := reader.Read()
 			if errors.Is(err, io.EOF) || !yield(document, err) || err != nil {

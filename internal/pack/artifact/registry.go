@@ -40,6 +40,26 @@ func (a *Artifact) push(ctx context.Context, repository string, auth Auth) error
 	return pusher.Put(ctx, target.Tag(a.version), rawManifest(a.manifest))
 }
 
+// Conflict returns the digest of another artifact that has this one's version
+// as its tag, or "". A registry that does not say counts as having none.
+func (a *Artifact) Conflict(ctx context.Context, repository string, auth Auth) string {
+	target, err := oci.ParseRepository(repository)
+	if err != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, oci.Timeout)
+	defer cancel()
+
+	reader, err := oci.NewReader(ctx, target, auth.resolver())
+	if err != nil {
+		return ""
+	}
+	if tagged, err := reader.Manifest(ctx, a.version, MaxManifestSize); err == nil && oci.Digest(tagged) != a.Digest() {
+		return oci.Digest(tagged)
+	}
+	return ""
+}
+
 type rawManifest []byte
 
 func (m rawManifest) RawManifest() ([]byte, error)      { return m, nil }
