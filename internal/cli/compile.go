@@ -24,6 +24,6 @@ or to a directory. It applies nothing, and only maintenance contacts a cluster.`
 			return usagef("cannot compile %q: the choices are %s", args[0], strings.Join(names, ", "))
 		},
 	}
-	cmd.AddCommand(a.compileBootstrapCommand(), a.compileLaunchCommand(), a.compileEnableCommand(), a.compileMaintenanceCommand())
+	cmd.AddCommand(a.compileBootstrapCommand(), a.compileLaunchCommand(), a.compileEnableCommand(), a.compileMaintenanceCommand(), a.compilePackBuildCommand())
 	return cmd
 }

@@ -76,6 +76,16 @@ var rules = []struct {
 		deny: slices.Concat(adapters, patterns{"internal/engine/run/...", "internal/engine/observe/..."}), transitive: true,
 	},
 	{name: "one package links SOPS", in: ours, except: patterns{"internal/compiler/sops"}, deny: patterns{"github.com/getsops/..."}},
+	{name: "one package links Helm", in: ours, except: patterns{"internal/compiler/helm"}, deny: patterns{"helm.sh/..."}},
+	{
+		name: "Helm is linked only to render", in: patterns{"internal/compiler/helm"}, transitive: true,
+		deny: patterns{"helm.sh/helm/v4/pkg/action", "helm.sh/helm/v4/pkg/kube", "helm.sh/helm/v4/pkg/getter", "helm.sh/helm/v4/pkg/registry"},
+	},
+	{name: "one package links Kustomize", in: ours, except: patterns{"internal/compiler/kustomize"}, deny: patterns{"sigs.k8s.io/kustomize/..."}},
+	{
+		name: "the format of a pack links no compiler", in: patterns{"internal/pack/artifact"}, transitive: true,
+		deny: patterns{"internal/compiler/...", "helm.sh/...", "sigs.k8s.io/kustomize/..."},
+	},
 	{
 		name: "one package links the S3 client", in: ours, except: patterns{"internal/store/s3", "internal/store/storetest"},
 		deny: patterns{"github.com/minio/...", "github.com/aws/..."},
@@ -102,7 +112,7 @@ var rules = []struct {
 		deny: slices.Concat(ours, patterns{"github.com/...", "google.golang.org/...", "k8s.io/..."}),
 	},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
-	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest"}, transitive: true},
+	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest", "internal/pack/registrytest"}, transitive: true},
 }
 
 func TestImportRules(t *testing.T) {
