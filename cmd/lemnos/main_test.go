@@ -65,6 +65,7 @@ func TestOffline(t *testing.T) {
 			"age-keygen":  ageKeygen,
 			"certificate": certificate,
 			"replace":     replace,
+			"registry":    registry(t),
 		},
 	})
 }

@@ -61,6 +61,7 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("who writes requests", func(t *testing.T) { c.try(t, requestWrites()) })
 	t.Run("requests of schedules", func(t *testing.T) { c.try(t, scheduledRequests()) })
 	t.Run("the rules of the definitions", func(t *testing.T) { c.try(t, definitionRules()) })
+	t.Run("the rules of ClusterPacks", func(t *testing.T) { testClusterPackRules(t, c) })
 }
 
 func TestHelmInstall(t *testing.T) {

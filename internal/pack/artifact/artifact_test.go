@@ -2,13 +2,17 @@ package artifact_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
@@ -177,5 +181,17 @@ func TestPullRefusesWhatWasAltered(t *testing.T) {
 			_, err := artifact.Pull(t.Context(), repository, a.Digest(), artifact.Auth{})
 			wantRefusal(t, err, test.want)
 		})
+	}
+}
+
+func TestASilentRegistryIsNoRefusal(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+
+	_, err := artifact.Pull(ctx, server.Listener.Addr().String()+"/packs/web", "sha256:"+strings.Repeat("0", 64), artifact.Auth{})
+	if err == nil || errors.Is(err, artifact.ErrRefused) || !strings.Contains(err.Error(), "deadline exceeded") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,0 +1,3 @@
+replicas: 2
+global: {team: edge}
+settings: {layered: first, first: 1000000}

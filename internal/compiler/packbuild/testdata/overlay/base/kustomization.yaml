@@ -1,0 +1,4 @@
+resources: [app.yaml]
+configMapGenerator:
+  - name: settings
+    literals: [mode=base]

@@ -1,0 +1,2 @@
+settings: {layered: second}
+extra: {enabled: false}
