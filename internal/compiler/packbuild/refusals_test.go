@@ -23,7 +23,7 @@ func TestABadFile(t *testing.T) {
 		{"two documents", head + manifests + "---\n" + head, ":9: error: a second document"},
 		{"another kind", edit("PackBuild", "TalosCluster"), `:2: error: kind: unknown value "TalosCluster"`},
 		{"another group", edit("packs.", ""), ":1: error: apiVersion: unknown value"},
-		{"a misspelt field", edit("version: 1.10", "verison: 1.10"), ":5: error: spec.verison: unknown field\n  fix: Did you mean \"version\"?"},
+		{"a misspelt field", edit("version: 1.10", "vrsion: 1.10"), ":5: error: spec.vrsion: unknown field\n  fix: Did you mean \"version\"?"},
 		{"a misplaced field", head + manifests + "  releaseName: a", "a field of that name under spec.helm."},
 		{"a field set twice", head + manifests + manifests, ":8: error: spec.manifests: set twice"},
 		{"the wrong type", head + manifests + "  createNamespace: true\n  namespace: a", ":8: error: spec.createNamespace: expected a mapping"},

@@ -28,11 +28,11 @@ func configMaps(n int, rest string) string {
 }
 
 func aliasBomb() string {
-	bomb := "a0: &a0 [a, a]"
+	var bomb strings.Builder
 	for i := range 40 {
-		bomb += fmt.Sprintf(", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
+		fmt.Fprintf(&bomb, ", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
 	}
-	return configMap("a", bomb)
+	return configMap("a", "a0: &a0 [a, a]"+bomb.String())
 }
 
 // forge writes a layout whose digests are all right, whatever it holds.
