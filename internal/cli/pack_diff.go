@@ -117,7 +117,7 @@ func (d *packDiff) text() string {
 	for _, object := range d.Objects {
 		lines = append(lines, fmt.Sprintf("%s is %s", object.Object, object.Change))
 		for _, field := range object.Fields {
-			lines = append(lines, "  "+field.String())
+			lines = append(lines, "  "+field.Line())
 		}
 	}
 	// Others wrote the pack, and it must not steer the terminal.
