@@ -41,7 +41,7 @@ func (c *Client) readEtcd(ctx context.Context, s *session, m *facts.Machine) err
 func (c *Client) lookAtEtcd(ctx context.Context, s *session, address netip.Addr) *facts.Machine {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	m := &facts.Machine{Address: address, State: facts.Configured, Problem: "these credentials may read only etcd"}
+	m := &facts.Machine{Address: address, State: facts.Configured, EtcdOnly: true, Problem: "these credentials may read only etcd"}
 	if c.readMember(ctx, s, m); m.Etcd.ID != 0 {
 		m.ControlPlane, m.Etcd.Data = true, facts.DataPresent
 	}

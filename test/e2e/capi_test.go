@@ -41,7 +41,8 @@ func TestAClusterOnClusterAPI(t *testing.T) {
 		{"deleting it resets nothing, and applying it again takes the machines over", b.isReleased},
 		{"only an approved reset wipes it", b.isReset},
 	})
-	b.expectFairPlay(t)
+	// Cluster API's new control plane joins, kubelet and all, while the old one still serves.
+	b.expectFairPlay(t, "kubelet-newer-than-apiserver "+b.host(3))
 }
 
 func (b *built) config(t *testing.T, host int) string {

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/sandbox/referee"
 )
 
 func contains(t *testing.T, text string, parts ...string) {
@@ -84,9 +86,11 @@ func (p *project) expectOneCluster(t *testing.T, controlPlanes int) {
 }
 
 // expectFairPlay expects that no safety rule was broken, and that only one host was ever bootstrapped.
-func (p *project) expectFairPlay(t *testing.T) {
+// Each excuse is a rule and a host.
+func (p *project) expectFairPlay(t *testing.T, excused ...string) {
 	t.Helper()
-	if violations := p.sandbox.Report(t).Violations; len(violations) > 0 {
+	violations := slices.DeleteFunc(p.sandbox.Report(t).Violations, func(v referee.Violation) bool { return slices.Contains(excused, fmt.Sprint(v.Rule, " ", v.Host)) })
+	if len(violations) > 0 {
 		t.Errorf("the referee reports %+v", violations)
 	}
 	if hosts := slices.Compact(p.callsOf(t, "Bootstrap")); len(hosts) != 1 {

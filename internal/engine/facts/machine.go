@@ -75,6 +75,8 @@ type Machine struct {
 	Etcd Etcd
 	// StaticPods are the control plane pods that Talos wants running.
 	StaticPods []StaticPod
+	// EtcdOnly is set if the credentials may read nothing else, not even its identity.
+	EtcdOnly bool
 }
 
 // System is the operating system that a machine runs.

@@ -99,6 +99,9 @@ func (v *view) identify(n *node, m *facts.Machine) *Blocker {
 
 	// The spec's word settles it, which is how a machine is replaced on purpose.
 	switch {
+	// It has the cluster's CA, and such credentials can only take a snapshot.
+	case m.EtcdOnly:
+		return nil
 	case n.UUID != "" && n.UUID != m.Identity.UUID:
 		return wrong("the spec says UUID " + n.UUID).fix("Correct the node's address or its uuid.")
 	case n.MAC != "" && !slices.Contains(m.Identity.MACs, n.MAC):
