@@ -19,6 +19,7 @@ require (
 	github.com/cosi-project/runtime v1.12.0
 	github.com/distribution/distribution/v3 v3.1.2
 	github.com/evanphx/json-patch v5.9.11+incompatible
+	github.com/fluxcd/cli-utils v1.2.2
 	github.com/getsops/sops/v3 v3.13.3
 	github.com/go-logr/logr v1.4.4
 	github.com/gofrs/flock v0.13.2
