@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"lemnos.dev/lemnos/internal/engine/facts"
-	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/engine/gate"
+	"lemnos.dev/lemnos/internal/pack/install"
 	"lemnos.dev/lemnos/internal/version"
 )
 

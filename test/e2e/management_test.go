@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
+	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/testtool"
 )
@@ -240,9 +241,10 @@ func (m *management) dump(t testing.TB) {
 		rosters  v1alpha1.RosterList
 		pools    v1alpha1.NodePoolList
 		infras   infrav1.LemnosMachineList
+		packs    packsv1.PackInstalledList
 	)
 	// The test's own context has ended.
-	for _, list := range []client.ObjectList{&clusters, &runs, &hosts, &rosters, &pools, &infras} {
+	for _, list := range []client.ObjectList{&clusters, &runs, &hosts, &rosters, &pools, &infras, &packs} {
 		_ = m.List(context.WithoutCancel(t.Context()), list)
 	}
 	for _, tc := range clusters.Items {
@@ -258,6 +260,9 @@ func (m *management) dump(t testing.TB) {
 		for _, r := range all.Items {
 			t.Logf("%s %s: %v", r.GetKind(), r.GetName(), r.Object["status"])
 		}
+	}
+	for _, pi := range packs.Items {
+		t.Logf("pack %s: %+v", pi.Name, pi.Status)
 	}
 	for _, np := range pools.Items {
 		t.Logf("pool %s: %+v", np.Name, np.Status)

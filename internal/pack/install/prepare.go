@@ -48,7 +48,9 @@ func prepare(ctx context.Context, c Cluster, p artifact.Pack) (members []*member
 		}
 		seen[ref.ID()], members = true, append(members, &member{Item: pack.Item{Ref: ref}, want: want, stage: stageOf(ref)})
 	}
-	slices.SortStableFunc(members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(rank(a.Ref), rank(b.Ref))) })
+	slices.SortStableFunc(members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(rank(a.Ref), rank(b.Ref)))
+	})
 	return members, nil
 }
 
