@@ -77,7 +77,7 @@ func install(t testing.TB, kubeconfig string, flags ...string) *management {
 func (m *management) as(t testing.TB, user string) client.Client {
 	t.Helper()
 	kinds, config := runtime.NewScheme(), rest.CopyConfig(m.config)
-	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), infrav1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
+	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), infrav1.AddToScheme(kinds), packsv1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
 	config.Impersonate.UserName = user
 	c, err := client.New(config, client.Options{Scheme: kinds})
 	check(t, err)

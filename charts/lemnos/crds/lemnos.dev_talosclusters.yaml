@@ -2216,8 +2216,8 @@ spec:
                 type: string
               drift:
                 description: |-
-                  Drift is what the operator does about a machine that somebody else has
-                  changed. With report, the default, it leaves that machine alone. With
+                  Drift is what the operator does about a machine or a pack that somebody else has
+                  changed. With report, the default, it leaves that alone. With
                   correct it undoes the change, up to three times in an hour, and never by a downgrade.
                 enum:
                 - report
