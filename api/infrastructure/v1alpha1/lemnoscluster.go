@@ -50,6 +50,10 @@ type LemnosClusterSpec struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	FailureDomains []string `json:"failureDomains,omitempty"`
 
+	// WipeInstallDisks stands for the wipeInstallDisk of each machine, and can be withdrawn.
+	// +optional
+	WipeInstallDisks bool `json:"wipeInstallDisks,omitempty"`
+
 	// HostLimits is how many Hosts each pool may have before it is given no more. A pool
 	// is controlplane, or else a Machine's label lemnos.dev/pool or its MachineDeployment.
 	// +optional

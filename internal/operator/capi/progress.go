@@ -53,6 +53,9 @@ func (g *Group) MayDip() bool {
 	return most != nil && most.String() != "0"
 }
 
+// isStuck reports whether a machine gets no further without a person.
+func (m Machine) isStuck() bool { return condition.Of(m.Infra.Status.Conditions).IsStalled() }
+
 func (m Machine) isHeld() bool { return has(m.Annotations, HoldAnnotation) }
 
 // Progress returns what Cluster API has yet to do for a group, or nil if that is nothing.
@@ -64,7 +67,7 @@ func (g *Group) Progress() *condition.State {
 		}
 		return condition.Waiting(v1alpha1.ReasonWaitingForMachines, "The pool %s is to have %d machines. %s", g.Pool, g.Size, fmt.Sprintf(format, args...))
 	}
-	if m := g.first(func(m Machine) bool { return condition.Of(m.Infra.Status.Conditions).IsStalled() }); m != nil {
+	if m := g.first(Machine.isStuck); m != nil {
 		state := condition.Of(m.Infra.Status.Conditions)
 		return condition.Stalled(state.Reason, "%s: %s", m.Name, state.Message)
 	}
@@ -102,9 +105,13 @@ func (g *Group) IsShort() bool {
 // HalfWay says what would be left half done if Cluster API stopped now, if anything.
 func (s *State) HalfWay() string {
 	for _, g := range s.Groups {
-		switch m, hosts := g.first(func(m Machine) bool { return m.IsLeaving() && !m.isHeld() || m.HasHost() && !m.HasJoined() }), g.count(Machine.HasHost); {
+		switch m, hosts := g.first(func(m Machine) bool {
+			return !m.isStuck() && (m.IsLeaving() && !m.isHeld() || m.HasHost() && !m.HasJoined())
+		}), g.count(Machine.HasHost); {
 		case m != nil:
 			return "the machine " + m.Name
+		// Waiting would not end.
+		case g.first(Machine.isStuck) != nil:
 		case hosts < g.Size && g.first(Machine.IsStarved) == nil:
 			return "the next machine of the pool " + g.Pool
 		case hosts > g.Size && g.count(g.IsOutdated) > 0 && !g.MayDip():
@@ -116,7 +123,9 @@ func (s *State) HalfWay() string {
 
 // inProgress says what Cluster API is at, or is about to be at, if anything.
 func (s *State) inProgress() string {
-	i := slices.IndexFunc(s.Groups, func(g *Group) bool { return g.count(g.IsOutdated) > 0 && g.first(Machine.IsStarved) == nil })
+	i := slices.IndexFunc(s.Groups, func(g *Group) bool {
+		return g.count(g.IsOutdated) > 0 && g.first(Machine.IsStarved) == nil && g.first(Machine.isStuck) == nil
+	})
 	if what := s.HalfWay(); what != "" || i < 0 || s.IsPaused() {
 		return what
 	}
@@ -129,7 +138,7 @@ func Await(ctx context.Context, c client.Client, tc *v1alpha1.TalosCluster, o v1
 		return nil, nil
 	}
 	s, err := Read(ctx, c, tc)
-	if err != nil || s.inProgress() == "" {
+	if err != nil || s.inProgress() == "" || s.IsPaused() && !o.Disrupts() {
 		return nil, err
 	}
 	return condition.Waiting(v1alpha1.ReasonRollingOut, "It waits for Cluster API, which is at work on %s.", s.inProgress()), nil

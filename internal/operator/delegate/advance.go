@@ -19,7 +19,9 @@ func (t *Target) Advance(ctx context.Context, steps []v1alpha1.RunStep) (results
 	changes, _ := t.changes(len(steps) > 0 && steps[0].Action == string(Adopt))
 	for _, s := range steps {
 		i, state := slices.IndexFunc(changes, func(c change) bool { return c.ID == s.ID }), t.outcome(s)
-		if i >= 0 {
+		if earlier := t.rollingBefore(s); i >= 0 && earlier != nil {
+			state = earlier
+		} else if i >= 0 {
 			if state, err = t.ask(ctx, changes[i]); err != nil {
 				return nil, nil, err
 			}
@@ -37,6 +39,20 @@ func (t *Target) Advance(ctx context.Context, steps []v1alpha1.RunStep) (results
 		awaited = condition.Stalled(v1alpha1.ReasonPaused, "Somebody has paused the Cluster %s/%s.", t.State.Cluster.Namespace, t.tc.Name)
 	}
 	return results, awaited, nil
+}
+
+// rollingBefore returns what is left of a rollout that comes before a step's. An earlier run may have
+// asked for it, and a config that fails there must not go on to the next pool.
+func (t *Target) rollingBefore(s v1alpha1.RunStep) *condition.State {
+	for _, p := range t.pools {
+		if s.Action != string(ReplacePool) || p.Name == poolOf(s) {
+			break
+		}
+		if p.live.Exists() && slices.ContainsFunc(p.live.Machines, p.live.IsOutdated) {
+			return p.live.Progress()
+		}
+	}
+	return nil
 }
 
 func (t *Target) ask(ctx context.Context, c change) (*condition.State, error) {

@@ -47,12 +47,15 @@ func (t *Target) search(ctx context.Context, shelf *hosts.Shelf) (found, error) 
 		addresses[i] = hosts.Address(host)
 	}
 
-	all, members := found{}, 0
+	all, members, silent := found{}, 0, ""
 	for i, m := range sight.Look(ctx, addresses...) {
 		host := candidates[i]
 		if m.State == facts.Unreachable && shelf.Has(host) {
 			return nil, condition.Waiting(string(plan.ReasonUnreachable), "The Host %s is this cluster's, and does not answer. Bring it up, or delete it.", host.Name)
 		} else if m.State != facts.Configured {
+			if m.State == facts.Unreachable && slices.Contains(shelf.Unclaimed(t.pools[0].settings.HostSelector), host) {
+				silent = host.Name
+			}
 			continue
 		}
 		n := slices.IndexFunc(t.pools, func(p *pool) bool { return hasRevision(m.Config, capi.Revision(p.template)) })
@@ -62,7 +65,17 @@ func (t *Target) search(ctx context.Context, shelf *hosts.Shelf) (found, error) 
 		}
 		all[t.pools[n].Name], members = append(all[t.pools[n].Name], host), max(members, len(m.Etcd.Members))
 	}
+	if len(all) == 0 && silent != "" && t.mayHaveExisted() {
+		return nil, condition.Waiting(string(plan.ReasonUnreachable), "The Host %s does not answer, and may be a control plane of this cluster from before. "+
+			"Bring it up, delete it, or add %q to spec.allow.", silent, plan.AllowNewCluster)
+	}
 	return all, t.checkFound(ctx, all, members)
+}
+
+// mayHaveExisted reports whether the secrets come from elsewhere, as on a rebuilt management cluster.
+func (t *Target) mayHaveExisted() bool {
+	source := t.tc.Spec.Secrets
+	return source != nil && source.SecretRef != nil && !slices.Contains(t.tc.Spec.Allow, string(plan.AllowNewCluster))
 }
 
 func hasRevision(config *machineconfig.Config, revision string) bool {

@@ -78,7 +78,9 @@ func (t *Target) keepSecrets(ctx context.Context) error {
 
 func (t *Target) keepInfra(ctx context.Context) error {
 	endpoint := t.State.Cluster.Spec.ControlPlaneEndpoint
+	always, _ := plan.Standing(t.Cluster().Allow)
 	change := func(lc *infrav1.LemnosCluster) {
+		lc.Spec.WipeInstallDisks = slices.Contains(always, plan.Allowance{What: plan.AllowWipe})
 		lc.Spec.ControlPlaneEndpoint, lc.Spec.FailureDomains = infrav1.Endpoint{Host: endpoint.Host, Port: endpoint.Port}, t.tc.Spec.CAPI.FailureDomains
 	}
 	if t.Infra != nil {

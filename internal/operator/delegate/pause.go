@@ -30,11 +30,12 @@ func Pause(ctx context.Context, c client.Client, s *capi.State, why string, atOn
 	switch {
 	case err != nil:
 		return "", err
-	case why == "" || atOnce:
+	// What has been asked for since the pause waits for its end.
+	case why == "" || atOnce || s.IsPaused():
 	case s.HalfWay() != "":
 		awaited, why = s.HalfWay(), ""
 	// What was read is from before the brakes were on.
-	case !braked && !s.IsPaused():
+	case !braked:
 		awaited, why = "its last step", ""
 	}
 	return awaited, edit(ctx, c, s.Cluster, func(cluster *clusterv1.Cluster) {

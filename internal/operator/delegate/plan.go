@@ -125,8 +125,10 @@ func (t *Target) unfitControlPlane(cp *pool) *plan.Blocker {
 	block := func(reason plan.Reason, format string, args ...any) *plan.Blocker {
 		return &plan.Blocker{Reason: reason, Detail: fmt.Sprintf(format, args...), Fix: "Move one minor at a time, and only forwards."}
 	}
-	if has, err := version.Parse(cp.live.Annotations[talosAnnotation]); err == nil && (cp.talos.Minor > has.Minor+1 || cp.talos.Minor < has.Minor) {
-		return block(plan.ReasonUnsupportedVersion, "The control planes have Talos %s, whose etcd may not work with that of %s.", has, cp.talos)
+	for _, has := range runningTalos(cp.live) {
+		if cp.talos.Minor > has.Minor+1 || cp.talos.Minor < has.Minor {
+			return block(plan.ReasonUnsupportedVersion, "The control planes have Talos %s, whose etcd may not work with that of %s.", has, cp.talos)
+		}
 	}
 	for _, g := range t.Groups {
 		for _, m := range g.Machines {
@@ -141,6 +143,21 @@ func (t *Target) unfitControlPlane(cp *pool) *plan.Blocker {
 		}
 	}
 	return nil
+}
+
+// runningTalos returns the versions that a group's Nodes report or, if none does, the one that it was given.
+func runningTalos(g *capi.Group) (all []version.Version) {
+	for _, m := range g.Machines {
+		if info := m.Status.NodeInfo; info != nil {
+			if has, err := version.Parse(strings.TrimSuffix(strings.TrimPrefix(info.OSImage, "Talos ("), ")")); err == nil {
+				all = append(all, has)
+			}
+		}
+	}
+	if given, err := version.Parse(g.Annotations[talosAnnotation]); err == nil && len(all) == 0 {
+		return []version.Version{given}
+	}
+	return all
 }
 
 func (t *Target) creation(p *pool, adopts bool) change {

@@ -170,8 +170,7 @@ func (t *Target) describe(p *pool, specimens *desired.Specimens) error {
 		return condition.Stalled(v1alpha1.ReasonInvalidSpec, "%s: with capi, a pool's machines share one template, so no patch can use a node's name or address.", p.Sample.Field)
 	}
 
-	always, _ := plan.Standing(t.Cluster().Allow)
-	p.secret, p.settings = carried[0].Secret, infrav1.MachineSettings{HostSelector: p.Source.Hosts.Selector, WipeInstallDisk: slices.Contains(always, plan.Allowance{What: plan.AllowWipe})}
+	p.secret, p.settings = carried[0].Secret, infrav1.MachineSettings{HostSelector: p.Source.Hosts.Selector}
 	p.config = capi.Config{GenerateType: string(p.Sample.Role), TalosVersion: t.Cluster().Contract.MinorString(), Patches: carried[0].Patches}
 	p.config.Hostname.Source = "MachineName"
 

@@ -120,14 +120,19 @@ func (t *turn) accept(ctx context.Context, host *v1alpha1.Host) (*v1alpha1.Host,
 	return host, m, nil
 }
 
+func (t *turn) readInfra(ctx context.Context) (err error) {
+	if ref := t.cluster.Spec.InfrastructureRef; ref.Kind == infrav1.ClusterKind {
+		_, err = t.find(ctx, t.lm.Namespace, ref.Name, &t.infra)
+	}
+	return err
+}
+
+// checkLimit reads the limits anew, since a pause relies on no Host being claimed after they are set.
 func (t *turn) checkLimit(ctx context.Context) error {
-	var lc infrav1.LemnosCluster
-	if ref := t.cluster.Spec.InfrastructureRef; ref.Kind != infrav1.ClusterKind {
-		return nil
-	} else if _, err := t.find(ctx, t.lm.Namespace, ref.Name, &lc); err != nil {
+	if err := t.readInfra(ctx); err != nil {
 		return err
 	}
-	limit, limited := lc.Spec.HostLimits[t.pool()]
+	limit, limited := t.infra.Spec.HostLimits[t.pool()]
 	if !limited {
 		return nil
 	}

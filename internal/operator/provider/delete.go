@@ -51,10 +51,18 @@ func (t *turn) giveBack(ctx context.Context) (*condition.State, error) {
 	return t.wipe(ctx, t.look(ctx))
 }
 
-// wasDrained also holds if somebody has asked for no drain.
+// wasDrained goes by the wait for volumes, which begins only once the drain has ended. Whoever turns either off is taken at their word.
 func (t *turn) wasDrained() bool {
-	deletion := t.machine.Status.Deletion
-	return deletion != nil && !deletion.NodeDrainStartTime.IsZero() || metav1.HasAnnotation(t.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation)
+	switch deletion, m := t.machine.Status.Deletion, t.machine.ObjectMeta; {
+	case metav1.HasAnnotation(m, clusterv1.ExcludeNodeDrainingAnnotation):
+		return true
+	case deletion == nil:
+		return false
+	case metav1.HasAnnotation(m, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation):
+		return !deletion.NodeDrainStartTime.IsZero()
+	default:
+		return !deletion.WaitForNodeVolumeDetachStartTime.IsZero()
+	}
 }
 
 func (t *turn) wipe(ctx context.Context, m *facts.Machine) (*condition.State, error) {

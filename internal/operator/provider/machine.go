@@ -22,6 +22,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/operator/hosts"
 )
 
 // turn is one reconciliation of one LemnosMachine. Each stage fills in its fields.
@@ -32,6 +33,8 @@ type turn struct {
 	// machine and cluster have no name if they do not exist.
 	machine clusterv1.Machine
 	cluster clusterv1.Cluster
+	// infra is read only for a machine that has yet to run.
+	infra infrav1.LemnosCluster
 
 	// config is nil once it is no longer needed.
 	config  *machineconfig.Config
@@ -160,6 +163,10 @@ func addressOf(r *infrav1.Record) netip.Addr {
 // look returns the machine's server. Any other that answers in its place counts as foreign.
 func (t *turn) look(ctx context.Context) *facts.Machine {
 	r := t.lm.Spec.Record
+	// Whoever may edit the machine can write its record, and only the Host is known to be theirs.
+	if t.host == nil || addressOf(r) != hosts.Address(t.host) {
+		return &facts.Machine{Address: addressOf(r), State: facts.Foreign}
+	}
 	m := t.steward.Look(ctx, addressOf(r))[0]
 	if m.Identity.Conflicts(facts.Identity{UUID: r.UUID, MACs: r.MACs}) {
 		return &facts.Machine{Address: m.Address, State: facts.Foreign}
@@ -171,7 +178,7 @@ func (t *turn) loan(m *facts.Machine) plan.Loan {
 	initialized := t.cluster.Status.Initialization.ControlPlaneInitialized
 	return plan.Loan{
 		Name: t.lm.Name, ControlPlane: t.pool() == plan.ControlPlanePool, Machine: m, Config: t.config,
-		Formed: initialized != nil && *initialized, WipeDisk: t.lm.Spec.WipeInstallDisk,
+		Formed: initialized != nil && *initialized, WipeDisk: t.lm.Spec.WipeInstallDisk || t.infra.Spec.WipeInstallDisks,
 	}
 }
 

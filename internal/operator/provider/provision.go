@@ -42,9 +42,9 @@ func (t *turn) provision(ctx context.Context) (*condition.State, error) {
 	if t.stage() == infrav1.StageRunning && t.machine.Spec.ProviderID != "" {
 		t.publish()
 	}
-	stages := []func(context.Context) error{t.readConfig, t.readKeys, t.hold, t.claim}
+	stages := []func(context.Context) error{t.readConfig, t.readInfra, t.readKeys, t.hold, t.claim}
 	if t.stage() == infrav1.StageRunning {
-		stages = stages[1:]
+		stages = stages[2:]
 	}
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
