@@ -94,6 +94,10 @@ spec:
                   is controlplane, or else a Machine's label lemnos.dev/pool or its MachineDeployment.
                 maxProperties: 1024
                 type: object
+              wipeInstallDisks:
+                description: WipeInstallDisks stands for the wipeInstallDisk of each
+                  machine, and can be withdrawn.
+                type: boolean
             type: object
           status:
             description: Status is what the provider last saw.

@@ -103,6 +103,10 @@ spec:
                           is controlplane, or else a Machine's label lemnos.dev/pool or its MachineDeployment.
                         maxProperties: 1024
                         type: object
+                      wipeInstallDisks:
+                        description: WipeInstallDisks stands for the wipeInstallDisk
+                          of each machine, and can be withdrawn.
+                        type: boolean
                     type: object
                 type: object
             required:

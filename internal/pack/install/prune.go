@@ -3,9 +3,11 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -74,7 +76,8 @@ func pruneOrder(item pack.Item) int {
 		return 0
 	case !isBuiltIn(kind.Group):
 		return 1
-	case kind == namespaceKind:
+	// A kind that is on its way out would keep a namespace from being searched.
+	case kind == crdKind:
 		return 3 + int(Workloads)
 	}
 	return 2 + int(Workloads-stageOf(item.Ref))
@@ -145,7 +148,7 @@ func contents(ctx context.Context, c Cluster, namespace string) (string, error) 
 			continue
 		}
 		some, more, err := c.List(ctx, pack.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: namespace}, "")
-		if err != nil || more {
+		if err != nil && !errors.Is(err, ErrNoKind) && !apierrors.IsNotFound(err) || more {
 			return unknown, ctx.Err()
 		}
 		if i := slices.IndexFunc(some, isInUse); i >= 0 {
