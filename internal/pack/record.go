@@ -13,9 +13,10 @@ import (
 const (
 	// Format is the version of a Record.
 	Format = 1
-	// RecordNamespace holds the records, each a ConfigMap whose RecordLabel is the pack's name.
+	// RecordNamespace holds the records, each a ConfigMap.
 	RecordNamespace = metav1.NamespaceSystem
-	RecordLabel     = "packs.lemnos.dev/record"
+	// RecordLabel is on each of those, with the pack's name.
+	RecordLabel = "packs.lemnos.dev/record"
 	// MaxRevisions is how many a record keeps.
 	MaxRevisions = 10
 

@@ -88,11 +88,11 @@ func TestDamagedKeysAreRefusedAndNotQuoted(t *testing.T) {
 func TestTheFormatOfWhatIsSigned(t *testing.T) {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	public, _ := key.Public().(ed25519.PublicKey)
-	var message string
+	var message strings.Builder
 	for _, field := range []string{"lemnos.dev/signature/v1", "ClusterPack", "cilium", "1.0", "sha256:00", "139e3940e64b5491"} {
-		message += fmt.Sprintf("%016x%x", len(field), field)
+		fmt.Fprintf(&message, "%016x%x", len(field), field)
 	}
-	raw, err := hex.DecodeString(message)
+	raw, err := hex.DecodeString(message.String())
 	ok(t, err)
 	ok(t, signing.Trusted{public}.Verify(statement, signing.Signature{KeyID: "139e3940e64b5491", Value: ed25519.Sign(key, raw)}))
 }

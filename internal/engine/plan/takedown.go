@@ -57,6 +57,14 @@ func (v *view) takeDown(s Step, n *node) (Move, bool) {
 	}), false
 }
 
+// mayStay reports whether a drain passes over a pod.
+func (v *view) mayStay(p facts.Pod, node facts.Node) bool {
+	// A pod that tolerates the cordon is evicted once; its replacement stays.
+	// A kubelet that is gone will never confirm that a pod has stopped.
+	// A run that evicted itself would never get to the reboot.
+	return v.ownPod != "" && p.UID == v.ownPod || p.Returns && !p.Terminating && v.accepted(call.Evict{}) || p.Terminating && node.Silent
+}
+
 // drain moves the workloads off a Node. It evicts and never deletes, so a
 // disruption budget holds it for as long as the budget says.
 func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
@@ -78,12 +86,7 @@ func (v *view) drain(s Step, n *node, purpose facts.Purpose) (Move, bool) {
 		return v.send(s, n, cordon, "cordoning"), false
 	}
 
-	// A pod that tolerates the cordon is evicted once; its replacement stays.
-	// A kubelet that is gone will never confirm that a pod has stopped.
-	// A run that evicted itself would never get to the reboot.
-	pods := slices.DeleteFunc(slices.Clone(k.Pods), func(p facts.Pod) bool {
-		return v.ownPod != "" && p.UID == v.ownPod || p.Returns && !p.Terminating && v.accepted(call.Evict{}) || p.Terminating && node.Silent
-	})
+	pods := slices.DeleteFunc(slices.Clone(k.Pods), func(p facts.Pod) bool { return v.mayStay(p, node) })
 	running := slices.DeleteFunc(slices.Clone(pods), func(p facts.Pod) bool { return p.Terminating })
 
 	var obstacle *Blocker

@@ -86,7 +86,8 @@ func (s Scaler) checkCluster(ctx context.Context, name string) (string, error) {
 	ca := &corev1.Secret{}
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name + "-ca"}, ca); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("read the CA of the Cluster %s: %w", name, err)
-	} else if err != nil || !link.SameCA(ca.Data[corev1.TLSCertKey], s.CA) {
+	}
+	if !link.SameCA(ca.Data[corev1.TLSCertKey], s.CA) {
 		return fmt.Sprintf("its Cluster %[1]s has no Secret %[1]s-ca with this control plane's CA", name), nil
 	}
 	cluster, err := s.get(ctx, "Cluster", name)

@@ -118,19 +118,19 @@ func (p *pass) measure() {
 }
 
 func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
-	was := p.tc.Status.Phase
+	was, forms := p.tc.Status.Phase, p.isForming()
 	// Nothing is wrong with a cluster that only differs from its spec.
 	waitsForPerson := runs.WaitsForPerson(state) || state.Reason == string(plan.ReasonDrift) || state.Reason == string(plan.ReasonSpecBehind)
 	switch {
 	case state.IsStalled() && !waitsForPerson && (p.assigned.Unsettled() == nil || p.assigned.Unsettled().Reason != state.Reason):
 		return v1alpha1.ClusterFailed
-	case p.review == nil && p.active != nil && slices.ContainsFunc(p.active.Spec.Steps, executor.Forms):
+	case p.review == nil && forms:
 		return v1alpha1.ClusterProvisioning
 	case p.review == nil && was != "" && was != v1alpha1.ClusterFailed:
 		return was
 	case p.review == nil:
 		return v1alpha1.ClusterPending
-	case p.active != nil && !state.IsStalled() && (was == v1alpha1.ClusterProvisioning || slices.ContainsFunc(p.active.Spec.Steps, executor.Forms)):
+	case p.active != nil && !state.IsStalled() && (was == v1alpha1.ClusterProvisioning || forms):
 		return v1alpha1.ClusterProvisioning
 	// With one control plane, a reboot is an outage.
 	case serves(p.review.Status.Verdict), !p.idle && was == v1alpha1.ClusterRunning:
@@ -139,6 +139,10 @@ func (p *pass) phase(state *condition.State) v1alpha1.ClusterPhase {
 		return v1alpha1.ClusterFailed
 	}
 	return v1alpha1.ClusterPending
+}
+
+func (p *pass) isForming() bool {
+	return p.active != nil && slices.ContainsFunc(p.active.Spec.Steps, executor.Forms)
 }
 
 func serves(v plan.Verdict) bool {

@@ -65,9 +65,9 @@ func (t *turn) wasLeaving(m *v1alpha1.RosterMachine) bool {
 // isSpent reports whether a machine's VM can be deleted, or its Host released.
 func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 	record, owned := t.journal.Machines[m.Name]
-	switch reset := t.declared.ResetAt; {
-	case reset != nil:
-		return m.Site != roster.HostsSite && !t.journal.Formed && !t.live && m.RequestedAt.Before(reset) && !slices.Contains(t.declared.Spared, m.Name)
+	switch {
+	case t.declared.ResetAt != nil:
+		return t.wasReset(m)
 	// One that was claimed before the journal could be read may stand in for the real machine.
 	case m.Host != "" && owned && t.live:
 		return record.Address != addressOf(m) && !record.Identity.Same(facts.Identity{UUID: m.UUID, MACs: []string{m.MAC}})
@@ -83,6 +83,11 @@ func (t *turn) isSpent(ctx context.Context, m *v1alpha1.RosterMachine) bool {
 		return t.isWorkerSpent(ctx, m, owned)
 	}
 	return !owned && t.isOutside(ctx, m)
+}
+
+// wasReset reports whether a VM has gone with its cluster.
+func (t *turn) wasReset(m *v1alpha1.RosterMachine) bool {
+	return m.Site != roster.HostsSite && !t.journal.Formed && !t.live && m.RequestedAt.Before(t.declared.ResetAt) && !slices.Contains(t.declared.Spared, m.Name)
 }
 
 // hasFailedToStart goes by a backend's word that a VM which never ran cannot be placed.

@@ -87,7 +87,7 @@ func (t *turn) choose(ctx context.Context, shelf *hosts.Shelf) (*v1alpha1.Host, 
 		host := shelf.Named(name)
 		if host == nil {
 			return nil, nil, condition.Waiting(v1alpha1.ReasonWaitingForHosts, "There is no Host %s.", name)
-		} else if !t.holds(host) && !(shelf.Has(host) && t.isKept(host)) && !slices.Contains(shelf.Unclaimed(nil), host) {
+		} else if !t.holds(host) && (!shelf.Has(host) || !t.isKept(host)) && !slices.Contains(shelf.Unclaimed(nil), host) {
 			return nil, nil, condition.Stalled(ReasonHostTaken, "The Host %s belongs to another machine or cluster, or this namespace may not use it.", name)
 		}
 		return t.accept(ctx, host)

@@ -77,7 +77,10 @@ func (t *turn) wipe(ctx context.Context, m *facts.Machine) (*condition.State, er
 	case sent && (t.stage() == infrav1.StageWiping || m.State == facts.Maintenance):
 		return condition.Waiting(ReasonDeleting, "It waits for the Host %s to be blank.", t.host.Name), nil
 	}
+	return t.reset(ctx, m)
+}
 
+func (t *turn) reset(ctx context.Context, m *facts.Machine) (*condition.State, error) {
 	l := t.loan(m)
 	if l.ControlPlane || m.ControlPlane {
 		peers, err := t.siblings(ctx, plan.ControlPlanePool)

@@ -165,8 +165,8 @@ func (t *turn) awaitAdoption(ctx context.Context) error {
 }
 
 func (t *turn) upgrade(ctx context.Context, l plan.Loan) (*condition.State, error) {
-	waiting := func(format string, args ...any) (*condition.State, error) {
-		return condition.Waiting(ReasonProvisioning, "The Host %s came with Talos %s. %s", t.host.Name, l.Machine.System.Talos, fmt.Sprintf(format, args...)), nil
+	waiting := func(format string, args ...any) *condition.State {
+		return condition.Waiting(ReasonProvisioning, "The Host %s came with Talos %s. %s", t.host.Name, l.Machine.System.Talos, fmt.Sprintf(format, args...))
 	}
 	if l.ControlPlane {
 		t.upgrading.Lock()
@@ -179,7 +179,7 @@ func (t *turn) upgrade(ctx context.Context, l plan.Loan) (*condition.State, erro
 		for i, peer := range peers {
 			// It still votes, and is about to go down.
 			if peer.BootID != "" && peer.BootID == l.Peers[i].BootID && l.Formed {
-				return waiting("Its upgrade waits for that of %s.", peer.Address)
+				return waiting("Its upgrade waits for that of %s.", peer.Address), nil
 			}
 		}
 	}
@@ -189,9 +189,9 @@ func (t *turn) upgrade(ctx context.Context, l plan.Loan) (*condition.State, erro
 		return condition.Stalled(ReasonUpgradeFailed, "The Host %s has come back with Talos %s after its upgrade to %s. Check that image, and delete the Machine.",
 			t.host.Name, l.Machine.System.Talos, r.Installer), nil
 	case r.Installer == upgrade.Installer && t.elapsed() < upgradePatience:
-		return waiting("It is being upgraded.")
+		return waiting("It is being upgraded."), nil
 	case b != nil:
-		return waiting("Its upgrade waits. %s", b.Detail)
+		return waiting("Its upgrade waits. %s", b.Detail), nil
 	}
 	if err := t.enter(ctx, infrav1.StageConfigured, func(r *infrav1.Record) { r.Installer, r.BootID = upgrade.Installer, l.Machine.BootID }); err != nil {
 		return nil, err
@@ -199,7 +199,7 @@ func (t *turn) upgrade(ctx context.Context, l plan.Loan) (*condition.State, erro
 	if err := t.steward.Do(ctx, upgrade); errors.Is(err, call.ErrNotNow) || errors.Is(err, call.ErrRejected) {
 		return nil, errors.Join(fmt.Errorf("upgrade the Host %s: %w", t.host.Name, err), t.enter(ctx, infrav1.StageConfigured, func(r *infrav1.Record) { r.Installer, r.BootID = "", "" }))
 	}
-	return waiting("It is being upgraded.")
+	return waiting("It is being upgraded."), nil
 }
 
 // inside lets do at the cluster's Nodes.

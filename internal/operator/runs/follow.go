@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -64,7 +63,7 @@ func (t *turn) follow(ctx context.Context) (*condition.State, error) {
 		return t.start(ctx)
 	case job != nil && isFinished(job):
 		return t.end(v1alpha1.RunFailed, v1alpha1.ReasonRunFailed, "Its Job has ended, and no executor has reported a result. Check the executor's image."), nil
-	case job != nil && ptr.Deref(job.Spec.Suspend, false):
+	case isSuspended(job):
 		delete(t.words, client.ObjectKeyFromObject(t.run))
 		return condition.Waiting(v1alpha1.ReasonRunning, "Its Job %s/%s is suspended, as by a queue.", t.tenant, t.run.Name), t.tellWindow(ctx)
 	case job != nil && t.silence() > patience:
@@ -186,4 +185,8 @@ func isFinished(job *batchv1.Job) bool {
 	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
+}
+
+func isSuspended(job *batchv1.Job) bool {
+	return job != nil && job.Spec.Suspend != nil && *job.Spec.Suspend
 }

@@ -54,11 +54,11 @@ func describe(object unstructured.Unstructured) string {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &common); err != nil {
 		return err.Error()
 	}
-	line := common.Status.Phase
+	parts := []string{common.Status.Phase}
 	for _, c := range common.Status.Conditions {
 		if (c.Status == metav1.ConditionTrue) == alarms[c.Type] {
-			line += fmt.Sprintf(" [%s=%s %s %.200s]", c.Type, c.Status, c.Reason, c.Message)
+			parts = append(parts, fmt.Sprintf("[%s=%s %s %.200s]", c.Type, c.Status, c.Reason, c.Message))
 		}
 	}
-	return strings.Join(strings.Fields(line), " ")
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
