@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 )
 
@@ -71,6 +72,9 @@ func New(o Options) (*Client, error) {
 
 // resource is where the objects of one of Lemnos's kinds are.
 func resource(kind string) schema.GroupVersionResource {
+	if kind == packsv1.PackDeliveryKind {
+		return packDeliveries
+	}
 	plural, _ := meta.UnsafeGuessKindToResource(v1alpha1.GroupVersion.WithKind(kind))
 	return plural
 }

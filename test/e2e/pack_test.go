@@ -172,10 +172,8 @@ func (k *packed) deliversNowhereElse(t *testing.T) {
 	}
 	set(k.m.kubectl(t, 0, "config", "view", "--raw", "--flatten"))
 	k.deliver(t, "astray", "pack: astray-1, clusters: [test]")
-	// The manager may put the Secret right before anybody sees the error.
-	k.m.until(t, "a refusal, or a delivery to the right cluster", func(context.Context) bool {
-		status := k.pack(t, 0, "status", "-n", team)
-		return strings.Contains(status, "certificate") || strings.Contains(status, "astray 1 is installed")
+	k.m.until(t, "a refusal of that server", func(context.Context) bool {
+		return strings.Contains(k.awaitDelivery(t, "astray", packsv1.ReasonWaitingForCluster), "certificate signed by unknown authority")
 	})
 	if got := k.m.kubectl(t, 0, "get", "configmaps", "-A", "-o", "name"); strings.Contains(got, "astray") {
 		t.Errorf("the management cluster has %s", got)
@@ -206,7 +204,9 @@ func (k *packed) queues(t *testing.T) {
 }
 
 func (k *packed) removes(t *testing.T) {
-	k.drop(t, "PackDelivery/astray")
+	k.deliver(t, "astray", "pack: astray-1, clusters: [test], removal: delete")
+	k.m.kubectl(t, 0, "-n", team, "wait", "packinstalled/test.astray", "--for", "jsonpath={.spec.removal}=delete")
+	k.deliver(t, "astray", "pack: astray-1, clusters: [other], removal: keep")
 	k.awaitRemoved(t, "astray")
 	k.expectObjects(t, true, "default configmap/astray")
 
@@ -229,4 +229,13 @@ func (k *packed) removes(t *testing.T) {
 	}
 	k.expectObjects(t, false, "shared configmap/base", "app deployment/app", "default namespace/lone", "default crd/gadgets.example.com")
 	k.expectObjects(t, true, "default widget/theirs", "shared configmap/queued", "app pvc/data", "default namespace/app")
+	k.m.until(t, "the log to say what was spared", func(context.Context) bool {
+		return strings.Contains(k.m.lemnos(t, "log", "test"), "CustomResourceDefinition widgets.example.com stays")
+	})
+
+	k.deliver(t, "queued", "pack: queued-1, clusters: [test], removal: delete")
+	k.awaitDelivery(t, "queued", packsv1.ReasonInstalled)
+	k.m.kubectl(t, 0, "-n", team, "delete", "taloscluster/test")
+	k.awaitRemoved(t, "queued")
+	k.expectObjects(t, true, "shared configmap/queued")
 }

@@ -61,8 +61,15 @@ func add(log *v1alpha1.ClusterLog, talosVersion string, entry v1alpha1.LogEntry)
 
 	r := &log.Revisions[len(log.Revisions)-1]
 	// A failure that is tried again and again must not push out all else.
-	if n := len(r.Entries); n > 0 && repeats(r.Entries[n-1], entry) {
-		entry.Repeats, r.Entries = r.Entries[n-1].Repeats+1, r.Entries[:n-1]
+	for i, earlier := range slices.Backward(r.Entries) {
+		if repeats(earlier, entry) {
+			entry.Repeats, r.Entries = earlier.Repeats+1, slices.Delete(r.Entries, i, i+1)
+			break
+		}
+		// Packs run side by side, so their failures take turns.
+		if !v1alpha1.Operation(earlier.Operation).IsPack() || earlier.Result != v1alpha1.RunFailed {
+			break
+		}
 	}
 	if r.Entries = append(r.Entries, entry); len(r.Entries) > maxEntries {
 		r.Entries, r.Dropped = r.Entries[1:], r.Dropped+1

@@ -108,7 +108,7 @@ func (it *item) install(ctx context.Context) (*condition.State, error) {
 	if state := cmp.Or(it.obstacle, it.awaited()); state != nil {
 		return state, nil
 	}
-	spec.Pack.FirstCNI = w.delivery == "" && len(it.record.Revisions) == 0 && awaitsCNI(it.tc)
+	spec.Pack.FirstCNI = w.delivery == "" && len(it.record.Revisions) == 0 && it.dark
 	return it.start(ctx, spec)
 }
 
@@ -123,7 +123,7 @@ func (it *item) unreadable() *condition.State {
 
 // awaited returns the wait for a pack that must come first, or nil.
 func (it *item) awaited() *condition.State {
-	if first := it.wishes[0]; first.delivery == "" && it.wish.delivery != "" && (awaitsCNI(it.tc) || first.pack != nil && len(it.records[first.pack.Spec.Name].Revisions) == 0) {
+	if first := it.wishes[0]; first.delivery == "" && it.wish.delivery != "" && (it.dark || first.pack != nil && len(it.records[first.pack.Spec.Name].Revisions) == 0) {
 		return condition.Waiting(packsv1.ReasonWaitingForPack, "It waits for the cluster's cniPack.")
 	}
 	if it.dependsOn(it.pi.Spec.Name, it.pi.Spec.Name, map[string]bool{}) {

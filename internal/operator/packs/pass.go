@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/desired"
@@ -29,10 +31,11 @@ import (
 type pass struct {
 	*env.Env
 
-	tc        *v1alpha1.TalosCluster
-	judge     trust.Judge
-	wishes    []wish
-	installed []packsv1.PackInstalled
+	tc         *v1alpha1.TalosCluster
+	judge      trust.Judge
+	deliveries []packsv1.PackDelivery
+	wishes     []wish
+	installed  []packsv1.PackInstalled
 	// runs are the newest first.
 	runs []v1alpha1.RunnerConfig
 
@@ -41,6 +44,8 @@ type pass struct {
 	records  map[string]pack.Record
 	faults   map[string]error
 	obstacle *condition.State
+	// dark is set if the cluster waits for a CNI, and no Node is Ready.
+	dark bool
 	// again is when the next pass is due.
 	again time.Duration
 }
@@ -63,7 +68,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if len(installed.Items)+len(wishesOf(p.tc, deliveries.Items, trust.Judge{})) == 0 {
 		return reconcile.Result{}, nil
 	}
-	if err := p.read(ctx, deliveries.Items); err != nil {
+	p.deliveries = deliveries.Items
+	if err := p.read(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
 	var err error
@@ -77,7 +83,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // read takes the runs before the records, so that those never miss what a run that has ended did.
-func (p *pass) read(ctx context.Context, deliveries []packsv1.PackDelivery) (err error) {
+func (p *pass) read(ctx context.Context) (err error) {
 	// Each pack then says that nothing is trusted, and its ClusterPack why.
 	if p.judge, err = trust.NewJudge(ctx, p.Env, p.Cache); err != nil && !errors.As(err, new(*condition.State)) {
 		return err
@@ -89,7 +95,7 @@ func (p *pass) read(ctx context.Context, deliveries []packsv1.PackDelivery) (err
 	if err := errors.Join(p.Client.List(ctx, &installed, env.Of(p.tc)...), p.Client.List(ctx, &all, env.Of(p.tc)...)); err != nil {
 		return fmt.Errorf("list the cluster's packs and runs: %w", err)
 	}
-	p.wishes, p.installed, p.runs = wishesOf(p.tc, deliveries, p.judge), installed.Items, all.Items
+	p.wishes, p.installed, p.runs = wishesOf(p.tc, p.deliveries, p.judge), installed.Items, all.Items
 	slices.SortFunc(p.runs, func(a, b v1alpha1.RunnerConfig) int { return runs.Compare(&b, &a) })
 	if err := p.noteWishes(ctx); err != nil {
 		return err
@@ -115,14 +121,25 @@ func (p *pass) noteWishes(ctx context.Context) error {
 	}
 	for i := range p.installed {
 		pi := &p.installed[i]
-		if w := wishFor(p.wishes, &pi.Spec); w != nil && w.pack != nil && !equality.Semantic.DeepEqual(pi.Spec, p.specOf(w)) {
-			pi.Spec = p.specOf(w)
+		if spec := p.revised(pi.Spec); !equality.Semantic.DeepEqual(pi.Spec, spec) {
+			pi.Spec = spec
 			if err := p.Client.Update(ctx, pi); err != nil {
 				return fmt.Errorf("update the PackInstalled %s: %w", pi.Name, err)
 			}
 		}
 	}
 	return nil
+}
+
+// revised follows a delivery's removal for as long as that exists, whatever else it has come to say.
+func (p *pass) revised(spec packsv1.PackInstalledSpec) packsv1.PackInstalledSpec {
+	if w := wishFor(p.wishes, &spec); w != nil && w.pack != nil {
+		return p.specOf(w)
+	}
+	if i := slices.IndexFunc(p.deliveries, func(d packsv1.PackDelivery) bool { return d.Name == spec.Delivery }); i >= 0 {
+		spec.Removal = cmp.Or(p.deliveries[i].Spec.Removal, packsv1.RemovalKeep)
+	}
+	return spec
 }
 
 func (p *pass) specOf(w *wish) packsv1.PackInstalledSpec {
@@ -145,6 +162,10 @@ func (p *pass) look(ctx context.Context) error {
 	if err == nil {
 		defer inside.Close()
 		p.records, p.faults, err = install.Records(ctx, inside.Packs())
+	}
+	if err == nil && awaitsCNI(p.tc) {
+		k := inside.Nodes(ctx)
+		p.dark = k.Reachable && !slices.ContainsFunc(slices.Collect(maps.Values(k.Nodes)), func(n facts.Node) bool { return n.Ready })
 	}
 	switch {
 	case err != nil:

@@ -42,7 +42,7 @@ func (it *item) sortRuns(ctx context.Context) error {
 
 // runSpec has a digest that changes with whatever is a reason to start over.
 func (it *item) runSpec(operation v1alpha1.Operation, want v1alpha1.PackRun, summary string, packGeneration int64, reapply string) v1alpha1.RunnerConfigSpec {
-	steps, origin := executor.PackSteps(operation), v1alpha1.Origin{Kind: packsv1.PackDeliveryKind, Name: it.pi.Spec.Delivery, Generation: it.pi.Generation}
+	steps, origin := executor.PackSteps(operation), v1alpha1.Origin{Kind: packsv1.PackDeliveryKind, Name: it.pi.Spec.Delivery, Generation: cmp.Or(it.wish, &wish{}).generation}
 	if origin.Name == "" {
 		origin.Kind, origin.Name = v1alpha1.TalosClusterKind, it.tc.Name
 	}
@@ -50,7 +50,7 @@ func (it *item) runSpec(operation v1alpha1.Operation, want v1alpha1.PackRun, sum
 		steps[0].Cost = string(plan.CostRestart)
 	}
 	return v1alpha1.RunnerConfigSpec{
-		Cluster: it.tc.Name, Operation: operation, Summary: summary, Origin: origin, Pack: &want, Steps: steps, StepCount: int32(len(steps)), TalosVersion: it.tc.Status.TalosVersion,
+		Cluster: it.tc.Name, Operation: operation, Summary: summary, Origin: origin, Pack: &want, Steps: steps, StepCount: int32(len(steps)),
 		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%s %+v %d %q", operation, want, packGeneration, reapply))),
 	}
 }
@@ -73,6 +73,12 @@ func (it *item) follow(ctx context.Context, want v1alpha1.RunnerConfigSpec) (*co
 
 // start makes a run, unless its like has just ended.
 func (it *item) start(ctx context.Context, spec v1alpha1.RunnerConfigSpec) (*condition.State, error) {
+	// Trying on would undo whatever a person does to rescue the version that worked.
+	if last := it.latest; last != nil && last.Spec.Digest == spec.Digest && last.Status.Phase == v1alpha1.RunFailed && last.Status.Done > 0 && len(it.record.Revisions) > 0 {
+		ended := condition.Of(last.Status.Conditions)
+		return condition.Stalled(ended.Reason, "%s To go back, run lemnos pack rollback. To try again, annotate the PackInstalled %s with a new value of %s.",
+			ended.Message, it.pi.Name, packsv1.ReapplyAnnotation), nil
+	}
 	if last := it.latest; last != nil && last.Spec.Digest == spec.Digest && time.Since(last.Status.FinishedAt.Time) < 2*executor.MostBackoff {
 		spec.Attempt = last.Spec.Attempt + 1
 		ended, pause := condition.Of(last.Status.Conditions), executor.Backoff(int(spec.Attempt)+3)

@@ -21,6 +21,8 @@ type wish struct {
 
 	// delivery is empty for the cniPack.
 	delivery string
+	// generation is that of the object which asks.
+	generation int64
 	// pack is nil if the ClusterPack is missing, or the selector is not valid.
 	pack *packsv1.ClusterPack
 }
@@ -37,7 +39,7 @@ func selects(d *packsv1.PackDelivery, tc *v1alpha1.TalosCluster) (bool, error) {
 // wishesOf returns them in the order in which they count: the cniPack, and then the oldest delivery.
 func wishesOf(tc *v1alpha1.TalosCluster, all []packsv1.PackDelivery, judge trust.Judge) (wishes []wish) {
 	if cni := tc.Spec.CNIPack; cni != nil && cni.Name != "" && tc.Spec.CNI != "" && tc.Spec.CNI != v1alpha1.CNIFlannel {
-		wishes = append(wishes, wish{PackDeliverySpec: packsv1.PackDeliverySpec{Pack: cni.Name, Removal: packsv1.RemovalKeep}, pack: judge.Pack(cni.Name)})
+		wishes = append(wishes, wish{PackDeliverySpec: packsv1.PackDeliverySpec{Pack: cni.Name, Removal: packsv1.RemovalKeep}, generation: tc.Generation, pack: judge.Pack(cni.Name)})
 	}
 	slices.SortFunc(all, func(a, b packsv1.PackDelivery) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -48,7 +50,7 @@ func wishesOf(tc *v1alpha1.TalosCluster, all []packsv1.PackDelivery, judge trust
 		case err != nil:
 			wishes = append(wishes, wish{delivery: all[i].Name})
 		case selected:
-			wishes = append(wishes, wish{PackDeliverySpec: all[i].Spec, delivery: all[i].Name, pack: judge.Pack(all[i].Spec.Pack)})
+			wishes = append(wishes, wish{PackDeliverySpec: all[i].Spec, delivery: all[i].Name, generation: all[i].Generation, pack: judge.Pack(all[i].Spec.Pack)})
 		}
 	}
 	return wishes

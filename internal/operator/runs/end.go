@@ -99,7 +99,8 @@ func entryOf(r *v1alpha1.RunnerConfig) v1alpha1.LogEntry {
 		ID: string(r.UID), Operation: string(r.Spec.Operation), Run: r.Name, Summary: r.Spec.Summary, Origin: r.Spec.Origin,
 		ApprovedBy: r.Status.ApprovedBy, StartedAt: r.Status.StartedAt, FinishedAt: *r.Status.FinishedAt, Result: r.Status.Phase,
 	}
-	if state := condition.Of(r.Status.Conditions); state.Reason != v1alpha1.ReasonSucceeded {
+	// A pack's names what it has spared.
+	if state := condition.Of(r.Status.Conditions); state.Reason != v1alpha1.ReasonSucceeded || r.Spec.Pack != nil {
 		entry.Message = state.Message
 	}
 	place := map[string]int{}

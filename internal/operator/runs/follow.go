@@ -114,7 +114,9 @@ func (t *turn) atWork() *condition.State {
 // start gives a run its first executor, or another in place of one that is gone.
 func (t *turn) start(ctx context.Context) (*condition.State, error) {
 	work, err := t.prepare(ctx)
-	if outdated, ok := errors.AsType[*condition.State](err); ok {
+	if outdated, ok := errors.AsType[*condition.State](err); ok && t.run.Spec.Pack != nil && outdated.IsStalled() {
+		return t.end(v1alpha1.RunFailed, outdated.Reason, outdated.Message), nil
+	} else if ok {
 		return t.end(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, outdated.Message), nil
 	} else if err != nil {
 		return nil, err

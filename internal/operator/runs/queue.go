@@ -39,7 +39,10 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 		return nil, fmt.Errorf("list the RunnerConfigs: %w", err)
 	}
 	if obstacle := ahead(run, all.Items, t.admitted, t.MaxRuns); obstacle != "" {
-		t.again = whileQueued
+		// A fleet may have thousands of those, and the one worker serves repairs too.
+		if t.again = whileQueued; run.Spec.Pack != nil {
+			t.again = max(whileQueued, min(time.Since(run.CreationTimestamp.Time)/4, whileWaiting))
+		}
 		return condition.Waiting(v1alpha1.ReasonQueued, "%s", obstacle), t.takeOver(ctx, all.Items)
 	}
 	// What an executor that gave the run back has left must not be taken for news.
@@ -149,7 +152,7 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 	switch {
 	case other != nil:
 		return fmt.Sprintf("It waits for the cluster's run %s.", other.Name)
-	case len(running) >= most && !run.Spec.Delegated:
+	case len(running) >= most && !run.Spec.Delegated && (run.Spec.Pack == nil || !run.Spec.Pack.FirstCNI):
 		return fmt.Sprintf("It waits for a place: the manager has at most %d runs at once.", most)
 	}
 	return ""
@@ -173,6 +176,15 @@ func order(a, b *v1alpha1.RunnerConfig) int {
 }
 
 func collide(a, b *v1alpha1.RunnerConfig) bool {
-	samePack := a.Spec.Pack != nil && b.Spec.Pack != nil && a.Spec.Pack.Name == b.Spec.Pack.Name
-	return a.Namespace == b.Namespace && a.Spec.Cluster == b.Spec.Cluster && (samePack || a.Spec.Operation.Disrupts() && b.Spec.Operation.Disrupts())
+	switch first, second := a.Spec.Operation, b.Spec.Operation; {
+	case a.Namespace != b.Namespace || a.Spec.Cluster != b.Spec.Cluster:
+		return false
+	case a.Spec.Pack != nil && b.Spec.Pack != nil:
+		return a.Spec.Pack.Name == b.Spec.Pack.Name
+	// A restore would take away what the pack's run has applied, and that would record it all the same.
+	case first.IsPack() || second.IsPack():
+		return first.TakesOver() || second.TakesOver()
+	default:
+		return first.Disrupts() && second.Disrupts()
+	}
 }

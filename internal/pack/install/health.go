@@ -3,10 +3,12 @@ package install
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"lemnos.dev/lemnos/internal/pack"
 )
@@ -34,6 +36,9 @@ func (in *Installation) check(ctx context.Context, upTo Stage) error {
 			return fmt.Errorf("judge the %s: %w", m.Ref, err)
 		case result.Status == status.FailedStatus:
 			return fail("the %s has failed: %s", m.Ref, result.Message)
+		// For kstatus it is enough that one has started.
+		case m.GroupKind() == jobKind && !hasCondition(live, "Complete"):
+			return fmt.Errorf("the %s has yet to complete", m.Ref)
 		case result.Status != status.CurrentStatus:
 			// One that is on its way out is made anew once it has gone.
 			return fmt.Errorf("the %s is not ready: %s", m.Ref, result.Message)
@@ -41,6 +46,11 @@ func (in *Installation) check(ctx context.Context, upTo Stage) error {
 		m.healthy = true
 	}
 	return nil
+}
+
+func hasCondition(object *unstructured.Unstructured, kind string) bool {
+	parsed, err := status.GetObjectWithConditions(object.Object)
+	return err == nil && slices.ContainsFunc(parsed.Status.Conditions, func(c status.BasicCondition) bool { return c.Type == kind && c.Status == "True" })
 }
 
 // explain says why a write was not taken, and whether waiting can help.

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -72,6 +74,8 @@ type member struct {
 	want             *unstructured.Unstructured
 	stage            Stage
 	applied, healthy bool
+	// spent is set for a Job that must make way for a new one.
+	spent bool
 }
 
 // Advance goes as far as it can without waiting, and returns nil once the pack is
@@ -125,9 +129,11 @@ func (in *Installation) begin(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("read the %s: %w", m.Ref, err)
 		}
-		if others := otherOwners(live, in.Pack.Name); len(others) > 0 && m.stage != Foundations {
-			return fail("the %s belongs to the pack %s", m.Ref, others[0])
+		others := slices.DeleteFunc(otherOwners(live, in.Pack.Name), func(name string) bool { return name == m.want.GetAnnotations()[pack.TakeAnnotation] })
+		if len(others) > 0 && m.stage != Foundations && !isOwned(live, in.Pack.Name) {
+			return fail("the %s belongs to the pack %s; to move it, give it the annotation %s", m.Ref, others[0], pack.TakeAnnotation)
 		}
+		m.spent = m.GroupKind() == jobKind && live != nil && isOwned(live, in.Pack.Name) && hasCondition(live, "Failed")
 		item, listed := known[m.ID()]
 		if m.Adopted = item.Adopted || live != nil && !isOwned(live, in.Pack.Name); !listed {
 			record.Inventory = append(record.Inventory, m.Item)
@@ -150,7 +156,7 @@ func (in *Installation) apply(ctx context.Context, stage Stage) (obstacle error)
 		if m.stage != stage || m.applied {
 			continue
 		}
-		live, err := in.Cluster.Apply(ctx, m.want, metav1.ApplyOptions{FieldManager: pack.FieldManager(in.Pack.Name), Force: true})
+		live, err := in.write(ctx, m)
 		if err == nil {
 			m.applied, m.Fingerprint = true, pack.Fingerprint(live, in.Pack.Name)
 			continue
@@ -161,6 +167,33 @@ func (in *Installation) apply(ctx context.Context, stage Stage) (obstacle error)
 		obstacle = cmp.Or(obstacle, err)
 	}
 	return obstacle
+}
+
+// write runs a Job anew if it has failed before, or if its template has changed, which Kubernetes does not allow.
+func (in *Installation) write(ctx context.Context, m *member) (*unstructured.Unstructured, error) {
+	options := metav1.ApplyOptions{FieldManager: pack.FieldManager(in.Pack.Name), Force: true}
+	var refusal error
+	if !m.spent {
+		live, err := in.Cluster.Apply(ctx, m.want, options)
+		if refusal = err; m.GroupKind() != jobKind || !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "immutable") {
+			return live, err
+		}
+	}
+	switch old, err := in.Cluster.Get(ctx, m.Ref); {
+	case err != nil:
+		return nil, err
+	case old == nil:
+	case !isOwned(old, in.Pack.Name):
+		return nil, cmp.Or(refusal, errors.New("it is no longer the pack's"))
+	case !hasCondition(old, "Complete") && !hasCondition(old, "Failed"):
+		return nil, errors.New("the Job of an earlier version is still at work")
+	default:
+		if err := in.Cluster.Delete(ctx, old); err != nil {
+			return nil, err
+		}
+	}
+	m.spent = false
+	return in.Cluster.Apply(ctx, m.want, options)
 }
 
 func (in *Installation) finish(ctx context.Context) error {

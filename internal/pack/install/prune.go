@@ -106,10 +106,10 @@ func reasonToSpare(ctx context.Context, c Cluster, name string, item pack.Item, 
 		return "it may hold data", nil
 	case live.GetAnnotations()["helm.sh/resource-policy"] == "keep":
 		return "its chart says so", nil
-	case stageOf(item.Ref) != Foundations:
-		return "", nil
 	case item.Adopted:
 		return "it was there before the pack", nil
+	case stageOf(item.Ref) != Foundations:
+		return "", nil
 	case kind == crdKind:
 		return instances(ctx, c, live)
 	}

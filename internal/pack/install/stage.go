@@ -33,6 +33,7 @@ func (s Stage) String() string {
 var (
 	namespaceKind = schema.GroupKind{Kind: "Namespace"}
 	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	jobKind       = schema.GroupKind{Group: "batch", Kind: "Job"}
 	secretKind    = schema.GroupKind{Kind: "Secret"}
 )
 
