@@ -19,6 +19,9 @@ machine:
         image: factory.talos.dev/metal-installer/c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac:v1.12.6
         wipe: false
         grubUseUKICmdline: true
+    sysctls:
+        net.ipv4.conf.all.rp_filter: "0"
+        net.ipv4.conf.default.rp_filter: "0"
     features:
         diskQuotaSupport: true
         kubePrism:

@@ -31,6 +31,9 @@ machine:
             type: nvme
         image: factory.talos.dev/metal-installer/c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac:v1.12.6
         wipe: false
+    sysctls:
+        net.ipv4.conf.all.rp_filter: "0"
+        net.ipv4.conf.default.rp_filter: "0"
     features:
         rbac: true
         stableHostname: true
