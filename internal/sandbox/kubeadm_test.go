@@ -119,9 +119,11 @@ func (r kubeadmRig) checkUpgrade(t *testing.T, worker *client.Client) {
 	wantEqual(t, len(r.rules(t)), 0)
 	wantEqual(t, len(r.servingRequests(t)), 1)
 
-	ok(t, worker.Reboot(bounded(t)))
 	r.kubectl(t, "cordon", "old-0")
-	r.kubectl(t, "delete", "pods", "-l", "app=web", "--wait=false")
+	r.kubectl(t, "delete", "pods", "-l", "app=web")
+	r.awaitOutput(t, "node-0 node-0", "kubectl", "get", "pods", "-o", webNodes)
+	r.awaitOutput(t, "2", "kubectl", "get", "pdb", "web", "-o", "jsonpath={.status.currentHealthy}")
+	ok(t, worker.Reboot(bounded(t)))
 	eventually(t, func() error {
 		broken := map[referee.Rule]bool{}
 		for _, rule := range r.rules(t) {
