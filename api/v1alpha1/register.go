@@ -37,7 +37,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&TalosMachineConfigRestore{}, &TalosMachineConfigRestoreList{}, &HardeningProfile{}, &HardeningProfileList{},
 		&ClusterMaintenance{}, &ClusterMaintenanceList{}, &TalosEtcdBackupSchedule{}, &TalosEtcdBackupScheduleList{},
 		&TalosMachineConfigBackupSchedule{}, &TalosMachineConfigBackupScheduleList{}, &DriftSignal{}, &DriftSignalList{},
-		&Location{}, &LocationList{}, &Roster{}, &RosterList{},
+		&Location{}, &LocationList{}, &Roster{}, &RosterList{}, &AgentLog{}, &AgentLogList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -56,6 +56,10 @@ type TalosClusterStatus struct {
 	// +optional
 	Etcd *EtcdStatus `json:"etcd,omitempty"`
 
+	// Agent is unset unless the manager installs agents.
+	// +optional
+	Agent *AgentStatus `json:"agent,omitempty"`
+
 	// Certificates are the cluster's CAs, and those in its kubeconfig and talosconfig.
 	// +optional
 	Certificates []Certificate `json:"certificates,omitempty"`

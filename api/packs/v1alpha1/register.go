@@ -16,6 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "packs.lemnos.dev", Version: "v1al
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&ClusterPack{}, &ClusterPackList{}, &PackDelivery{}, &PackDeliveryList{}, &PackInstalled{}, &PackInstalledList{},
+		&PackReceipt{}, &PackReceiptList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

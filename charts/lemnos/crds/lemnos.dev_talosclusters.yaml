@@ -5948,6 +5948,109 @@ spec:
                 description: Adopted is set once the running cluster has been seen
                   to match a spec of this object.
                 type: boolean
+              agent:
+                description: Agent is unset unless the manager installs agents.
+                properties:
+                  capabilities:
+                    description: Capabilities name what it can do.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                  conditions:
+                    description: Conditions has DocumentAccepted, PacksVerified and
+                      PacksWatched.
+                    items:
+                      description: Condition contains details for one aspect of the
+                        current state of this API Resource.
+                      properties:
+                        lastTransitionTime:
+                          description: |-
+                            lastTransitionTime is the last time the condition transitioned from one status to another.
+                            This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                          format: date-time
+                          type: string
+                        message:
+                          description: |-
+                            message is a human readable message indicating details about the transition.
+                            This may be an empty string.
+                          maxLength: 32768
+                          type: string
+                        observedGeneration:
+                          description: |-
+                            observedGeneration represents the .metadata.generation that the condition was set based upon.
+                            For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                            with respect to the current state of the instance.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: |-
+                            reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                            Producers of specific condition types may define expected values and meanings for this field,
+                            and whether the values are considered a guaranteed API.
+                            The value should be a CamelCase string.
+                            This field may not be empty.
+                          maxLength: 1024
+                          minLength: 1
+                          pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                          type: string
+                        status:
+                          description: status of the condition, one of True, False,
+                            Unknown.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                          maxLength: 316
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                          type: string
+                      required:
+                      - lastTransitionTime
+                      - message
+                      - reason
+                      - status
+                      - type
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - type
+                    x-kubernetes-list-type: map
+                  connected:
+                    description: Connected is true while it has a stream to the manager.
+                    type: boolean
+                  enrolment:
+                    description: Enrolment says how far the agent has been installed.
+                    properties:
+                      id:
+                        description: ID is in each of the agent's certificates. One
+                          with another ID is revoked.
+                        type: string
+                      message:
+                        description: Message says more.
+                        type: string
+                      reason:
+                        description: Reason is Enrolled, or names what is in the way.
+                        type: string
+                      reenrolled:
+                        description: Reenrolled stands for the last value of the annotation
+                          lemnos.dev/reenrol that has had its effect.
+                        type: string
+                    type: object
+                  nodeVersions:
+                    description: NodeVersions counts the Nodes by the versions that
+                      they report.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                  version:
+                    description: Version is that of its program.
+                    type: string
+                type: object
               blockers:
                 description: Blockers are the first of the things that are in the
                   way.
