@@ -106,6 +106,10 @@ var rules = []struct {
 		deny: ours, allow: patterns{"api/...", "internal/backend", "internal/backend/vmkit"}, transitive: true,
 	},
 	{name: "neither the engine nor the command line links a backend of VMs", in: patterns{"internal/engine/...", "cmd/lemnos"}, deny: vmBackends, transitive: true},
+	{
+		name: "the agent links no operator, and reaches no machine", in: patterns{"internal/agent/..."}, transitive: true,
+		deny: slices.Concat(adapters, patterns{"internal/operator/...", "internal/engine/..."}),
+	},
 	{name: "the signer stands alone", in: patterns{"internal/signer/..."}, deny: slices.Concat(ours, patterns{"k8s.io/..."}), allow: patterns{"internal/signer/..."}},
 	{
 		name: "the signer's directory is cheap to import", in: patterns{"internal/signer/dir"}, transitive: true,
