@@ -6,7 +6,8 @@ SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
 WIRE := internal/operator/autoscaler/wire
-write-wire = $(GO) run ./hack/protogen $(WIRE)/provider.proto $(1) google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+AGENT_WIRE := internal/agent/wire
+write-wire = $(GO) run ./hack/protogen $(1)/*.proto $(2) google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
 MUTATIONS := TestTheSimulationFindsAMissingCheck
 
@@ -63,12 +64,13 @@ soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, 
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m -fuzzminimizetime 100x
 
-bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out and the signer.
+bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out, the signer and agents.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench 'Plan|Backup' -benchtime 3x
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench ScaleOut -benchtime 1x
 	$(GO) test ./test/signer -run '^$$' -bench . -benchtime 3x
+	$(GO) test ./internal/operator/hub -timeout 30m -run '^$$' -bench . -benchtime 1x
 
 lint: ## Run the linters, and check that go.mod is tidy.
 	@$(GO) run ./hack/tools golangci-lint
@@ -81,7 +83,8 @@ generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir=$(CRDS)
 	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
-	$(call write-wire,$(WIRE))
+	$(call write-wire,$(WIRE),$(WIRE))
+	$(call write-wire,$(AGENT_WIRE),$(AGENT_WIRE))
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
@@ -91,7 +94,9 @@ check-generated: ## Fail if a generated file is out of date.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
-	mkdir "$$fresh/wire"; $(call write-wire,"$$fresh/wire"); \
+	mkdir "$$fresh/wire"; $(call write-wire,$(WIRE),"$$fresh/wire"); \
+	mkdir "$$fresh/agent"; $(call write-wire,$(AGENT_WIRE),"$$fresh/agent"); \
+	diff -ru -x doc.go -x '*.proto' $(AGENT_WIRE) "$$fresh/agent" && \
 	diff -ru -x doc.go -x '*.proto' $(WIRE) "$$fresh/wire" && \
 	$(foreach dir,$(API_DIRS),diff -u $(dir)/$(DEEPCOPY) "$$fresh/$(dir)/$(DEEPCOPY)" &&) diff -u $(SCHEMA) "$$fresh/schema.json" && \
 	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \

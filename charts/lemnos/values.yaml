@@ -101,6 +101,14 @@ autoscaler:
   resources:
     requests: {cpu: 50m, memory: 256Mi}
 
+agent:
+  # Where clusters reach the Service lemnos-hub, as HOST:PORT. If set, each cluster is given an agent.
+  address: ""
+  port: 9443
+  # LoadBalancer, NodePort or ClusterIP. Whatever is in front of it must pass TLS through.
+  serviceType: LoadBalancer
+  serviceAnnotations: {}
+
 probes:
   port: 8081
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
+	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/operator"
 )
 
@@ -19,6 +20,8 @@ func managerCommand() *cobra.Command {
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "serve /healthz and /readyz here; 0 for nowhere")
 	flags.StringVar(&o.AutoscalerBindAddress, "autoscaler-bind-address", "0", "serve cluster-autoscaler's externalgrpc protocol here; 0 for nowhere")
 	flags.StringVar(&o.AutoscalerAddress, "autoscaler-address", "", "tell autoscalers to connect to this HOST:PORT, and not to the Service lemnos-autoscaler")
+	flags.StringVar(&o.AgentAddress, "agent-address", "", "install an agent in each cluster, which connects to this HOST:PORT")
+	flags.StringVar(&o.AgentBindAddress, "agent-bind-address", ":9443", "with --agent-address, serve agents here")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding a Lease, so that replicas can stand by")
 	flags.StringVar(&o.Namespace, "namespace", "lemnos-system", "the namespace of that Lease, and of the Secrets that other flags name")
 	flags.StringSliceVar(&o.PullSecrets, "executor-pull-secrets", nil, "the Secrets that a Job's image is pulled with")
@@ -29,7 +32,7 @@ func managerCommand() *cobra.Command {
 	flags.StringVar(&o.ExecutorImage, "executor-image", "", "the image of Jobs, unless a cluster names its own")
 	flags.StringVar(&o.BackupSecret, "backup-secret", "", "the Secret that describes the default store of backups")
 	flags.StringVar(&o.ResultsPath, "results-path", "", "keep each machine's manifest under this directory")
-	flags.DurationVar(&o.CredentialTTL, "credential-ttl", 24*time.Hour, "the life of a cluster's kubeconfig and talosconfig")
+	flags.DurationVar(&o.CredentialTTL, "credential-ttl", 24*time.Hour, "the life of a cluster's kubeconfig and talosconfig, and of its agent's certificate")
 	flags.DurationVar(&o.RunCredentialTTL, "run-credential-ttl", time.Hour, "the life of the certificates that a snapshot or a defragmentation is given")
 	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which an inline run never evicts")
 
@@ -39,6 +42,10 @@ func managerCommand() *cobra.Command {
 			return fmt.Errorf("--executor is job or inline, not %q", *mode)
 		case !o.Inline && o.ExecutorImage == "":
 			return errors.New("--executor=job takes --executor-image")
+		case o.AgentAddress != "" && o.ExecutorImage == "":
+			return errors.New("--agent-address takes --executor-image, which agents run")
+		case o.AgentAddress != "" && protocol.CheckAddress(o.AgentAddress) != nil:
+			return fmt.Errorf("--agent-address is HOST:PORT, not %q", o.AgentAddress)
 		case o.Concurrency < 1 || o.MaxRuns < 1:
 			return errors.New("--concurrency and --max-runs are at least 1")
 		case o.Interval < time.Second:

@@ -8,6 +8,7 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -112,6 +113,11 @@ func (in *Inside) Keep(ctx context.Context, object runtime.Object, update bool) 
 // Drop deletes an object, if it exists and has the labels of the one that is given.
 func (in *Inside) Drop(ctx context.Context, object runtime.Object) error {
 	return in.kubernetes.Drop(ctx, object)
+}
+
+// PackResources names the objects in the records of all packs, by resource.
+func (in *Inside) PackResources(ctx context.Context) (map[schema.GroupResource][]string, error) {
+	return in.kubernetes.PackResources(ctx)
 }
 
 // OpenRequests lists the kubelets' requests for a certificate that nobody has decided on.

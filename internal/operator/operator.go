@@ -34,6 +34,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hardening"
 	"lemnos.dev/lemnos/internal/operator/hosts"
+	"lemnos.dev/lemnos/internal/operator/hub"
 	"lemnos.dev/lemnos/internal/operator/metrics"
 	"lemnos.dev/lemnos/internal/operator/packs"
 	"lemnos.dev/lemnos/internal/operator/pools"
@@ -88,7 +89,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	setups := []func(manager.Manager, *env.Env) error{hosts.Setup, provider.Setup}
 	if !o.ProviderOnly {
 		setups = append(setups, clusters.Setup, runs.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup)
-		setups = append(setups, trust.Setup, packs.Setup)
+		setups = append(setups, trust.Setup, packs.Setup, hub.Setup)
 	} else if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
 		return errors.New("this cluster has the kind TalosCluster, whose manager includes the provider; run only one of the two")
 	}

@@ -68,6 +68,8 @@ func TestValuesReachTheManagerAsTheyWereWritten(t *testing.T) {
 		"note":                             "{{ .Values }}\n---\nkind: Secret",
 		"mount":                            "/results/$(POD_IP) #1",
 		"GOMEMLIMIT":                       "90MiB",
+		"LEMNOS_AGENT_ADDRESS":             "[2001:db8::1]:443",
+		"LEMNOS_AGENT_BIND_ADDRESS":        "[$(POD_IP)]:9093",
 		"LEMNOS_AUTOSCALER_ADDRESS":        "autoscaler.example.com:443",
 		"LEMNOS_AUTOSCALER_BIND_ADDRESS":   "[$(POD_IP)]:9092",
 		"LEMNOS_BACKUP_SECRET":             "123",

@@ -10,7 +10,7 @@
 {{- if not (regexMatch "^[0-9]+$" (toString $v.replicas)) }}
   {{- fail (printf "replicas must be a whole number, not %v" $v.replicas) }}
 {{- end }}
-{{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port "autoscaler.port" $v.autoscaler.port }}
+{{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port "autoscaler.port" $v.autoscaler.port "agent.port" $v.agent.port }}
   {{- if not (regexMatch "^[1-9][0-9]*$" (toString $n)) }}
     {{- fail (printf "%s must be a whole number above 0, not %v" $name $n) }}
   {{- end }}
@@ -46,6 +46,12 @@
 {{- end }}
 {{- if and $v.backup.secretName (not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" (toString $v.backup.secretName))) }}
   {{- fail (printf "backup.secretName must be the name of a Secret in the manager's namespace, not %v" $v.backup.secretName) }}
+{{- end }}
+{{- if and $v.agent.address (not (regexMatch "^([-.A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]*$" (toString $v.agent.address))) }}
+  {{- fail (printf "agent.address must be HOST:PORT, not %v" $v.agent.address) }}
+{{- end }}
+{{- if not (has $v.agent.serviceType (list "LoadBalancer" "NodePort" "ClusterIP")) }}
+  {{- fail (printf "agent.serviceType must be LoadBalancer, NodePort or ClusterIP, not %v" $v.agent.serviceType) }}
 {{- end }}
 {{- if and $v.autoscaler.clusters (not $v.autoscaler.enabled) }}
   {{- fail "autoscaler.clusters needs autoscaler.enabled" }}

@@ -2,23 +2,20 @@ package autoscaler
 
 import (
 	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"net"
 	"net/url"
 	"time"
+
+	"lemnos.dev/lemnos/internal/operator/certs"
 )
 
 const (
 	// leafLife is long, since the autoscaler reads its certificate only when it starts.
 	leafLife = 365 * 24 * time.Hour
 	caLife   = 10 * leafLife
-	// clockSkew is how far behind a peer's clock may be.
-	clockSkew = 10 * time.Minute
 )
 
 // pair is a certificate and its key, both PEM.
@@ -77,24 +74,7 @@ func leaf(name string, usage x509.ExtKeyUsage, now time.Time) *x509.Certificate 
 	}
 }
 
-// sign makes a key if it is given none. Without a CA, the certificate signs itself.
-func sign(template *x509.Certificate, key *ecdsa.PrivateKey, ca *tls.Certificate, now time.Time) (_ pair, err error) {
-	if key == nil {
-		if key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
-			return pair{}, err
-		}
-	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
-	template.NotBefore = now.Add(-clockSkew)
-	cert, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	if err != nil {
-		return pair{}, err
-	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return pair{}, err
-	}
-	return pair{pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})}, nil
+func sign(template *x509.Certificate, key *ecdsa.PrivateKey, ca *tls.Certificate, now time.Time) (p pair, err error) {
+	p.cert, p.key, err = certs.Sign(template, key, ca, now)
+	return p, err
 }

@@ -83,3 +83,14 @@ func maintained(_ context.Context, object client.Object) []reconcile.Request {
 	m, _ := object.(*v1alpha1.ClusterMaintenance)
 	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.Cluster}}}
 }
+
+// nodesMoved reports whether a cluster's agent has seen its Nodes' versions change.
+func nodesMoved(e event.UpdateEvent) bool {
+	versions := func(object client.Object) []string {
+		if tc, ok := object.(*v1alpha1.TalosCluster); ok && tc.Status.Agent != nil {
+			return tc.Status.Agent.NodeVersions
+		}
+		return nil
+	}
+	return !slices.Equal(versions(e.ObjectOld), versions(e.ObjectNew))
+}

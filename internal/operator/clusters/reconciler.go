@@ -38,7 +38,7 @@ type reconciler struct {
 // Setup adds the reconciler of TalosClusters to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
 	r := &reconciler{Env: e, watches: &watches{}}
-	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.Funcs{UpdateFunc: nodesMoved})
 	deleted := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },

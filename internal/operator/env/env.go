@@ -48,6 +48,9 @@ type Options struct {
 	// AutoscalerBindAddress is where autoscalers are served, or "0" for nowhere.
 	// AutoscalerAddress is where they are told to connect, if not to the chart's Service.
 	AutoscalerBindAddress, AutoscalerAddress string
+	// AgentAddress is where clusters reach the manager, and AgentBindAddress where it listens
+	// for them. Without the first there are no agents.
+	AgentAddress, AgentBindAddress string
 	// PodUID is that of the manager's own pod, if it has one.
 	PodUID string
 	// ProviderOnly is set where there are only Hosts and the kinds of the Cluster API provider.

@@ -14,6 +14,9 @@ import (
 // AutoscalerSecret has the CA of the autoscalers, in the manager's namespace.
 const AutoscalerSecret = "lemnos-autoscaler-ca"
 
+// AgentSecret has the CA of the agents, in the same place.
+const AgentSecret = "lemnos-agent-ca"
+
 // CheckSecret refuses a spec's reference to a Secret that is the administrator's. That
 // can happen only in the manager's own namespace.
 func (e *Env) CheckSecret(ctx context.Context, namespace, name string) error {
@@ -24,7 +27,7 @@ func (e *Env) CheckSecret(ctx context.Context, namespace, name string) error {
 	if err := e.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list the Locations: %w", err)
 	}
-	if name == AutoscalerSecret || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {
+	if name == AutoscalerSecret || name == AgentSecret || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {
 		return l.Spec.Account() != nil && l.Spec.Account().SecretRef.Name == name
 	}) {
 		return condition.Stalled(v1alpha1.ReasonNotAllowed, "The Secret %s is a Location's or the manager's own, and no spec can refer to it.", name)

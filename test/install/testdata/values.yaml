@@ -38,6 +38,7 @@ autoscaler:
   clusters:
     - {namespace: "no", name: prod}
     - {namespace: team, name: "123", image: registry.example.com/autoscaler:v2, extraArgs: [--v=4], resources: {requests: {cpu: 1}}}
+agent: {address: "[2001:db8::1]:443", port: 9093, serviceType: NodePort, serviceAnnotations: {pool: "1"}}
 probes: {port: 9091}
 networkPolicy:
   metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]

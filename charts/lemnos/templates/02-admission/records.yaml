@@ -14,6 +14,7 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources:
+          - agentlogs
           - clusterlogs
           - driftsignals
           - rosters
@@ -37,7 +38,7 @@ spec:
     - name: versions
       expression: "[dyn(object), dyn(oldObject)]"
     - name: contents
-      expression: variables.versions.map(o, [o.?spec, o.?status, o.?revisions, o.?sites, o.?pools, o.?machines])
+      expression: variables.versions.map(o, [o.?spec, o.?status, o.?revisions, o.?sites, o.?pools, o.?machines, o.?events, o.?cursors, o.?dropped, o.?lost])
     - name: labels
       expression: variables.versions.map(o, o.metadata.?labels.orValue({}))
   validations:

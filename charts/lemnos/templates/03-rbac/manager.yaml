@@ -31,7 +31,7 @@ rules:
     resources: [runnerconfigs/finalizers]
     verbs: [update]
   - apiGroups: [lemnos.dev]
-    resources: [clusterlogs]
+    resources: [clusterlogs, agentlogs]
     verbs: [get, create, update]
   - apiGroups: [lemnos.dev]
     resources: [rosters]

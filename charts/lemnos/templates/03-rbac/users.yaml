@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [lemnos.dev]
-    resources: [talosclusters, nodepools, rosters, talosmachines, runnerconfigs, clusterlogs, hosts, locations, hardeningprofiles, clustermaintenances, driftsignals]
+    resources: [talosclusters, nodepools, rosters, talosmachines, runnerconfigs, clusterlogs, agentlogs, hosts, locations, hardeningprofiles, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
   - apiGroups: [lemnos.dev]
     resources: [{{ include "lemnos.requests" "" }}, {{ include "lemnos.schedules" "" }}]
@@ -31,7 +31,7 @@ rules:
     resources: [nodepools/scale]
     verbs: [get, update, patch]
   - apiGroups: [lemnos.dev]
-    resources: [rosters, talosmachines, runnerconfigs, clusterlogs, clustermaintenances, driftsignals]
+    resources: [rosters, talosmachines, runnerconfigs, clusterlogs, agentlogs, clustermaintenances, driftsignals]
     verbs: [get, list, watch]
   # No ClusterPacks: whoever can create one has management's signature.
   - apiGroups: [packs.lemnos.dev]

@@ -11,8 +11,13 @@
 - name: LEMNOS_AUTOSCALER_BIND_ADDRESS
   value: "[$(POD_IP)]:{{ int .Values.autoscaler.port }}"
 {{- end }}
+{{- if .Values.agent.address }}
+- name: LEMNOS_AGENT_BIND_ADDRESS
+  value: "[$(POD_IP)]:{{ int .Values.agent.port }}"
+{{- end }}
 {{- range $name, $value := dict
   "GOMEMLIMIT" (.Values.goMemLimit | default "")
+  "LEMNOS_AGENT_ADDRESS" .Values.agent.address
   "LEMNOS_AUTOSCALER_ADDRESS" .Values.autoscaler.address
   "LEMNOS_BACKUP_SECRET" .Values.backup.secretName
   "LEMNOS_CONCURRENCY" (int .Values.concurrency)

@@ -51,6 +51,9 @@ spec:
             {{- if .Values.autoscaler.enabled }}
             - {name: autoscaler, containerPort: {{ int .Values.autoscaler.port }}}
             {{- end }}
+            {{- if .Values.agent.address }}
+            - {name: agents, containerPort: {{ int .Values.agent.port }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 20

@@ -19,6 +19,10 @@ spec:
     # A certificate decides who may call.
     - ports: [{protocol: TCP, port: {{ int .Values.autoscaler.port }}}]
     {{- end }}
+    {{- if .Values.agent.address }}
+    # Clusters can be at any address, and a certificate says which one calls.
+    - ports: [{protocol: TCP, port: {{ int .Values.agent.port }}}]
+    {{- end }}
   # Machines, API servers and backup stores can be at any address.
   egress:
     - {}
