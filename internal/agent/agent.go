@@ -84,6 +84,10 @@ func (a *agent) work(ctx context.Context) (err error) {
 	if a.spool, err = spool.Open(a.SpoolDir); err != nil {
 		return err
 	}
+	if err := a.takeOver(ctx); err != nil {
+		return err
+	}
+	defer a.handOver(ctx)
 	if a.documents, err = loadDocuments(ctx, a.client, a.audit); err != nil {
 		return err
 	}

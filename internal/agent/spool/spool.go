@@ -34,6 +34,9 @@ const (
 	headerFile, eventSuffix = "spool.json", ".event"
 )
 
+// ErrDamaged is the failure to read what has been handed over.
+var ErrDamaged = errors.New("the events are damaged")
+
 type header struct {
 	Format       int    `json:"format"`
 	ID           string `json:"id"`
@@ -103,16 +106,19 @@ func (s *Spool) load() error {
 func (s *Spool) Add(reason, subject, message string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := &wire.Event{
+	return s.append(&wire.Event{
 		Sequence: s.last + 1, UnixSeconds: time.Now().Unix(), Reason: reason,
 		Subject: protocol.Clip(subject, protocol.MaxName), Message: protocol.Clip(message, protocol.MaxText),
-	}
+	})
+}
+
+func (s *Spool) append(e *wire.Event) error {
 	text, err := proto.Marshal(e)
 	if err == nil {
 		err = s.write(fileOf(e), text)
 	}
 	if err != nil {
-		return fmt.Errorf("spool the event %s: %w", reason, err)
+		return fmt.Errorf("spool the event %s: %w", e.GetReason(), err)
 	}
 	s.waiting, s.last = append(s.waiting, e), e.GetSequence()
 	select {

@@ -83,3 +83,30 @@ func TestTextIsMadeToFit(t *testing.T) {
 		t.Errorf("got %v", e)
 	}
 }
+
+func TestASuccessorGoesOnUnderTheSameID(t *testing.T) {
+	old, dir := open(t, t.TempDir(), 4), t.TempDir()
+	must(t, old.Acknowledge(1))
+	id := old.Next().GetSpool()
+	if old.HandOver(1<<20, func([]byte) error { return os.ErrPermission }) == nil {
+		t.Error("a failure to keep the events is not reported")
+	}
+	var left []byte
+	must(t, old.HandOver(1<<20, func(text []byte) error {
+		left = text
+		return nil
+	}))
+	must(t, old.Add("Tested", "", ""))
+	if expect(t, old, 5); old.Next().GetSpool() == id {
+		t.Error("two spools have one ID")
+	}
+
+	must(t, open(t, dir, 0).Adopt(left))
+	next := open(t, dir, 1)
+	must(t, next.Adopt(left))
+	if expect(t, next, 2, 3, 4, 5); next.Next().GetSpool() != id || next.Next().GetAcknowledged() != 1 {
+		t.Errorf("the successor of %s sends %v", id, next.Next())
+	}
+	must(t, old.Adopt(left))
+	expect(t, old, 5, 6, 7, 8)
+}

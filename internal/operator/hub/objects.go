@@ -74,7 +74,7 @@ func agentObjects(tc *v1alpha1.TalosCluster, image string, e protocol.Enrolment)
 		definition.DeepCopy(),
 		&corev1.ServiceAccount{TypeMeta: coreKind("ServiceAccount"), ObjectMeta: own},
 		&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: own, Rules: []rbacv1.PolicyRule{
-			rule("", "secrets", "list watch", protocol.Name), rule("", "configmaps", "get create update"),
+			rule("", "secrets", "list watch", protocol.Name), rule("", "configmaps", "get create update delete"),
 			rule("coordination.k8s.io", "leases", "get create update"), rule(packsv1.GroupVersion.Group, "packreceipts", "list create update delete"),
 		}},
 		&rbacv1.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: own, RoleRef: to("Role"), Subjects: account},
