@@ -86,7 +86,8 @@ func (h *hub) enrol(ctx context.Context, request reconcile.Request) (reconcile.R
 	}
 	var err error
 	if state == nil && k == nil {
-		state = condition.Waiting(v1alpha1.ReasonSecretsMissing, "The manager has yet to read the Secret %s. If this lasts, its log says why.", env.AgentSecret)
+		// Every cluster is woken once the keys have been read.
+		return reconcile.Result{RequeueAfter: enrolRetry}, nil
 	} else if state == nil {
 		state, err = condition.Ready(v1alpha1.ReasonEnrolled, "The cluster has the agent and its credentials."), h.install(ctx, tc, k)
 	}
