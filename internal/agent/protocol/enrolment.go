@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// Namespace is the agent's, in each cluster. Name is that of its Secret, Lease and all else.
-	Namespace, Name = "lemnos-agent", "lemnos-agent"
+	// Namespace is the agent's, in each cluster.
+	Namespace = "lemnos-agent"
+	// Name is that of its Secret, its Lease and all else.
+	Name = "lemnos-agent"
 	// SpoolDir is where its pod has the spool.
 	SpoolDir = "/spool"
 

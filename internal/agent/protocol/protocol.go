@@ -12,20 +12,24 @@ import (
 // The limits of the stream. The hub ends one that breaks them.
 const (
 	// MaxUp and MaxDown are the sizes of a message, in bytes. A document must fit in a ConfigMap.
-	MaxUp, MaxDown = 512 << 10, 704 << 10
+	MaxUp   = 512 << 10
+	MaxDown = 704 << 10
 	// MaxName and MaxText are the bytes in a name, and in any other text.
-	MaxName, MaxText = 200, 1000
+	MaxName = 200
+	MaxText = 1000
 	// MaxList is for capabilities, sequences, conditions and versions.
 	MaxList = 32
 	// MaxPacks are in a report, and MaxNamed objects in each of those.
-	MaxPacks, MaxNamed = 100, 20
+	MaxPacks = 100
+	MaxNamed = 20
 	// MaxEvents are in one message.
 	MaxEvents = 100
 	// MaxSequence leaves room to count on.
 	MaxSequence = 1 << 62
 
 	// Heartbeat is how often an agent speaks, and Silence how long either side waits for the other.
-	Heartbeat, Silence = 10 * time.Second, 35 * time.Second
+	Heartbeat = 10 * time.Second
+	Silence   = 35 * time.Second
 )
 
 // ServerName is in the hub's certificate, so that it can be reached at any address.
