@@ -47,6 +47,8 @@ func BenchmarkDrift(b *testing.B) {
 func BenchmarkFleet(b *testing.B) {
 	const agents = 1000
 	r := newRig(b, 5*time.Minute)
+	// The chart always sets one, and this is what the manual advises for such a fleet.
+	b.Setenv("GOMEMLIMIT", "200MiB")
 	r.start(b)
 	var (
 		running sync.WaitGroup

@@ -24,7 +24,16 @@ import (
 // agentConditions are those that an agent may report.
 var agentConditions = []string{packsv1.ConditionDocumentAccepted, packsv1.ConditionPacksVerified, packsv1.ConditionPacksWatched}
 
+// byCluster is an index of PackInstalleds, without which each report would copy those of a whole namespace.
+const byCluster = "hub.cluster"
+
 func (h *hub) setupReports(m manager.Manager) error {
+	if err := m.GetFieldIndexer().IndexField(context.Background(), &packsv1.PackInstalled{}, byCluster, func(object client.Object) []string {
+		installed, _ := object.(*packsv1.PackInstalled)
+		return []string{installed.Spec.Cluster}
+	}); err != nil {
+		return fmt.Errorf("index the PackInstalleds: %w", err)
+	}
 	return builder.ControllerManagedBy(m).Named("agent").WithOptions(env.ControllerOptions(h.Concurrency)).
 		For(&v1alpha1.TalosCluster{}).Owns(&v1alpha1.DriftSignal{}).
 		Watches(&packsv1.PackInstalled{}, handler.EnqueueRequestsFromMapFunc(clusterOfPack)).
@@ -81,12 +90,11 @@ func (h *hub) follow(ctx context.Context, request reconcile.Request) (reconcile.
 // installedOn returns the cache's own objects, by name.
 func (h *hub) installedOn(ctx context.Context, tc *v1alpha1.TalosCluster) ([]packsv1.PackInstalled, error) {
 	var all packsv1.PackInstalledList
-	if err := h.Cache.List(ctx, &all, client.InNamespace(tc.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := h.Cache.List(ctx, &all, client.InNamespace(tc.Namespace), client.MatchingFields{byCluster: tc.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the PackInstalleds: %w", err)
 	}
-	own := slices.DeleteFunc(all.Items, func(p packsv1.PackInstalled) bool { return p.Spec.Cluster != tc.Name })
-	slices.SortFunc(own, func(a, b packsv1.PackInstalled) int { return strings.Compare(a.Name, b.Name) })
-	return own, nil
+	slices.SortFunc(all.Items, func(a, b packsv1.PackInstalled) int { return strings.Compare(a.Name, b.Name) })
+	return all.Items, nil
 }
 
 // describe keeps the last report in the status until a new stream has brought one.
