@@ -6,7 +6,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/pack/registrytest"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
 )
 
@@ -32,4 +36,35 @@ func TestTheOperatorEnrolsAnAgentInItsOwnCluster(t *testing.T) {
 	m.until(t, "its first event", func(ctx context.Context) bool { return m.Get(ctx, key("test"), &v1alpha1.AgentLog{}) == nil })
 	contains(t, m.kubectl(t, 0, "-n", team, "get", "agentlog/test", "-o", "yaml"), "leads in a management cluster")
 	m.await(t, "test", v1alpha1.ReasonHealthy)
+
+	k := &packed{asked: &asked{project: p, m: m, git: map[string]string{}}, registry: registrytest.Start(t)}
+	t.Run("it watches a pack, whose drift is reported and then corrected", k.isWatched)
+}
+
+func (k *packed) isWatched(t *testing.T) {
+	signal := func() (s v1alpha1.DriftSignal) {
+		check(t, client.IgnoreNotFound(k.m.Get(t.Context(), key(packsv1.PackInstalledName("test", "app")), &s)))
+		return s
+	}
+	k.pack(t, 0, "key", "rotate")
+	k.publish(t, "app", "1", "app", namespaceNamed("app"), configMap("settings", "one"), configMap("other", "x"), deployment("app", ""))
+	k.deliver(t, "app", "pack: app-1, clusters: [test]")
+	k.awaitDelivery(t, "app", packsv1.ReasonInstalled)
+	k.m.until(t, "the receipt", func(context.Context) bool {
+		return k.kubectl(t, "-n", "lemnos-agent", "get", "packreceipts", "-o", `jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}`) == "True"
+	})
+
+	k.kubectl(t, "-n", "app", "patch", "configmap/settings", "-p", `{"data": {"value": "by hand"}}`)
+	k.kubectl(t, "-n", "app", "delete", "configmap/other")
+	k.m.until(t, "the signal", func(context.Context) bool { return len(signal().Spec.Aspects) == 2 })
+	if s := signal().Spec; s.State != v1alpha1.DriftReported || len(s.Diff) != 2 || k.setting(t) != "by hand" {
+		t.Errorf("the signal is %+v, and the setting %s", s, k.setting(t))
+	}
+
+	k.m.patch(t, "test", `{"drift": "correct"}`)
+	k.m.until(t, "the correction", func(context.Context) bool { return k.setting(t) == "one" && signal().Name == "" })
+	k.expectObjects(t, true, "app configmap/other")
+	if tries := k.awaitInstalled(t, "app", packsv1.ReasonInstalled).Status.Corrections; len(tries) != 1 {
+		t.Errorf("it was corrected at %v", tries)
+	}
 }

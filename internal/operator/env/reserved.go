@@ -9,6 +9,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
+	"lemnos.dev/lemnos/internal/signing"
 )
 
 // AutoscalerSecret has the CA of the autoscalers, in the manager's namespace.
@@ -27,7 +28,7 @@ func (e *Env) CheckSecret(ctx context.Context, namespace, name string) error {
 	if err := e.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list the Locations: %w", err)
 	}
-	if name == AutoscalerSecret || name == AgentSecret || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {
+	if name == AutoscalerSecret || name == AgentSecret || name == signing.SecretName || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {
 		return l.Spec.Account() != nil && l.Spec.Account().SecretRef.Name == name
 	}) {
 		return condition.Stalled(v1alpha1.ReasonNotAllowed, "The Secret %s is a Location's or the manager's own, and no spec can refer to it.", name)
