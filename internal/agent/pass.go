@@ -69,6 +69,9 @@ func (a *agent) judgePacks(ctx context.Context, report *wire.Report) (map[string
 		if err != nil && !errors.Is(err, drift.ErrStarting) {
 			watched = verdict(watched.Type, false, v1alpha1.ReasonError, "The pack %s is not watched: %v.", name, err)
 		}
+		if record.Unfinished != nil && watched.Status == metav1.ConditionTrue {
+			watched = verdict(watched.Type, true, v1alpha1.ReasonSucceeded, "The pack %s is not judged until its installation is finished.", name)
+		}
 		if drifted[name] = a.drifted[name]; found.GetJudged() {
 			a.auditDrift(drifted[name], found)
 			drifted[name] = found

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,8 +18,12 @@ import (
 	"lemnos.dev/lemnos/internal/pack/install"
 )
 
-// maxListed bounds one list of a pack's installer.
-const maxListed = 500
+const (
+	// maxListed bounds one list of a pack's installer.
+	maxListed = 500
+	// The manager reads the records, and a cluster's admins can write them.
+	maxRecords, maxRecordBytes, recordsPerPage = 200, 4 << 20, 5
+)
 
 // Packs returns the cluster as the installer of packs needs it.
 func (c *Client) Packs() install.Cluster { return packs{c} }
@@ -71,15 +77,34 @@ func (p packs) Get(ctx context.Context, ref pack.Ref) (live *unstructured.Unstru
 	return live, ignoreNotFound(err)
 }
 
-func (p packs) List(ctx context.Context, kind pack.Ref, selector string) (some []unstructured.Unstructured, more bool, err error) {
+func (p packs) List(ctx context.Context, kind pack.Ref) (some []unstructured.Unstructured, more bool, err error) {
 	err = p.on(ctx, kind, func(ctx context.Context, api dynamic.ResourceInterface) error {
-		list, err := api.List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: maxListed})
+		list, err := api.List(ctx, metav1.ListOptions{Limit: maxListed})
 		if err == nil {
 			some, more = list.Items, list.GetContinue() != ""
 		}
 		return err
 	})
 	return some, more, err
+}
+
+func (p packs) Records(ctx context.Context) (all []corev1.ConfigMap, err error) {
+	options, size := metav1.ListOptions{LabelSelector: pack.RecordLabel, Limit: recordsPerPage}, 0
+	for {
+		var page *corev1.ConfigMapList
+		if err := p.use(ctx, func(ctx context.Context, s *server) (err error) {
+			page, err = s.CoreV1().ConfigMaps(pack.RecordNamespace).List(ctx, options)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		switch all, size, options.Continue = append(all, page.Items...), size+page.Size(), page.Continue; {
+		case len(all) > maxRecords || size > maxRecordBytes:
+			return nil, fmt.Errorf("there are more than %d, or than %d MiB", maxRecords, maxRecordBytes>>20)
+		case page.Continue == "" || len(page.Items) == 0:
+			return all, nil
+		}
+	}
 }
 
 func (p packs) Apply(ctx context.Context, object *unstructured.Unstructured, options metav1.ApplyOptions) (live *unstructured.Unstructured, err error) {

@@ -44,6 +44,8 @@ type Item struct {
 
 	// Fingerprint is the one that it had when it was applied.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Passing is set if Kubernetes deletes it once it has done its work, which is no drift.
+	Passing bool `json:"passing,omitempty"`
 	// Adopted is set if it was there before the pack.
 	Adopted bool `json:"adopted,omitempty"`
 }

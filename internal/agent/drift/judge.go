@@ -64,12 +64,19 @@ func (w *Watches) suspects(ctx context.Context, record pack.Record) (found []sus
 		err     error
 	}
 	// Each question about a kind that is gone goes to the API server.
-	kinds := map[schema.GroupKind]mapped{}
+	kinds := map[schema.GroupVersionKind]mapped{}
 	for _, item := range record.Inventory {
-		kind, known := kinds[item.GroupKind()]
+		if item.Passing {
+			continue
+		}
+		applied := schema.FromAPIVersionAndKind(item.APIVersion, item.Kind)
+		kind, known := kinds[applied]
 		if !known {
-			kind.mapping, kind.err = w.mapper.RESTMapping(item.GroupKind())
-			kinds[item.GroupKind()] = kind
+			// Asked for no version, the mapper stays with the first that it has seen.
+			if kind.mapping, kind.err = w.mapper.RESTMapping(applied.GroupKind(), applied.Version); meta.IsNoMatchError(kind.err) {
+				kind.mapping, kind.err = w.mapper.RESTMapping(applied.GroupKind())
+			}
+			kinds[applied] = kind
 		}
 		same, err := false, kind.err
 		if err == nil {

@@ -16,6 +16,8 @@ import (
 const (
 	// A cluster may send messageRate messages a second, in bursts of messageBurst. Opening a stream counts as one.
 	messageRate, messageBurst = 2, 20
+	// Each batch of events rewrites an AgentLog in management's etcd, so those have a slower limit too.
+	storeEvery, storeBurst = 5 * time.Second, 60
 	// An agent counts as connected for redialTime after a stream, and for restartTime after
 	// the hub has started, so that neither a renewal nor a restart writes any status.
 	redialTime, restartTime = 5 * time.Second, 30 * time.Second
@@ -23,9 +25,9 @@ const (
 
 // peer outlasts a cluster's streams, so that a new one brings no new allowance.
 type peer struct {
-	limiter *rate.Limiter
-	session *session
-	left    time.Time
+	limiter, stores *rate.Limiter
+	session         *session
+	left            time.Time
 }
 
 // session is one stream.
@@ -50,12 +52,12 @@ func (s *session) post(down *wire.Down) {
 }
 
 // join makes a session its cluster's only one.
-func (h *hub) join(s *session) (*rate.Limiter, error) {
+func (h *hub) join(s *session) (*peer, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	p := h.peers[s.cluster]
 	if p == nil {
-		p = &peer{limiter: rate.NewLimiter(messageRate, messageBurst)}
+		p = &peer{limiter: rate.NewLimiter(messageRate, messageBurst), stores: rate.NewLimiter(rate.Every(storeEvery), storeBurst)}
 		h.peers[s.cluster] = p
 	}
 	if !p.limiter.Allow() {
@@ -65,7 +67,7 @@ func (h *hub) join(s *session) (*rate.Limiter, error) {
 		p.session.end(status.Error(codes.Aborted, "another agent of this cluster has connected"))
 	}
 	p.session = s
-	return p.limiter, nil
+	return p, nil
 }
 
 func (h *hub) leave(s *session) {

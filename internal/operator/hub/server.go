@@ -51,7 +51,7 @@ func (h *hub) serve(ctx context.Context) error {
 			MinVersion: tls.VersionTLS13, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return h.keys.Load().serving, nil },
 		})),
 		grpc.ConnectionTimeout(greetingTime), grpc.MaxRecvMsgSize(protocol.MaxUp), grpc.MaxHeaderListSize(8<<10), grpc.MaxConcurrentStreams(1),
-		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
+		grpc.ForceServerCodec(codec{}), grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: greetingTime}),
 	)
 	wire.RegisterHubServer(g, &service{hub: h, stopping: ctx.Done()})

@@ -6,7 +6,6 @@ import (
 	"io"
 	"time"
 
-	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,7 +44,7 @@ func (h *service) Connect(stream wire.Hub_ConnectServer) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	s := &session{caller: c, end: end, outbox: make(chan *wire.Down, 2*messageBurst), sent: map[string]sent{}}
-	limiter, err := h.join(s)
+	p, err := h.join(s)
 	if err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func (h *service) Connect(stream wire.Hub_ConnectServer) error {
 	defer h.leave(s)
 
 	// Neither Recv nor Send returns before this function has, if the peer holds still.
-	go func() { end(h.receive(ctx, s, stream, limiter)) }()
+	go func() { end(h.receive(ctx, s, stream, p)) }()
 	go func() {
 		for {
 			select {
@@ -81,7 +80,7 @@ func (h *service) Connect(stream wire.Hub_ConnectServer) error {
 }
 
 // receive returns why the stream must end.
-func (h *hub) receive(ctx context.Context, s *session, stream wire.Hub_ConnectServer, limiter *rate.Limiter) error {
+func (h *hub) receive(ctx context.Context, s *session, stream wire.Hub_ConnectServer, p *peer) error {
 	silence := time.AfterFunc(greetingTime, func() { s.end(status.Error(codes.DeadlineExceeded, "the agent has fallen silent")) })
 	defer silence.Stop()
 	for {
@@ -94,10 +93,14 @@ func (h *hub) receive(ctx context.Context, s *session, stream wire.Hub_ConnectSe
 			return status.Error(codes.InvalidArgument, err.Error())
 		}
 		// A sender that is too fast is made to wait.
+		delay := p.limiter.Reserve().Delay()
+		if up.GetEvents() != nil {
+			delay = max(delay, p.stores.Reserve().Delay())
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(limiter.Reserve().Delay()):
+		case <-time.After(delay):
 		}
 		switch body := up.GetBody().(type) {
 		case *wire.Up_Hello:

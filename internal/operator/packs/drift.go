@@ -30,9 +30,13 @@ func (it *item) standing(ctx context.Context, correction v1alpha1.RunnerConfigSp
 	if err := it.Client.Get(ctx, client.ObjectKeyFromObject(it.pi), signal); err != nil || signal.Spec.Pack != it.pi.Spec.Name {
 		return installed, client.IgnoreNotFound(err)
 	}
-	if it.latest != nil && time.Since(it.latest.Status.FinishedAt.Time) < settle && !signal.CreationTimestamp.After(it.latest.Status.FinishedAt.Time) {
-		it.within(settle / 2)
-		return installed, nil
+	if last := it.latest; last != nil && last.Status.Phase == v1alpha1.RunSucceeded && !signal.CreationTimestamp.After(last.Status.FinishedAt.Time) {
+		if time.Since(last.Status.FinishedAt.Time) < settle {
+			it.within(settle / 2)
+			return installed, nil
+		}
+		// Its agent may be away. One that still sees drift brings another.
+		return installed, client.IgnoreNotFound(it.Client.Delete(ctx, signal))
 	}
 
 	byHand := fmt.Sprintf("To undo it, annotate the PackInstalled %s with a new value of %s.", it.pi.Name, packsv1.ReapplyAnnotation)

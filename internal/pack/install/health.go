@@ -25,7 +25,7 @@ func (in *Installation) check(ctx context.Context, upTo Stage) error {
 		if err != nil {
 			return fmt.Errorf("read the %s: %w", m.Ref, err)
 		}
-		if live == nil && isPassing(m.want) {
+		if live == nil && m.Passing {
 			continue
 		} else if live == nil {
 			m.applied = false

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,7 +33,9 @@ type Cluster interface {
 	// Get returns nil if there is no such object, or no such kind.
 	Get(ctx context.Context, ref pack.Ref) (*unstructured.Unstructured, error)
 	// List returns the first few hundred of a kind, in the ref's namespace or else in all.
-	List(ctx context.Context, kind pack.Ref, selector string) (some []unstructured.Unstructured, more bool, err error)
+	List(ctx context.Context, kind pack.Ref) (some []unstructured.Unstructured, more bool, err error)
+	// Records returns the ConfigMaps that have the label of one, or fails if they are too many or too large.
+	Records(ctx context.Context) ([]corev1.ConfigMap, error)
 	Apply(ctx context.Context, object *unstructured.Unstructured, options metav1.ApplyOptions) (*unstructured.Unstructured, error)
 	// Unlabel and Delete act only on the very object that is given.
 	Unlabel(ctx context.Context, object *unstructured.Unstructured, labels ...string) error

@@ -46,7 +46,7 @@ func prepare(ctx context.Context, c Cluster, p artifact.Pack) (members []*member
 		case ref.Namespace == pack.RecordNamespace && strings.HasPrefix(ref.Name, "lemnos-") && kind.Group == "":
 			return nil, fail("the name of the %s is kept for Lemnos's own records", ref)
 		}
-		seen[ref.ID()], members = true, append(members, &member{Item: pack.Item{Ref: ref}, want: want, stage: stageOf(ref)})
+		seen[ref.ID()], members = true, append(members, &member{Item: pack.Item{Ref: ref, Passing: isPassing(want)}, want: want, stage: stageOf(ref)})
 	}
 	slices.SortStableFunc(members, func(a, b *member) int {
 		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(rank(a.Ref), rank(b.Ref)))

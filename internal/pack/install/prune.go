@@ -123,7 +123,7 @@ func instances(ctx context.Context, c Cluster, crd *unstructured.Unstructured) (
 		if version, _ := entry.(map[string]any); version["served"] == true {
 			kind := pack.Ref{APIVersion: fmt.Sprint(text(crd, "spec", "group"), "/", version["name"]), Kind: text(crd, "spec", "names", "kind")}
 			// Its conversion webhook may have gone with the pack.
-			switch some, _, err := c.List(ctx, kind, ""); {
+			switch some, _, err := c.List(ctx, kind); {
 			case err != nil:
 				return "its objects cannot be listed", ctx.Err()
 			case len(some) > 0:
@@ -147,7 +147,7 @@ func contents(ctx context.Context, c Cluster, namespace string) (string, error) 
 		if slices.Contains([]string{"Event", "Endpoints", "EndpointSlice", "Lease", "PodMetrics"}, kind.Kind) {
 			continue
 		}
-		some, more, err := c.List(ctx, pack.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: namespace}, "")
+		some, more, err := c.List(ctx, pack.Ref{APIVersion: kind.APIVersion, Kind: kind.Kind, Namespace: namespace})
 		if err != nil && !errors.Is(err, ErrNoKind) && !apierrors.IsNotFound(err) || more {
 			return unknown, ctx.Err()
 		}

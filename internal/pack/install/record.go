@@ -19,17 +19,14 @@ func recordRef(name string) pack.Ref {
 
 // Records returns what a cluster has of each pack. For a record that cannot be read, it returns why.
 func Records(ctx context.Context, c Cluster) (records map[string]pack.Record, faults map[string]error, err error) {
-	all, more, err := c.List(ctx, recordRef(""), pack.RecordLabel)
-	if err == nil && more {
-		err = errors.New("there are too many")
-	}
+	all, err := c.Records(ctx)
 	if err != nil {
 		return nil, nil, fmt.Errorf("list the records of packs: %w", err)
 	}
 	records, faults = map[string]pack.Record{}, map[string]error{}
 	for i := range all {
-		if name := all[i].GetLabels()[pack.RecordLabel]; all[i].GetName() == pack.RecordName(name) {
-			records[name], faults[name] = decode(&all[i])
+		if name := all[i].Labels[pack.RecordLabel]; all[i].Name == pack.RecordName(name) {
+			records[name], faults[name] = pack.ReadRecord(&all[i])
 		}
 	}
 	return records, faults, nil
