@@ -44,10 +44,11 @@ tools: ## Install the pinned programs that the tests and the demo run into .tool
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs prometheus
 
 # The sandbox's tests look at short windows of real time, so the two suites that
-# take all the CPU there is run after them, one at a time.
+# take all the CPU there is run after them, one at a time. With more clusters at once
+# than this, two cores starve etcd past the engine's deadlines.
 test: tools ## Run all tests.
 	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
-	$(GO) test -parallel 8 -timeout 30m ./test/e2e
+	$(GO) test -parallel 5 -timeout 45m ./test/e2e
 	$(GO) test -timeout 30m ./test/sim -skip '^$(MUTATIONS)$$'
 
 e2e: tools ## Run the operator's suite on the cluster of MGMT_KUBECONFIG. It erases the machines in INVENTORY.

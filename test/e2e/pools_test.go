@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
@@ -97,6 +100,16 @@ func (c *pooled) replacesTheDead(t *testing.T) {
 		c.editPool(t, name, `{"healthCheck": {"maxUnhealthy": null}}`)
 	}
 	contains(t, c.approve(t, "test"), "remove test-hosts-1", "neither drained nor wiped")
+	// That plan may have had a VM too, which has since been replaced. It is then asked again.
+	c.m.until(t, "the dead Host to be given up", func(ctx context.Context) bool {
+		var tc v1alpha1.TalosCluster
+		if c.m.Get(ctx, key("test"), &tc) == nil && reasonOf(&tc, v1alpha1.ConditionReady) == v1alpha1.ReasonAwaitingApproval {
+			run := &v1alpha1.RunnerConfig{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: tc.Status.Run}}
+			// It may have ended meanwhile.
+			_ = c.m.Patch(ctx, run, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, v1alpha1.ApprovedAnnotation)))
+		}
+		return c.nodes(t, "hosts")["test-hosts-1"].UID != dead["hosts"].UID
+	})
 	for _, name := range backends {
 		if c.expectPool(t, name, 3)["test-"+name+"-1"].UID == dead[name].UID {
 			t.Errorf("%s still has its dead Node", name)

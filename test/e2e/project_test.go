@@ -22,7 +22,7 @@ import (
 )
 
 // patience bounds every command and every wait, so that a hang is a failure.
-const patience = 8 * time.Minute
+const patience = 12 * time.Minute
 
 // project is a directory that `lemnos init` made, and the sandbox that it names.
 // Node i of the cluster is host i of the sandbox.
