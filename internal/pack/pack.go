@@ -22,7 +22,7 @@ import (
 const (
 	// MemberLabel is "true" on every object of every pack.
 	MemberLabel = "packs.lemnos.dev/member"
-	// TakeAnnotation, in a pack's manifest, names another pack that has the object so far.
+	// TakeAnnotation in a pack's manifest names another pack that has the object so far.
 	TakeAnnotation = "packs.lemnos.dev/take-from"
 	// ownerPrefix and a pack's name make a further label. Packs can share a namespace or a CRD.
 	ownerPrefix = "pack.lemnos.dev/"
