@@ -69,8 +69,12 @@ func TestSimulation(t *testing.T) {
 	for _, fault := range faultKinds {
 		kinds = append(kinds, "fault "+fault)
 	}
+	// Its clusters have Talos control planes and no pack. test/e2e takes these steps, without random faults.
+	beyond := []plan.Action{plan.UpgradeControlPlane, plan.Migrate, plan.InstallPack}
 	for _, action := range plan.Actions() {
-		kinds = append(kinds, "step "+string(action))
+		if !slices.Contains(beyond, action) {
+			kinds = append(kinds, "step "+string(action))
+		}
 	}
 	for _, kind := range kinds {
 		if seen.counts[kind] == 0 {
