@@ -39,6 +39,7 @@ func TestManagementCluster(t *testing.T) {
 	t.Run("eviction sends SIGTERM and then SIGKILL", r.checkEviction)
 	t.Run("controllers run", r.checkControllers)
 	t.Run("admission refuses", r.checkAdmission)
+	t.Run("a webhook is reached through its Service", r.checkWebhookService)
 	t.Run("a stopped cluster leaves no process, and the referee saw nothing", func(t *testing.T) {
 		pid := r.PodPID(t, "default", "full")
 		wantEqual(t, isAlive(pid), true)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -33,12 +34,23 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 	if spec.CA == nil || spec.AggregatorCA == nil || spec.EtcdCA == nil {
 		return errors.New("the config lacks a certificate authority")
 	}
-	cmd := k.apiServerCommand(spec)
+	client, err := k.connectBackstage(spec)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	proxy, err := startEgress(ctx, k.proxy, throughServices(client.CoreV1(), k.provider.dial))
+	if err != nil {
+		return fmt.Errorf("start the egress proxy: %w", err)
+	}
+	defer proxy.close()
+
+	cmd := k.apiServerCommand(spec, proxy)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return cmd.run(ctx) })
 	group.Go(func() error {
 		// A server that cannot decrypt a Secret serves without ever being ready.
-		if err := k.awaitReady(ctx, spec, true); err != nil {
+		if err := awaitReady(ctx, client, true); err != nil {
 			return err
 		}
 		stop, err := lan.Forward(k.link, spec.Port, k.backstage)
@@ -46,7 +58,7 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 			return err
 		}
 		defer stop()
-		if err := k.awaitReady(ctx, spec, false); err != nil {
+		if err := awaitReady(ctx, client, false); err != nil {
 			return err
 		}
 		ready()
@@ -56,7 +68,7 @@ func (k *Kubernetes) RunAPIServer(ctx context.Context, spec backend.APIServerSpe
 	return group.Wait()
 }
 
-func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec) *command {
+func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec, proxy *egress) *command {
 	cmd := k.command(apiServer, spec.Image, map[string]string{
 		"allow-privileged":                   "true",
 		"anonymous-auth":                     "false",
@@ -84,6 +96,9 @@ func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec) *command {
 		cmd.flags["enable-admission-plugins"] = strings.Join(*spec.Plugins, ",")
 	}
 	cmd.extend(spec.ExtraArgs)
+	// With HTTPS_PROXY alone, the server would ask the proxy for a webhook's Service by
+	// name. This way it finds the ClusterIP, and dials that through the egress selector.
+	cmd.env = append(proxy.environment(), "NO_PROXY=.svc")
 
 	names := append([]string{k.backstage.Addr().String()}, spec.Names...)
 	cmd.issue("tls-cert-file", "tls-private-key-file", spec.CA, pki.Request{CommonName: apiServer, Names: names, Server: true})
@@ -95,7 +110,7 @@ func (k *Kubernetes) apiServerCommand(spec backend.APIServerSpec) *command {
 	cmd.file("requestheader-client-ca-file", spec.AggregatorCA.Crt)
 	cmd.file("service-account-key-file", spec.ServiceAccountKey)
 	cmd.file("service-account-signing-key-file", spec.ServiceAccountKey)
-	cmd.file("egress-selector-config-file", []byte(k.provider.egress.selectorConfig()))
+	cmd.file("egress-selector-config-file", []byte(proxy.selectorConfig()))
 	cmd.file("encryption-provider-config", []byte(encryptionConfig(spec)))
 	cmd.yamlFile("admission-control-config-file", struct {
 		APIVersion string                    `json:"apiVersion"`
@@ -118,18 +133,18 @@ func encryptionConfig(spec backend.APIServerSpec) string {
 	return config + "  - identity: {}\n"
 }
 
-// awaitReady waits for /readyz. With orUnsynced it also settles for a server whose
-// caches have been the only obstacle for a while.
-func (k *Kubernetes) awaitReady(ctx context.Context, spec backend.APIServerSpec, orUnsynced bool) error {
+// connectBackstage returns an administrator's client of this host's own API server.
+func (k *Kubernetes) connectBackstage(spec backend.APIServerSpec) (backend.KubeClient, error) {
 	identity, err := pki.Issue(spec.CA, admin(constants.KubernetesTalosAdminCertCommonName))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	client, err := k.Connect(backend.KubeAccess{Server: k.backstage.String(), Dial: k.dialBackstage, TrustedCAs: spec.TrustedCAs, Identity: identity})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
+	return Connect(backend.KubeAccess{Server: k.backstage.String(), Dial: k.dialBackstage, TrustedCAs: spec.TrustedCAs, Identity: identity})
+}
+
+// awaitReady waits for /readyz. With orUnsynced it also settles for a server whose
+// caches have been the only obstacle for a while.
+func awaitReady(ctx context.Context, client backend.KubeClient, orUnsynced bool) error {
 	lastObstacle := time.Now()
 	return live.Retry(ctx, readinessPeriod, func() error {
 		checks, err := client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Timeout(pace.KubeRequest).DoRaw(ctx)

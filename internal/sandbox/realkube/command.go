@@ -24,11 +24,12 @@ type command struct {
 	name  string
 	path  string
 	flags map[string]string
+	env   []string
 	err   error
 }
 
 func (k *Kubernetes) command(name, image string, flags map[string]string) *command {
-	return &command{host: k, name: name, path: k.provider.programs.forImage(name, image), flags: flags}
+	return &command{host: k, name: name, path: k.provider.programs.forImage(name, image), flags: flags, env: k.provider.egress.environment()}
 }
 
 // file writes content and points flag at it.
@@ -104,7 +105,7 @@ func (c *command) run(ctx context.Context) error {
 	for _, flag := range slices.Sorted(maps.Keys(c.flags)) {
 		cmd.Args = append(cmd.Args, "--"+flag+"="+c.flags[flag])
 	}
-	cmd.Dir, cmd.Env = c.host.dir, c.host.provider.egress.environment()
+	cmd.Dir, cmd.Env = c.host.dir, c.env
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = dieWithParent()
 

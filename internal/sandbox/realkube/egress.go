@@ -2,6 +2,7 @@ package realkube
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"net"
 	"net/http"
@@ -22,8 +23,9 @@ type egress struct {
 }
 
 func startEgress(ctx context.Context, address netip.AddrPort, dial lan.DialFunc) (*egress, error) {
-	// An abstract socket has no file to leave behind and no path to outgrow.
-	e := &egress{address: address, socket: "@lemnos-sandbox-" + address.String()}
+	// An abstract socket has no file to leave behind and no path to outgrow. Its name
+	// is new each time, since a child that is being started may still hold the last one.
+	e := &egress{address: address, socket: "@lemnos-sandbox-" + rand.Text()}
 	tcp, err := lan.Loopback{}.Listen(ctx, address)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@
 // The programs reach anything beyond their own etcd and API server through a
 // proxy that dials on the sandbox's network, so a webhook or an aggregated API
 // cannot lead them off loopback. Flags that would get round it are left out.
+// Each API server has a proxy of its own, which also leads to its cluster's Services.
 package realkube
 
 import (
@@ -19,7 +20,8 @@ import (
 type Provider struct {
 	programs  Programs
 	addresses *lan.Range
-	egress    *egress
+	dial      lan.DialFunc
+	egress    *egress // for the controller managers and schedulers
 
 	mu    sync.Mutex
 	seats map[uint64]chan struct{} // by etcd cluster; full while a host runs its controllers
@@ -32,7 +34,7 @@ func NewProvider(ctx context.Context, programs Programs, addresses *lan.Range, d
 	if err != nil {
 		return nil, fmt.Errorf("start the egress proxy: %w", err)
 	}
-	return &Provider{programs: programs, addresses: addresses, egress: proxy, seats: map[uint64]chan struct{}{}}, nil
+	return &Provider{programs: programs, addresses: addresses, dial: dial, egress: proxy, seats: map[uint64]chan struct{}{}}, nil
 }
 
 // Close stops the proxy. The caller has stopped the programs.
@@ -44,11 +46,12 @@ type Kubernetes struct {
 	dir       string
 	link      *lan.Link
 	backstage netip.AddrPort
+	proxy     netip.AddrPort // of the API server's egress
 }
 
 // New returns the control plane of the host on link. Its keys and logs go in dir.
 func (p *Provider) New(dir string, link *lan.Link) *Kubernetes {
-	return &Kubernetes{provider: p, dir: dir, link: link, backstage: p.addresses.Backstage()}
+	return &Kubernetes{provider: p, dir: dir, link: link, backstage: p.addresses.Backstage(), proxy: p.addresses.Backstage()}
 }
 
 func (p *Provider) seat(cluster uint64) chan struct{} {

@@ -52,6 +52,9 @@ func main() {
 	answer("read", func(path string) (any, error) { text, err := os.ReadFile(path); return string(text), err })
 	answer("write", func(path string) (any, error) { return "written", os.WriteFile(path, []byte("kept"), 0o600) })
 	answer("api", askAPI)
+	if pem := os.Getenv("WEBHOOK_PEM"); pem != "" {
+		serveWebhook(os.Getenv("POD_IP"), []byte(pem))
+	}
 	fmt.Println("serving")
 	fmt.Println(http.ListenAndServe(os.Args[1], nil))
 	os.Exit(1)
