@@ -1,12 +1,11 @@
 GO ?= go
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
-API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1 api/packs/v1alpha1
+API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1 api/packs/v1alpha1 api/access/v1alpha1
 DEEPCOPY := zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
-WIRE := internal/operator/autoscaler/wire
-AGENT_WIRE := internal/agent/wire
+WIRES := internal/operator/autoscaler/wire internal/agent/wire api/permission/v1
 write-wire = $(GO) run ./hack/protogen $(1)/*.proto $(2) google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
 MUTATIONS := TestTheSimulationFindsAMissingCheck
@@ -84,8 +83,7 @@ generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir=$(CRDS)
 	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
-	$(call write-wire,$(WIRE),$(WIRE))
-	$(call write-wire,$(AGENT_WIRE),$(AGENT_WIRE))
+	set -e; for dir in $(WIRES); do $(call write-wire,$$dir,$$dir); done
 
 check-generated: ## Fail if a generated file is out of date.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
@@ -95,10 +93,8 @@ check-generated: ## Fail if a generated file is out of date.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
-	mkdir "$$fresh/wire"; $(call write-wire,$(WIRE),"$$fresh/wire"); \
-	mkdir "$$fresh/agent"; $(call write-wire,$(AGENT_WIRE),"$$fresh/agent"); \
-	diff -ru -x doc.go -x '*.proto' $(AGENT_WIRE) "$$fresh/agent" && \
-	diff -ru -x doc.go -x '*.proto' $(WIRE) "$$fresh/wire" && \
+	for dir in $(WIRES); do mkdir -p "$$fresh/$$dir"; $(call write-wire,$$dir,"$$fresh/$$dir"); done; \
+	$(foreach dir,$(WIRES),diff -ru -x doc.go -x '*.proto' $(dir) "$$fresh/$(dir)" &&) \
 	$(foreach dir,$(API_DIRS),diff -u $(dir)/$(DEEPCOPY) "$$fresh/$(dir)/$(DEEPCOPY)" &&) diff -u $(SCHEMA) "$$fresh/schema.json" && \
 	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }

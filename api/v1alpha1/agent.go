@@ -36,7 +36,11 @@ type AgentStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	NodeVersions []string `json:"nodeVersions,omitempty"`
 
-	// Conditions has DocumentAccepted, PacksVerified and PacksWatched.
+	// Snapshot is the version of the last PermissionSnapshot that it has accepted.
+	// +optional
+	Snapshot int64 `json:"snapshot,omitempty"`
+
+	// Conditions has DocumentAccepted, PacksVerified and PacksWatched, and under an RBACPolicy SnapshotCurrent.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

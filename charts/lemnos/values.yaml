@@ -109,6 +109,11 @@ agent:
   serviceType: LoadBalancer
   serviceAnnotations: {}
 
+access:
+  # Runs the access controllers, which then provision the manager's own rights. They do nothing else until an RBACPolicy exists.
+  enabled: false
+  replicas: 1
+
 probes:
   port: 8081
 

@@ -15,11 +15,12 @@ import (
 )
 
 func agentCommand(log *slog.Logger) *cobra.Command {
-	cmd := &cobra.Command{Use: "agent", Short: "Watch this cluster's packs, and report to management", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "agent", Short: "Watch this cluster's packs and RBAC, and report to management", Args: cobra.NoArgs}
 	o := agent.Options{Version: executor.Declare().Version, Log: log}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&o.Role), "role", "", "the cluster's role: management or tenant")
 	flags.StringVar(&o.Identity, "pod-name", "", "the name under which it holds its Lease")
+	flags.StringVar(&o.PodIP, "pod-ip", "", "serve the webhook and the PermissionService on this address, and not on all")
 	flags.StringVar(&o.SpoolDir, "spool-dir", protocol.SpoolDir, "keep audit events here until management has stored them")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -1,5 +1,5 @@
 // Command lemnosd is the part of Lemnos that runs in a cluster: the manager, the
-// executor of its runs, the agent, and the signer of workers' certificates.
+// executor of its runs, the access controllers, the agent, and the signer of workers' certificates.
 package main
 
 import (
@@ -40,7 +40,7 @@ func run() int {
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().TextVar(&level, "log-level", &slog.LevelVar{}, "debug, info, warn or error")
-	root.AddCommand(managerCommand(), providerCommand(), executeCommand(), agentCommand(slog.New(handler)), signerCommand(slog.New(handler)), &cobra.Command{
+	root.AddCommand(managerCommand(), accessCommand(), providerCommand(), executeCommand(), agentCommand(slog.New(handler)), signerCommand(slog.New(handler)), &cobra.Command{
 		Use: "capabilities", Short: "Print the steps and Talos releases that this executor knows", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(executor.Declare())

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/operator"
@@ -16,13 +15,11 @@ func managerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "manager", Short: "Keep every TalosCluster true", Args: cobra.NoArgs}
 	var o operator.Options
 	flags := cmd.Flags()
-	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "serve /metrics here; 0 for nowhere")
-	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "serve /healthz and /readyz here; 0 for nowhere")
+	addServingFlags(flags, &o)
 	flags.StringVar(&o.AutoscalerBindAddress, "autoscaler-bind-address", "0", "serve cluster-autoscaler's externalgrpc protocol here; 0 for nowhere")
 	flags.StringVar(&o.AutoscalerAddress, "autoscaler-address", "", "tell autoscalers to connect to this HOST:PORT, and not to the Service lemnos-autoscaler")
 	flags.StringVar(&o.AgentAddress, "agent-address", "", "install an agent in each cluster, which connects to this HOST:PORT")
 	flags.StringVar(&o.AgentBindAddress, "agent-bind-address", ":9443", "with --agent-address, serve agents here")
-	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding a Lease, so that replicas can stand by")
 	flags.StringVar(&o.Namespace, "namespace", "lemnos-system", "the namespace of that Lease, and of the Secrets that other flags name")
 	flags.StringSliceVar(&o.PullSecrets, "executor-pull-secrets", nil, "the Secrets that a Job's image is pulled with")
 	flags.DurationVar(&o.Interval, "reconcile-interval", 5*time.Minute, "how often to look at a cluster in which nothing happens")
@@ -34,6 +31,7 @@ func managerCommand() *cobra.Command {
 	flags.StringVar(&o.ResultsPath, "results-path", "", "keep each machine's manifest under this directory")
 	flags.DurationVar(&o.CredentialTTL, "credential-ttl", 24*time.Hour, "the life of a cluster's kubeconfig and talosconfig, and of its agent's certificate")
 	flags.DurationVar(&o.RunCredentialTTL, "run-credential-ttl", time.Hour, "the life of the certificates that a snapshot or a defragmentation is given")
+	flags.BoolVar(&o.AwaitProfile, "await-profile", false, "start only once the RBACProfile lemnos-manager is provisioned")
 	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which an inline run never evicts")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -53,11 +51,7 @@ func managerCommand() *cobra.Command {
 		case min(o.CredentialTTL, o.RunCredentialTTL) < 10*time.Second:
 			return errors.New("--credential-ttl and --run-credential-ttl are at least 10s")
 		}
-		cluster, err := config.GetConfig()
-		if err != nil {
-			return fmt.Errorf("find the management cluster: %w", err)
-		}
-		return operator.Run(cmd.Context(), cluster, o)
+		return runOperator(cmd, o)
 	}
 	return cmd
 }

@@ -1,5 +1,6 @@
 // Package agent is the part of Lemnos that runs in each cluster. It verifies what
-// management sends, watches the packs and the Nodes, and reports.
+// management sends, watches the packs and the Nodes, and reports. Under an RBACPolicy
+// it also guards the cluster's RBAC, and answers questions about it.
 //
 // It writes only in its own namespace. It applies and deletes nothing of a pack, so
 // neither its loss nor management's disturbs anything that runs.
@@ -20,9 +21,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/agent/drift"
+	"lemnos.dev/lemnos/internal/agent/guard"
 	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/agent/spool"
 	"lemnos.dev/lemnos/internal/agent/uplink"
@@ -43,6 +46,8 @@ type Options struct {
 	Role v1alpha1.ClusterRole
 	// Identity tells it from other candidates for the Lease.
 	Identity string
+	// PodIP is where the guard listens. Without it, that is on every address.
+	PodIP    string
 	SpoolDir string
 	Version  string
 	Log      *slog.Logger
@@ -57,6 +62,8 @@ type agent struct {
 	watches   *drift.Watches
 	spool     *spool.Spool
 	uplink    *uplink.Uplink
+	guard     *guard.Guard
+	opened    opened
 	woken     chan struct{}
 	// drifted has the last verdict on each pack that could be judged.
 	drifted map[string]*wire.PackDrift
@@ -66,7 +73,7 @@ type agent struct {
 func Run(ctx context.Context, config *rest.Config, o Options) error {
 	bounded, scheme := rest.CopyConfig(config), runtime.NewScheme()
 	bounded.Timeout = requestTimeout
-	if err := errors.Join(corev1.AddToScheme(scheme), packsv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), packsv1.AddToScheme(scheme), accessv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	c, err := client.New(bounded, client.Options{Scheme: scheme})
@@ -77,6 +84,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	a := &agent{Options: o, client: c, woken: make(chan struct{}, 1)}
 	a.sight, a.watches = newSight(core, a.wake), drift.NewWatches(meta, c.RESTMapper(), a.wake)
+	a.guard = guard.New(core, a.audit)
 	return lead(ctx, bounded, o.Identity, a.work)
 }
 
@@ -98,7 +106,11 @@ func (a *agent) work(ctx context.Context) (err error) {
 	a.uplink = uplink.New(uplink.Options{Enrolment: a.sight.enrolment, Hello: a.hello, Receive: a.receive, Spool: a.spool, Log: a.Log})
 	var running sync.WaitGroup
 	defer running.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
 	running.Go(func() { a.uplink.Run(ctx) })
+	running.Go(func() { served <- a.serve(ctx) })
 
 	for {
 		next := routine
@@ -106,9 +118,12 @@ func (a *agent) work(ctx context.Context) (err error) {
 			a.Log.Error("the pass has failed, and is made again", "error", err)
 			next = retry
 		}
+		if due := a.opened.due; !due.IsZero() {
+			next = min(next, max(time.Until(due), gather))
+		}
 		select {
-		case <-ctx.Done():
-			return nil
+		case err := <-served:
+			return err
 		case <-time.After(next):
 		case <-a.woken:
 			time.Sleep(gather)

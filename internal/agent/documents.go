@@ -4,26 +4,39 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/signing"
 )
+
+var errExpired = errors.New("it has expired; compare the clocks of this cluster and of management")
 
 // readers has each kind of document that the agent takes, with the check of its payload.
 var readers = map[string]func(payload []byte) error{
 	protocol.PackListKind: func(payload []byte) error {
 		_, err := protocol.ParsePackList(payload)
+		return err
+	},
+	accessv1.PermissionSnapshotKind: func(payload []byte) error {
+		s, err := access.ParseSnapshot(payload)
+		if err == nil && !time.Now().Before(s.Expires) {
+			return errExpired
+		}
 		return err
 	},
 }
@@ -161,6 +174,8 @@ func refuse(d, last signing.Document, e protocol.Enrolment) refusal {
 		return because(packsv1.ReasonReplayed, "its sequence is %d, and not above %d", d.Sequence, last.Sequence)
 	case d.Sequence > protocol.MaxSequence:
 		return because(packsv1.ReasonMalformed, "its sequence leaves no room for another")
+	case errors.Is(err, errExpired):
+		return because(accessv1.ReasonExpired, "%v", err)
 	case err != nil:
 		return because(packsv1.ReasonMalformed, "%v", err)
 	}
@@ -180,10 +195,10 @@ func (d *documents) store(ctx context.Context, kind string, h held) error {
 	return nil
 }
 
-// accepted is the condition DocumentAccepted, over all kinds.
-func (d *documents) accepted() metav1.Condition {
+// accepted is the condition DocumentAccepted, over some kinds.
+func (d *documents) accepted(kinds ...string) metav1.Condition {
 	c := verdict(packsv1.ConditionDocumentAccepted, false, packsv1.ReasonNoKey, "No document has come. Management sends none until it has a signing key.")
-	for _, kind := range documentKinds() {
+	for _, kind := range kinds {
 		if h, _ := d.of(kind); h.Refusal.Reason != "" {
 			return verdict(c.Type, false, h.Refusal.Reason, "%s", h.Refusal.Message)
 		} else if h.Good.Sequence > 0 {

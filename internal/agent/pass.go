@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/agent/drift"
@@ -35,17 +36,22 @@ func (a *agent) pass(ctx context.Context) error {
 		return err
 	}
 	settleErr := a.documents.settle(ctx, enrolment)
-	report := &wire.Report{NodeVersions: a.sight.nodeVersions()}
+	current, snapshotErr := a.keepSnapshot(ctx, enrolment)
+	report := &wire.Report{NodeVersions: a.sight.nodeVersions(), Snapshot: a.documents.sequences()[accessv1.PermissionSnapshotKind]}
 	records, watched := a.judgePacks(ctx, report)
 	verified, err := a.keepReceipts(ctx, records, enrolment.Trusted)
 	if err = errors.Join(settleErr, err); err != nil {
 		verified = verdict(packsv1.ConditionPacksVerified, false, v1alpha1.ReasonError, "%v", err)
 	}
-	for _, c := range []metav1.Condition{a.documents.accepted(), verified, watched} {
+	conditions := []metav1.Condition{a.documents.accepted(protocol.PackListKind), verified, watched}
+	if current != nil {
+		conditions = []metav1.Condition{a.documents.accepted(documentKinds()...), verified, watched, *current}
+	}
+	for _, c := range conditions {
 		report.Conditions = append(report.Conditions, &wire.Condition{Type: c.Type, Holds: c.Status == metav1.ConditionTrue, Reason: c.Reason, Message: c.Message})
 	}
 	a.uplink.Report(report)
-	return err
+	return errors.Join(err, snapshotErr)
 }
 
 // judgePacks adds the packs to a report. It returns their records, and the condition PacksWatched.

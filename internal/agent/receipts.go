@@ -94,7 +94,7 @@ func (a *agent) writeReceipt(ctx context.Context, r *packsv1.PackReceipt, ready 
 		r.Status.Verified = verified
 	}
 	news := meta.SetStatusCondition(&r.Status.Conditions, ready)
-	meta.SetStatusCondition(&r.Status.Conditions, a.documents.accepted())
+	meta.SetStatusCondition(&r.Status.Conditions, a.documents.accepted(protocol.PackListKind))
 	switch {
 	case r.ResourceVersion == "":
 		err = a.client.Create(ctx, r)

@@ -17,13 +17,16 @@ import (
 	"lemnos.dev/lemnos/internal/pack"
 )
 
-// sight is the watches that an agent always has. Its Secret is watched and not
+// sight is the watches that an agent always has. Its Secrets are watched and not
 // mounted, since a kubelet would take a minute to bring a new key.
-type sight struct{ secret, records, nodes cache.SharedIndexInformer }
+type sight struct{ secret, access, records, nodes cache.SharedIndexInformer }
 
 func newSight(core kubernetes.Interface, changed func()) *sight {
+	secret := func(name string) cache.SharedIndexInformer {
+		return informers.NewFilteredSecretInformer(core, protocol.Namespace, 0, nil, func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=" + name })
+	}
 	s := &sight{
-		secret:  informers.NewFilteredSecretInformer(core, protocol.Namespace, 0, nil, func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=" + protocol.Name }),
+		secret: secret(protocol.Name), access: secret(protocol.AccessName),
 		records: informers.NewFilteredConfigMapInformer(core, pack.RecordNamespace, 0, nil, func(o *metav1.ListOptions) { o.LabelSelector = pack.RecordLabel }),
 		nodes:   informers.NewNodeInformer(core, 0, nil),
 	}
@@ -41,7 +44,7 @@ func newSight(core kubernetes.Interface, changed func()) *sight {
 }
 
 func (s *sight) all() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{s.secret, s.records, s.nodes}
+	return []cache.SharedIndexInformer{s.secret, s.access, s.records, s.nodes}
 }
 
 // start returns true once all have been listed, or false when ctx ends.

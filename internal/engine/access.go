@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/run"
@@ -39,6 +40,8 @@ type KubernetesAccess struct {
 	Cert  []byte `json:"cert,omitempty"`
 	Key   []byte `json:"key,omitempty"`
 	Token string `json:"token,omitempty"`
+	// AsLemnos makes an admin's credentials act under Lemnos's own name, so that a cluster can tell the two apart.
+	AsLemnos bool `json:"asLemnos,omitempty"`
 }
 
 // Config returns it for Access, or nil for nil.
@@ -46,7 +49,11 @@ func (a *KubernetesAccess) Config() *rest.Config {
 	if a == nil {
 		return nil
 	}
-	return &rest.Config{Host: a.Server, BearerToken: a.Token, TLSClientConfig: rest.TLSClientConfig{ServerName: a.ServerName, CAData: a.CA, CertData: a.Cert, KeyData: a.Key}}
+	config := &rest.Config{Host: a.Server, BearerToken: a.Token, TLSClientConfig: rest.TLSClientConfig{ServerName: a.ServerName, CAData: a.CA, CertData: a.Cert, KeyData: a.Key}}
+	if a.AsLemnos {
+		config.Impersonate = rest.ImpersonationConfig{UserName: access.LemnosUser, Groups: []string{access.Masters}}
+	}
+	return config
 }
 
 // TalosAccess is what a talosconfig grants.
@@ -76,7 +83,7 @@ func talosAuthority(b *secrets.Bundle, clock run.Clock) authority.Authority {
 
 func kubernetesAuthority(b *secrets.Bundle, clock run.Clock) authority.Authority {
 	return authority.Authority{CA: b.KubernetesCA(), Certificate: renewing(clock, func(now time.Time) (secrets.Credential, error) {
-		return b.KubernetesClient(now, credentialTTL, "lemnos", "system:masters")
+		return b.KubernetesClient(now, credentialTTL, access.LemnosUser, access.Masters)
 	})}
 }
 

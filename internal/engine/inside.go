@@ -9,6 +9,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 
 	"lemnos.dev/lemnos/internal/engine/call"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -72,6 +73,18 @@ func EnterProvided(access *KubernetesAccess, local journal.Local) (in *Inside, e
 	}
 	return &Inside{journal.NewBook(local, kubernetes.Journal()), kubernetes}, nil
 }
+
+// EnterOwn is for the cluster that a program runs in, which has no journal.
+func EnterOwn(config *rest.Config) (*Inside, error) {
+	kubernetes, err := kube.FromConfig(config)
+	return &Inside{kubernetes: kubernetes}, err
+}
+
+// RBAC is the roles and bindings of a cluster.
+type RBAC = kube.RBAC
+
+// RBAC returns the cluster as access governance needs it.
+func (in *Inside) RBAC() RBAC { return in.kubernetes.RBAC() }
 
 // Close ends its connections.
 func (in *Inside) Close() { in.kubernetes.Close() }

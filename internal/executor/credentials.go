@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/authority"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/secrets"
@@ -42,7 +43,7 @@ func Issue(operation v1alpha1.Operation, bundle *secrets.Bundle, now time.Time, 
 	role := "os:etcd:backup"
 	if operation == v1alpha1.OperationDefragment {
 		// It holds the cluster's lock, which lives in Kubernetes.
-		k, err := bundle.KubernetesClient(now, ttl, "lemnos", "system:masters")
+		k, err := bundle.KubernetesClient(now, ttl, access.LemnosUser, access.Masters)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
@@ -32,6 +33,8 @@ type PackWork struct {
 	Repository string            `json:"repository,omitempty"`
 	Signature  signing.Signature `json:"signature,omitzero"`
 	Trusted    signing.Trusted   `json:"trusted,omitempty"`
+	// Snapshot, if set, must cover the RBAC that the pack ships.
+	Snapshot *access.Snapshot `json:"snapshot,omitempty"`
 	// DockerConfig, if set, has the login to the registry.
 	DockerConfig []byte `json:"dockerConfig,omitempty"`
 }
@@ -56,6 +59,7 @@ type delivery struct {
 	*PackWork
 
 	cluster  install.Cluster
+	rbac     engine.RBAC
 	reporter *reporter
 }
 
@@ -77,7 +81,7 @@ func (x *Executor) deliver(ctx context.Context, w *Work, r *reporter) (Outcome, 
 
 	// Each executor goes through all the steps, which are safe to repeat.
 	r.restart()
-	d := &delivery{PackWork: w.Pack, cluster: inside.Packs(), reporter: r}
+	d := &delivery{PackWork: w.Pack, cluster: inside.Packs(), rbac: inside.RBAC(), reporter: r}
 	carry := d.install
 	if w.Operation == v1alpha1.OperationRemovePack {
 		carry = d.remove
@@ -91,6 +95,9 @@ func (d *delivery) note(action string, state run.State, text string) {
 
 func (d *delivery) install(ctx context.Context) Outcome {
 	content, refusal := d.fetch(ctx)
+	if refusal == nil {
+		refusal = d.checkAccess(ctx, content)
+	}
 	if refusal != nil {
 		d.note(VerifyPack, run.Failed, refusal.Message)
 		return *refusal

@@ -26,12 +26,14 @@ import (
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/autoscaler"
 	"lemnos.dev/lemnos/internal/operator/clusters"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/governor"
 	"lemnos.dev/lemnos/internal/operator/hardening"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/hub"
@@ -48,8 +50,6 @@ import (
 )
 
 const (
-	// name is that of the leader's Lease, and the source of events.
-	name = "lemnos-manager"
 	// requestTimeout bounds each request to the management cluster but a watch.
 	requestTimeout = 20 * time.Second
 	// shutdownTime lets an executor in the manager see its call through.
@@ -66,16 +66,35 @@ type Options struct {
 	LeaderElect bool
 	// WatchNamespace, if set, is the only one that the provider alone serves.
 	WatchNamespace string
+	// AccessOnly runs the access controllers, and nothing else.
+	AccessOnly bool
+	// AwaitProfile holds the manager back until its own RBACProfile is provisioned.
+	AwaitProfile bool
 }
+
+// name is that of the leader's Lease, and the source of events.
+func (o Options) name() string {
+	if o.AccessOnly {
+		return "lemnos-access"
+	}
+	return "lemnos-manager"
+}
+
+func (o Options) managesClusters() bool { return !o.ProviderOnly && !o.AccessOnly }
 
 // Run manages clusters until ctx ends, or the leadership is lost. The process must
 // then end, so that no executor in it outlives the leadership.
 func Run(ctx context.Context, config *rest.Config, o Options) error {
+	if o.AwaitProfile {
+		if err := awaitProfile(ctx, config, o); err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
 	m, err := newManager(config, o)
 	if err != nil {
 		return fmt.Errorf("set up the manager: %w", err)
 	}
-	e, err := newEnv(config, m, o.Options)
+	e, err := newEnv(config, m, o)
 	if err != nil {
 		return fmt.Errorf("set up the manager's clients: %w", err)
 	}
@@ -87,7 +106,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
 	setups := []func(manager.Manager, *env.Env) error{hosts.Setup, provider.Setup}
-	if !o.ProviderOnly {
+	if o.AccessOnly {
+		setups = []func(manager.Manager, *env.Env) error{governor.Setup}
+	} else if !o.ProviderOnly {
 		setups = append(setups, clusters.Setup, runs.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup)
 		setups = append(setups, trust.Setup, packs.Setup, hub.Setup)
 	} else if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
@@ -106,7 +127,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	ofRuns, err := labels.Parse(v1alpha1.RunLabel)
 	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
-		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), packsv1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
+		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), packsv1.AddToScheme(scheme), accessv1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	ours := cache.ByObject{Label: ofRuns, Transform: runs.OnlyLabels}
@@ -114,7 +135,7 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 		// Nothing is cached but what a reconciler watches, and so no Secret ever is.
 		ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields(),
 	}
-	if !o.ProviderOnly {
+	if o.managesClusters() {
 		options.ByObject = map[client.Object]cache.ByObject{&batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &v1alpha1.RunnerConfig{}: {Transform: runs.WithoutSteps}}
 	}
 	if o.WatchNamespace != "" {
@@ -122,25 +143,25 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	}
 	return manager.New(config, manager.Options{
 		Scheme: scheme, Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
-		LeaderElection: o.LeaderElect, LeaderElectionID: name, LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
+		LeaderElection: o.LeaderElect, LeaderElectionID: o.name(), LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout: new(shutdownTime),
 		Cache:                   options,
 	})
 }
 
-func newEnv(config *rest.Config, m manager.Manager, o env.Options) (e *env.Env, err error) {
+func newEnv(config *rest.Config, m manager.Manager, o Options) (e *env.Env, err error) {
 	bounded := rest.CopyConfig(config)
 	bounded.Timeout = requestTimeout
-	e = &env.Env{Options: o, Cache: m.GetCache(), Events: m.GetEventRecorder(name)}
+	e = &env.Env{Options: o.Options, Cache: m.GetCache(), Events: m.GetEventRecorder(o.name())}
 	if e.Client, err = client.New(bounded, client.Options{Scheme: m.GetScheme(), Mapper: m.GetRESTMapper()}); err != nil {
 		return nil, err
 	}
 	if e.Core, err = corev1client.NewForConfig(bounded); err != nil {
 		return nil, err
 	}
-	// The provider alone has no fleet to report on.
+	// Only the manager reports on the fleet.
 	elected := m.Elected()
-	if o.ProviderOnly {
+	if !o.managesClusters() {
 		elected = nil
 	}
 	e.Metrics, err = metrics.New(registry.Registry, m.GetCache(), elected)

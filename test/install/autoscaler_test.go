@@ -47,7 +47,7 @@ func TestAutoscalerValuesAreChecked(t *testing.T) {
 // testAutoscalerSecurity relies on the warning with which the API server takes a Deployment that Pod Security would refuse.
 func testAutoscalerSecurity(t *testing.T, sh shell) {
 	stream := sh.run(t, "autoscaler: {enabled: true, clusters: [{namespace: lemnos-system, name: prod}]}",
-		"helm", "template", "lemnos", chart, "--values", "-", "--show-only", "templates/06-autoscalers/deployments.yaml")
+		"helm", "template", "lemnos", chart, "--values", "-", "--show-only", "templates/07-autoscalers/deployments.yaml")
 	if got := sh.run(t, stream, "kubectl", "create", "--dry-run=server", "-f", "-"); !strings.Contains(got, "prod-autoscaler created") {
 		t.Errorf("kubectl says %s", got)
 	}

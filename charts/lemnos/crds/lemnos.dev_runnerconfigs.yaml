@@ -183,12 +183,20 @@ spec:
                   name:
                     description: Name is shared by all versions of the pack.
                     type: string
+                  profiles:
+                    description: Profiles stands for those that the cluster had when
+                      the run was made, if it has an RBACPolicy.
+                    type: string
                   queue:
                     description: Queue names the Kueue LocalQueue of its Job.
                     type: string
                   timeout:
                     description: Timeout is how long the objects have to become healthy.
                     type: string
+                  ungoverned:
+                    description: Ungoverned is set for the first installation of the
+                      cniPack, which waits for no RBACProfile.
+                    type: boolean
                 required:
                 - name
                 - timeout

@@ -5959,7 +5959,7 @@ spec:
                     type: array
                   conditions:
                     description: Conditions has DocumentAccepted, PacksVerified and
-                      PacksWatched.
+                      PacksWatched, and under an RBACPolicy SnapshotCurrent.
                     items:
                       description: Condition contains details for one aspect of the
                         current state of this API Resource.
@@ -6047,6 +6047,11 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
+                  snapshot:
+                    description: Snapshot is the version of the last PermissionSnapshot
+                      that it has accepted.
+                    format: int64
+                    type: integer
                   version:
                     description: Version is that of its program.
                     type: string

@@ -7,8 +7,10 @@
 {{- if not (has $v.executor (list "job" "inline")) }}
   {{- fail (printf "executor must be job or inline, not %v" $v.executor) }}
 {{- end }}
-{{- if not (regexMatch "^[0-9]+$" (toString $v.replicas)) }}
-  {{- fail (printf "replicas must be a whole number, not %v" $v.replicas) }}
+{{- range $name, $n := dict "replicas" $v.replicas "access.replicas" $v.access.replicas }}
+  {{- if not (regexMatch "^[0-9]+$" (toString $n)) }}
+    {{- fail (printf "%s must be a whole number, not %v" $name $n) }}
+  {{- end }}
 {{- end }}
 {{- range $name, $n := dict "concurrency" $v.concurrency "maxRuns" $v.maxRuns "metrics.port" $v.metrics.port "probes.port" $v.probes.port "autoscaler.port" $v.autoscaler.port "agent.port" $v.agent.port }}
   {{- if not (regexMatch "^[1-9][0-9]*$" (toString $n)) }}
@@ -20,7 +22,7 @@
     {{- fail (printf "%s must be a duration such as 5m or 24h, not %v" $name $d) }}
   {{- end }}
 {{- end }}
-{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled "dashboard.enabled" $v.dashboard.enabled "autoscaler.enabled" $v.autoscaler.enabled }}
+{{- range $name, $b := dict "leaderElect" $v.leaderElect "namespace.create" $v.namespace.create "networkPolicy.enabled" $v.networkPolicy.enabled "dashboard.enabled" $v.dashboard.enabled "autoscaler.enabled" $v.autoscaler.enabled "access.enabled" $v.access.enabled }}
   {{- if not (kindIs "bool" $b) }}
     {{- fail (printf "%s must be true or false, without quotes" $name) }}
   {{- end }}

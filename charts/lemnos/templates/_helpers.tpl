@@ -63,3 +63,20 @@ spec:
   policyName: {{ .name }}
   validationActions: [Deny]
 {{- end }}
+
+{{- define "lemnos.accessSelector" -}}
+app.kubernetes.io/name: lemnos
+app.kubernetes.io/component: access
+{{- end }}
+
+{{- define "lemnos.accessLabels" -}}
+{{ include "lemnos.labels" . }}
+app.kubernetes.io/component: access
+{{- end }}
+
+{{- define "lemnos.accessMetadata" -}}
+name: lemnos-access
+namespace: {{ quote .Release.Namespace }}
+labels:
+  {{- include "lemnos.accessLabels" . | nindent 2 }}
+{{- end }}

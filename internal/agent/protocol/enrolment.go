@@ -8,6 +8,7 @@ import (
 	"net"
 	"strconv"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/signing"
 )
 
@@ -21,6 +22,11 @@ const (
 
 	enrolmentFormat = "1"
 )
+
+// Labels are on the agent's pod, and on all else that it is given.
+func Labels() map[string]string {
+	return map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedBy, "app.kubernetes.io/name": Name}
+}
 
 // Enrolment is the content of the agent's Secret. It gives no right on the management cluster's API.
 type Enrolment struct {

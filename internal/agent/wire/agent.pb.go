@@ -422,9 +422,11 @@ func (x *Document) GetSignature() []byte {
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each pack that has a record.
-	Packs         []*PackDrift `protobuf:"bytes,1,rep,name=packs,proto3" json:"packs,omitempty"`
-	NodeVersions  []string     `protobuf:"bytes,2,rep,name=node_versions,json=nodeVersions,proto3" json:"node_versions,omitempty"`
-	Conditions    []*Condition `protobuf:"bytes,3,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	Packs        []*PackDrift `protobuf:"bytes,1,rep,name=packs,proto3" json:"packs,omitempty"`
+	NodeVersions []string     `protobuf:"bytes,2,rep,name=node_versions,json=nodeVersions,proto3" json:"node_versions,omitempty"`
+	Conditions   []*Condition `protobuf:"bytes,3,rep,name=conditions,proto3" json:"conditions,omitempty"`
+	// The version of the last good PermissionSnapshot.
+	Snapshot      int64 `protobuf:"varint,4,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,6 +480,13 @@ func (x *Report) GetConditions() []*Condition {
 		return x.Conditions
 	}
 	return nil
+}
+
+func (x *Report) GetSnapshot() int64 {
+	if x != nil {
+		return x.Snapshot
+	}
+	return 0
 }
 
 type PackDrift struct {
@@ -839,13 +848,14 @@ const file_internal_agent_wire_agent_proto_rawDesc = "" +
 	"\bsequence\x18\x03 \x01(\x03R\bsequence\x12\x18\n" +
 	"\apayload\x18\x04 \x01(\fR\apayload\x12\x15\n" +
 	"\x06key_id\x18\x05 \x01(\tR\x05keyId\x12\x1c\n" +
-	"\tsignature\x18\x06 \x01(\fR\tsignature\"\x9b\x01\n" +
+	"\tsignature\x18\x06 \x01(\fR\tsignature\"\xb7\x01\n" +
 	"\x06Report\x120\n" +
 	"\x05packs\x18\x01 \x03(\v2\x1a.lemnos.agent.v1.PackDriftR\x05packs\x12#\n" +
 	"\rnode_versions\x18\x02 \x03(\tR\fnodeVersions\x12:\n" +
 	"\n" +
 	"conditions\x18\x03 \x03(\v2\x1a.lemnos.agent.v1.ConditionR\n" +
-	"conditions\"\x7f\n" +
+	"conditions\x12\x1a\n" +
+	"\bsnapshot\x18\x04 \x01(\x03R\bsnapshot\"\x7f\n" +
 	"\tPackDrift\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06judged\x18\x02 \x01(\bR\x06judged\x12\x18\n" +

@@ -33,6 +33,7 @@ const (
 	Established Readiness = "Established"
 	Active      Readiness = "Active"
 	RolledOut   Readiness = "RolledOut"
+	Provisioned Readiness = "Provisioned"
 )
 
 // gatesOf returns a gate for each object in a YAML stream.
@@ -58,6 +59,8 @@ func gateOf(o *metav1.PartialObjectMetadata) Gate {
 	case "Deployment":
 		// The condition Available is already true of the version that is being replaced.
 		g.Until, g.Kubectl = RolledOut, []string{"rollout", "status"}
+	case "RBACProfile":
+		g.Until, g.Kubectl = Provisioned, []string{"wait", "--for=condition=Ready"}
 	default:
 		g.Until, g.Kubectl = Exists, []string{"wait", "--for=create"}
 	}

@@ -44,5 +44,6 @@ func Access(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster) 
 	if access.CA = kept.Bundle.KubernetesCA(); kept.Rotation != nil {
 		access.CA = slices.Concat(kept.Rotation.From.KubernetesCA(), kept.Rotation.To.KubernetesCA())
 	}
+	access.AsLemnos = true
 	return &access, nil
 }

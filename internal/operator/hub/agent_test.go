@@ -71,7 +71,7 @@ func (s story) testEnrolment(t *testing.T) {
 	if got, want := s.prod.awaitReceipt(t, "Ready=Verified").Status.Verified, (packsv1.VerifiedPack{Version: "1", Digest: s.web.Spec.Digest, KeyID: s.ring.SignerID()}); *got != want {
 		t.Errorf("the receipt has %v, want %v", got, want)
 	}
-	if a := s.agent(t, "prod"); a.Version == "" || fmt.Sprint(a.Capabilities) != "[PackList Drift Events]" || !strings.HasPrefix(fmt.Sprint(a.NodeVersions), "[2 with kubelet v1.") {
+	if a := s.agent(t, "prod"); a.Version == "" || fmt.Sprint(a.Capabilities) != "[PackList PermissionSnapshot Drift Events]" || !strings.HasPrefix(fmt.Sprint(a.NodeVersions), "[2 with kubelet v1.") {
 		t.Errorf("the status has %+v", a)
 	}
 }

@@ -77,6 +77,9 @@ func checkHello(h *wire.Hello) error {
 }
 
 func checkReport(r *wire.Report) error {
+	if r.GetSnapshot() < 0 || r.GetSnapshot() >= protocol.MaxSequence {
+		return errors.New("the version of the snapshot is out of range")
+	}
 	err := cmp.Or(
 		checkCount("packs", len(r.GetPacks()), protocol.MaxPacks), checkCount("conditions", len(r.GetConditions()), protocol.MaxList),
 		checkCount("node versions", len(r.GetNodeVersions()), protocol.MaxList), checkText("a node version", protocol.MaxName, r.GetNodeVersions()...),

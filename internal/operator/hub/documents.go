@@ -10,7 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/signing"
 )
@@ -37,13 +39,33 @@ func (s *session) send(ring signing.Ring, kind string, payload []byte) (err erro
 	if d.Signature, err = ring.Sign(d.Statement()); err != nil {
 		return fmt.Errorf("sign the %s: %w", kind, err)
 	}
-	down := protocol.ToWire(d)
+	return s.forward(d)
+}
+
+// forward posts a document that is signed, unless it was the last of its kind.
+func (s *session) forward(d signing.Document) error {
+	next, down := sent{d.Sequence, d.Signature.KeyID, sha256.Sum256(d.Payload)}, protocol.ToWire(d)
 	if size := proto.Size(down); size > protocol.MaxDown {
-		return fmt.Errorf("the %s has %d bytes, and the limit is %d", kind, size, protocol.MaxDown)
+		return fmt.Errorf("the %s has %d bytes, and the limit is %d", d.Kind, size, protocol.MaxDown)
+	} else if next != s.sent[d.Kind] {
+		s.sent[d.Kind] = next
+		s.post(down)
 	}
-	s.sent[kind] = next
-	s.post(down)
 	return nil
+}
+
+// sendSnapshot passes on what the access controllers have signed. Judging it is the agent's job.
+func (h *hub) sendSnapshot(ctx context.Context, s *session) error {
+	var stored accessv1.PermissionSnapshot
+	if err := h.Cache.Get(ctx, s.cluster, &stored, client.UnsafeDisableDeepCopy); err != nil || stored.Spec.Signature == nil {
+		return client.IgnoreNotFound(err)
+	}
+	d, hello := access.DocumentOf(&stored.Spec), s.hello.Load()
+	// To send the one that the agent came with would be a replay.
+	if !slices.Contains(hello.GetCapabilities(), d.Kind) || s.sent[d.Kind] == (sent{}) && d.Sequence == hello.GetSequences()[d.Kind] {
+		return nil
+	}
+	return s.forward(d)
 }
 
 func (h *hub) sendPacks(ctx context.Context, s *session, installed []packsv1.PackInstalled) error {

@@ -74,13 +74,8 @@ func (w *waker) wake(requests ...reconcile.Request) {
 	}
 }
 
-func (h *hub) everyCluster(ctx context.Context, _ client.Object) (requests []reconcile.Request) {
-	var all v1alpha1.TalosClusterList
-	_ = h.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy) // It fails only while the manager starts or stops.
-	for i := range all.Items {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
-	}
-	return requests
+func (h *hub) everyCluster(ctx context.Context, _ client.Object) []reconcile.Request {
+	return env.Requests(ctx, h.Cache, &v1alpha1.TalosClusterList{}, "")
 }
 
 func clusterOfPack(_ context.Context, p client.Object) []reconcile.Request {

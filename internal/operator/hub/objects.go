@@ -7,22 +7,20 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/charts"
 	"lemnos.dev/lemnos/internal/agent/protocol"
+	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/pack"
 )
 
@@ -33,17 +31,8 @@ const (
 	rulesAnnotation = "lemnos.dev/rules"
 )
 
-var receiptDefinition = sync.OnceValues(func() (*unstructured.Unstructured, error) {
-	text, err := charts.FS.ReadFile("lemnos/crds/packs.lemnos.dev_packreceipts.yaml")
-	if err != nil {
-		return nil, err
-	}
-	definition := &unstructured.Unstructured{}
-	return definition, yaml.Unmarshal(text, definition)
-})
-
 func agentMeta(namespace string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: protocol.Name, Labels: map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedBy, "app.kubernetes.io/name": protocol.Name}}
+	return metav1.ObjectMeta{Namespace: namespace, Name: protocol.Name, Labels: protocol.Labels()}
 }
 
 func coreKind(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
@@ -58,9 +47,9 @@ func rule(group, resource, verbs string, names ...string) rbacv1.PolicyRule {
 
 // agentObjects are all but the watcherRole, in the order in which they are written.
 func agentObjects(tc *v1alpha1.TalosCluster, image string, e protocol.Enrolment) ([]runtime.Object, error) {
-	definition, err := receiptDefinition()
+	definition, err := env.Definition("packs.lemnos.dev_packreceipts")
 	if err != nil {
-		return nil, fmt.Errorf("read the definition of PackReceipt: %w", err)
+		return nil, err
 	}
 	namespace, own := agentMeta(""), agentMeta(protocol.Namespace)
 	namespace.Name, namespace.Labels["pod-security.kubernetes.io/enforce"] = protocol.Namespace, "restricted"
@@ -71,11 +60,12 @@ func agentObjects(tc *v1alpha1.TalosCluster, image string, e protocol.Enrolment)
 	return []runtime.Object{
 		&corev1.Namespace{TypeMeta: coreKind("Namespace"), ObjectMeta: namespace},
 		&corev1.Secret{TypeMeta: coreKind("Secret"), ObjectMeta: own, Data: e.Entries()},
-		definition.DeepCopy(),
+		definition,
 		&corev1.ServiceAccount{TypeMeta: coreKind("ServiceAccount"), ObjectMeta: own},
 		&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: own, Rules: []rbacv1.PolicyRule{
-			rule("", "secrets", "list watch", protocol.Name), rule("", "configmaps", "get create update delete"),
+			rule("", "secrets", "list watch", protocol.Name, protocol.AccessName), rule("", "configmaps", "get create update delete"),
 			rule("coordination.k8s.io", "leases", "get create update"), rule(packsv1.GroupVersion.Group, "packreceipts", "list create update delete"),
+			rule(accessv1.GroupVersion.Group, "permissionsnapshotreceipts", "get create update"),
 		}},
 		&rbacv1.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: own, RoleRef: to("Role"), Subjects: account},
 		&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: agentMeta(pack.RecordNamespace), Rules: []rbacv1.PolicyRule{rule("", "configmaps", "get list watch")}},
@@ -121,6 +111,7 @@ func agentPod(role v1alpha1.ClusterRole, image string) corev1.PodSpec {
 			Env: []corev1.EnvVar{
 				{Name: "LEMNOS_ROLE", Value: string(role)}, {Name: "GOMEMLIMIT", Value: "100MiB"},
 				{Name: "LEMNOS_POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
+				{Name: "LEMNOS_POD_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}},
 			},
 			VolumeMounts: []corev1.VolumeMount{{Name: "spool", MountPath: protocol.SpoolDir}},
 			Resources: corev1.ResourceRequirements{

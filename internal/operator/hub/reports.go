@@ -8,12 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/agent/wire"
@@ -22,7 +24,7 @@ import (
 )
 
 // agentConditions are those that an agent may report.
-var agentConditions = []string{packsv1.ConditionDocumentAccepted, packsv1.ConditionPacksVerified, packsv1.ConditionPacksWatched}
+var agentConditions = []string{packsv1.ConditionDocumentAccepted, packsv1.ConditionPacksVerified, packsv1.ConditionPacksWatched, accessv1.ConditionSnapshotCurrent}
 
 // byCluster is an index of PackInstalleds, without which each report would copy those of a whole namespace.
 const byCluster = "hub.cluster"
@@ -35,7 +37,7 @@ func (h *hub) setupReports(m manager.Manager) error {
 		return fmt.Errorf("index the PackInstalleds: %w", err)
 	}
 	return builder.ControllerManagedBy(m).Named("agent").WithOptions(env.ControllerOptions(h.Concurrency)).
-		For(&v1alpha1.TalosCluster{}).Owns(&v1alpha1.DriftSignal{}).
+		For(&v1alpha1.TalosCluster{}).Owns(&v1alpha1.DriftSignal{}).Owns(&accessv1.PermissionSnapshot{}).
 		Watches(&packsv1.PackInstalled{}, handler.EnqueueRequestsFromMapFunc(clusterOfPack)).
 		Watches(&packsv1.ClusterPack{}, handler.EnqueueRequestsFromMapFunc(h.everyCluster)).
 		WatchesRawSource(&h.reports).Complete(h.Metrics.Measure("agent", reconcile.Func(h.follow)))
@@ -74,7 +76,7 @@ func (h *hub) follow(ctx context.Context, request reconcile.Request) (reconcile.
 	)
 	switch {
 	case s != nil:
-		report, err = s.report.Load(), h.sendPacks(ctx, s, installed)
+		report, err = s.report.Load(), errors.Join(h.sendPacks(ctx, s, installed), h.sendSnapshot(ctx, s))
 		describe(tc, s.hello.Load(), report)
 	case expected > 0 && tc.Status.Agent.Connected:
 		again = expected
@@ -104,11 +106,13 @@ func describe(tc *v1alpha1.TalosCluster, hello *wire.Hello, report *wire.Report)
 	if report == nil {
 		return
 	}
-	agent.NodeVersions = slices.Clone(report.GetNodeVersions())
+	agent.NodeVersions, agent.Snapshot = slices.Clone(report.GetNodeVersions()), report.GetSnapshot()
 	for _, kind := range agentConditions {
 		if i := slices.IndexFunc(report.GetConditions(), func(c *wire.Condition) bool { return c.GetType() == kind }); i >= 0 {
 			c := report.GetConditions()[i]
 			condition.Set(&agent.Conditions, 0, kind, c.GetHolds(), c.GetReason(), c.GetMessage())
+		} else {
+			meta.RemoveStatusCondition(&agent.Conditions, kind)
 		}
 	}
 }

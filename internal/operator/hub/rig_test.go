@@ -31,6 +31,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/agent/protocol"
@@ -102,7 +103,7 @@ func runHub(text string) error {
 func connect(kubeconfig, user string) (client.Client, *rest.Config, error) {
 	kinds := runtime.NewScheme()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	if err := errors.Join(err, scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), packsv1.AddToScheme(kinds)); err != nil {
+	if err := errors.Join(err, scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), packsv1.AddToScheme(kinds), accessv1.AddToScheme(kinds)); err != nil {
 		return nil, nil, err
 	}
 	config.QPS, config.Impersonate.UserName = -1, user

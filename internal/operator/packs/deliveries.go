@@ -19,13 +19,8 @@ import (
 type deliveries struct{ *env.Env }
 
 // beside returns those in an object's namespace, or all for one that has none.
-func (r *deliveries) beside(ctx context.Context, object client.Object) (requests []reconcile.Request) {
-	var all packsv1.PackDeliveryList
-	_ = r.Cache.List(ctx, &all, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy) // It fails only while the manager starts or stops.
-	for i := range all.Items {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
-	}
-	return requests
+func (r *deliveries) beside(ctx context.Context, object client.Object) []reconcile.Request {
+	return env.Requests(ctx, r.Cache, &packsv1.PackDeliveryList{}, object.GetNamespace())
 }
 
 // Reconcile reads only the cache, whose every change brings it back.

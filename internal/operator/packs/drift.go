@@ -49,7 +49,7 @@ func (it *item) standing(ctx context.Context, correction v1alpha1.RunnerConfigSp
 	if err := it.mark(ctx, signal, v1alpha1.DriftCorrecting, "The next run undoes it."); err != nil || it.obstacle != nil {
 		return cmp.Or(it.obstacle, installed), err
 	}
-	state, err := it.start(ctx, correction)
+	state, err := it.apply(ctx, correction)
 	if it.active != nil {
 		status.Corrections = append(status.Corrections, metav1.Now())
 	}

@@ -5,6 +5,7 @@
 package packs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/plan"
@@ -37,6 +39,7 @@ func Setup(m manager.Manager, e *env.Env) error {
 			Watches(&packsv1.PackInstalled{}, ofCluster, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 			Watches(&v1alpha1.RunnerConfig{}, ofCluster, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
 			Watches(&v1alpha1.DriftSignal{}, ofCluster).
+			Watches(&accessv1.PermissionSnapshot{}, ofCluster, edited).Watches(&accessv1.RBACPolicy{}, beside, edited).Watches(&accessv1.PermissionSet{}, beside, edited).
 			Complete(e.Metrics.Measure("packs", r)),
 		builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).For(&packsv1.PackDelivery{}, edited).
 			Watches(&packsv1.PackInstalled{}, handler.EnqueueRequestsFromMapFunc(d.beside)).Watches(&packsv1.ClusterPack{}, handler.EnqueueRequestsFromMapFunc(d.beside)).
@@ -50,21 +53,20 @@ func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
 }
 
 // clustersBeside returns those in an object's namespace, or all for one that has none.
-func (r *reconciler) clustersBeside(ctx context.Context, object client.Object) (requests []reconcile.Request) {
-	var all v1alpha1.TalosClusterList
-	// Each that has packs looks again by itself, too.
-	_ = r.Cache.List(ctx, &all, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
-	for i := range all.Items {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&all.Items[i])})
-	}
-	return requests
+func (r *reconciler) clustersBeside(ctx context.Context, object client.Object) []reconcile.Request {
+	return env.Requests(ctx, r.Cache, &v1alpha1.TalosClusterList{}, object.GetNamespace())
 }
 
 func clusterMoved(e event.UpdateEvent) bool {
 	before, _ := e.ObjectOld.(*v1alpha1.TalosCluster)
 	after, _ := e.ObjectNew.(*v1alpha1.TalosCluster)
 	return before.Generation != after.Generation || (predicate.LabelChangedPredicate{}).Update(e) ||
-		before.Status.Phase != after.Status.Phase || awaitsCNI(before) != awaitsCNI(after) || isOurs(before) != isOurs(after)
+		before.Status.Phase != after.Status.Phase || awaitsCNI(before) != awaitsCNI(after) || isOurs(before) != isOurs(after) || snapshotOf(before) != snapshotOf(after)
+}
+
+// snapshotOf is the version that a cluster's agent has accepted.
+func snapshotOf(tc *v1alpha1.TalosCluster) int64 {
+	return cmp.Or(tc.Status.Agent, &v1alpha1.AgentStatus{}).Snapshot
 }
 
 func runMoved(e event.UpdateEvent) bool {

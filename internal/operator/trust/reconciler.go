@@ -3,24 +3,18 @@ package trust
 import (
 	"context"
 	"errors"
-	"time"
 
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
 )
-
-// keyPoll is how often the keys are read while there are packs. The manager watches no Secret.
-const keyPoll = 3 * time.Second
 
 type reconciler struct{ *env.Env }
 
@@ -29,10 +23,7 @@ func Setup(m manager.Manager, e *env.Env) error {
 	r := &reconciler{e}
 	return builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).For(&packsv1.ClusterPack{}).
 		Watches(&packsv1.ClusterPack{}, handler.EnqueueRequestsFromMapFunc(r.copies), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			go r.followKeys(ctx, queue)
-			return nil
-		})).Complete(e.Metrics.Measure("clusterpack", r))
+		WatchesRawSource(KeyChanges(e, func(ctx context.Context) []reconcile.Request { return r.copies(ctx, nil) })).Complete(e.Metrics.Measure("clusterpack", r))
 }
 
 // copies returns the packs with the digest of one, or all for nil.
@@ -46,28 +37,6 @@ func (r *reconciler) copies(ctx context.Context, object client.Object) (requests
 		}
 	}
 	return requests
-}
-
-func (r *reconciler) followKeys(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	for last := "unread"; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(keyPoll):
-		}
-		all := r.copies(ctx, nil)
-		if len(all) == 0 {
-			last = "unread"
-			continue
-		}
-		ring, _ := Ring(ctx, r.Env) // A failure counts as a change, and each pack then reports it.
-		if now := ring.SignerID() + string(ring.Trusted().PEM()); now != last {
-			last = now
-			for _, request := range all {
-				queue.Add(request)
-			}
-		}
-	}
 }
 
 // Reconcile signs a pack that is new, or whose signature is good and that of an earlier key. One

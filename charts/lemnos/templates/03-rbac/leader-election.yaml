@@ -11,6 +11,13 @@ rules:
     resources: [leases]
     resourceNames: [lemnos-manager]
     verbs: [get, update]
+  {{- if .Values.access.enabled }}
+  # All else comes with this profile.
+  - apiGroups: [access.lemnos.dev]
+    resources: [rbacprofiles]
+    resourceNames: [lemnos-manager]
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -15,6 +15,9 @@ rules:
   - apiGroups: [packs.lemnos.dev]
     resources: [clusterpacks, packdeliveries, packinstalleds]
     verbs: [get, list, watch]
+  - apiGroups: [access.lemnos.dev]
+    resources: [permissionsets, rbacpolicies, rbacprofiles, permissionsnapshots]
+    verbs: [get, list, watch]
 ---
 # Not aggregated, since a TalosCluster claims the fleet's Hosts and runs Jobs outside its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -98,3 +101,33 @@ rules:
   - apiGroups: [lemnos.dev]
     resources: [runnerconfigs, {{ include "lemnos.requests" "" }}]
     verbs: [get, list, watch, patch]
+---
+# It may ask for rights, and has no say in their ceiling.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-access-requester
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [access.lemnos.dev]
+    resources: [rbacprofiles]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [access.lemnos.dev]
+    resources: [permissionsnapshots]
+    verbs: [get, list, watch]
+---
+# It sets the ceilings, and asks for nothing.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lemnos-access-admin
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [access.lemnos.dev]
+    resources: [rbacpolicies, permissionsets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [access.lemnos.dev]
+    resources: [rbacprofiles, permissionsnapshots]
+    verbs: [get, list, watch]

@@ -23,20 +23,7 @@ spec:
       serviceAccountName: lemnos-manager
       # Time for an inline run to reach a safe point.
       terminationGracePeriodSeconds: 90
-      # A Service named lemnos-* would add variables that look like the manager's flags.
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
+      {{- include "lemnos.pod" . | nindent 6 }}
       containers:
         - name: manager
           image: {{ include "lemnos.image" . | quote }}
@@ -54,22 +41,7 @@ spec:
             {{- if .Values.agent.address }}
             - {name: agents, containerPort: {{ int .Values.agent.port }}}
             {{- end }}
-          livenessProbe:
-            httpGet: {path: /healthz, port: probes}
-            periodSeconds: 20
-            timeoutSeconds: 5
-          readinessProbe:
-            httpGet: {path: /readyz, port: probes}
-            periodSeconds: 5
-            timeoutSeconds: 5
-          {{- with .Values.resources }}
-          resources:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- include "lemnos.container" . | nindent 10 }}
       {{- $inline := eq .Values.executor "inline" }}
       {{- if or .Values.results.path $inline }}
           volumeMounts:

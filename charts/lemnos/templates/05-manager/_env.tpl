@@ -19,6 +19,7 @@
   "GOMEMLIMIT" (.Values.goMemLimit | default "")
   "LEMNOS_AGENT_ADDRESS" .Values.agent.address
   "LEMNOS_AUTOSCALER_ADDRESS" .Values.autoscaler.address
+  "LEMNOS_AWAIT_PROFILE" .Values.access.enabled
   "LEMNOS_BACKUP_SECRET" .Values.backup.secretName
   "LEMNOS_CONCURRENCY" (int .Values.concurrency)
   "LEMNOS_CREDENTIAL_TTL" .Values.credentialTTL

@@ -1,0 +1,89 @@
+package access
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
+	"lemnos.dev/lemnos/internal/signing"
+)
+
+const (
+	// Format is the version of a snapshot's payload.
+	Format = 1
+	// maxPayload fits a message to an agent, and maxUnpacked its memory.
+	maxPayload, maxUnpacked = 600 << 10, 4 << 20
+)
+
+// Snapshot is the payload of a PermissionSnapshot.
+type Snapshot struct {
+	Format  int       `json:"format"`
+	Expires time.Time `json:"expires"`
+	// Mode is strict once a policy is, and the cluster has been swept.
+	Mode accessv1.Mode `json:"mode"`
+	// Policies govern the cluster, and Ceiling is their Digest.
+	Policies []string `json:"policies"`
+	Ceiling  string   `json:"ceiling"`
+	// Owners are the users as which Lemnos writes, beside its usual one.
+	Owners   []string             `json:"owners,omitempty"`
+	Exempt   []accessv1.Principal `json:"exempt,omitempty"`
+	Profiles []Rights             `json:"profiles,omitempty"`
+}
+
+// Payload is the inverse of ParseSnapshot.
+func (s Snapshot) Payload() ([]byte, error) {
+	s.Format = Format
+	text, err := json.Marshal(s)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, written := w.Write(text)
+	if err := errors.Join(err, written, w.Close()); err != nil {
+		return nil, err
+	} else if len(text) > maxUnpacked || packed.Len() > maxPayload {
+		return nil, fmt.Errorf("the profiles take %d KiB, and %d KiB compressed; the limits are %d and %d", len(text)>>10, packed.Len()>>10, maxUnpacked>>10, maxPayload>>10)
+	}
+	return packed.Bytes(), nil
+}
+
+// ParseSnapshot reads a payload. Whether that is signed and current is the caller's business.
+func ParseSnapshot(payload []byte) (s Snapshot, err error) {
+	var text []byte
+	r, err := gzip.NewReader(bytes.NewReader(payload))
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(r, maxUnpacked+1))
+	}
+	if len(text) > maxUnpacked {
+		return s, fmt.Errorf("it has more than %d KiB", maxUnpacked>>10)
+	}
+	switch err := errors.Join(err, json.Unmarshal(text, &s)); {
+	case s.Format > Format:
+		return Snapshot{}, fmt.Errorf("it has format %d, and this release reads up to %d", s.Format, Format)
+	case err != nil || s.Format < 1:
+		return Snapshot{}, errors.New("it is not a snapshot of permissions")
+	}
+	return s, nil
+}
+
+// DocumentOf returns what an agent is sent, which has yet to be verified.
+func DocumentOf(spec *accessv1.PermissionSnapshotSpec) signing.Document {
+	d := signing.Document{Kind: accessv1.PermissionSnapshotKind, Subject: spec.Subject, Sequence: spec.Version, Payload: spec.Payload}
+	if spec.Signature != nil {
+		d.Signature = signing.Signature(*spec.Signature)
+	}
+	return d
+}
+
+// Open reads a document that is signed, and for a cluster. It may have expired.
+func Open(d signing.Document, subject string, trusted signing.Trusted) (Snapshot, error) {
+	if err := trusted.Verify(d.Statement(), d.Signature); err != nil {
+		return Snapshot{}, fmt.Errorf("it is %w", err)
+	} else if d.Subject != subject {
+		return Snapshot{}, fmt.Errorf("it is for the cluster %.130q", d.Subject)
+	}
+	return ParseSnapshot(d.Payload)
+}
