@@ -64,13 +64,14 @@ soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, 
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m -fuzzminimizetime 100x
 
-bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out, the signer and agents.
+bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out, the signer, agents and permissions.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench 'Plan|Backup' -benchtime 3x
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench ScaleOut -benchtime 1x
 	$(GO) test ./test/signer -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./internal/operator/hub -timeout 30m -run '^$$' -bench . -benchtime 1x
+	$(GO) test ./test/access -run '^$$' -bench . -benchtime 20000x
 
 lint: ## Run the linters, and check that go.mod is tidy.
 	@$(GO) run ./hack/tools golangci-lint

@@ -38,7 +38,7 @@ var (
 	pure     = patterns{
 		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
 		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl", "internal/request", "internal/calendar",
-		"internal/signer/policy",
+		"internal/signer/policy", "internal/access",
 	}
 	vmBackends  = patterns{"internal/backend/hetzner", "internal/backend/azure", "internal/backend/kubevirt"}
 	inputOutput = patterns{

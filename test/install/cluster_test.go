@@ -35,7 +35,7 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("the policies pass the type check", func(t *testing.T) {
 		eventually(t, func() error {
 			statuses := sh.run(t, "", "kubectl", "get", "validatingadmissionpolicies", "-o", `jsonpath={range .items[*]}{.status}{"\n"}{end}`)
-			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 11) {
+			if statuses != strings.Repeat(`{"observedGeneration":1,"typeChecking":{}}`+"\n", 12) {
 				return fmt.Errorf("their statuses are:\n%s", statuses)
 			}
 			return nil
@@ -62,6 +62,7 @@ func TestBundlesInACluster(t *testing.T) {
 	t.Run("requests of schedules", func(t *testing.T) { c.try(t, scheduledRequests()) })
 	t.Run("the rules of the definitions", func(t *testing.T) { c.try(t, definitionRules()) })
 	t.Run("the rules of ClusterPacks", func(t *testing.T) { testClusterPackRules(t, c) })
+	t.Run("the rules of access", func(t *testing.T) { testAccessRules(t, sh, c) })
 }
 
 func TestHelmInstall(t *testing.T) {
