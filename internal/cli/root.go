@@ -82,7 +82,7 @@ changes, and 3 when something blocks it.`,
 	root.AddCommand(a.initCommand(), a.importCommand(), a.validateCommand(), a.renderCommand(), a.explainCommand(), a.diffCommand())
 	root.AddCommand(a.imageCommand(), a.schemaCommand(), a.compileCommand())
 	root.AddCommand(a.liveCommands()...)
-	root.AddCommand(a.approveCommand(), a.logCommand(), a.whyCommand(), a.secretsCommand(), a.poolCommand(), a.packCommand())
+	root.AddCommand(a.approveCommand(), a.logCommand(), a.whyCommand(), a.secretsCommand(), a.poolCommand(), a.packCommand(), a.accessCommand())
 	root.AddCommand(a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
 	return root
 }

@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"unicode"
 )
@@ -33,6 +35,19 @@ func cleanTree(node any) any {
 		}
 	}
 	return node
+}
+
+// Cleaned returns a copy of some plain data, with all of its text cleaned.
+func Cleaned[T any](data T) (out T) {
+	// What has been encoded can be decoded.
+	text, _ := json.Marshal(data)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var tree any
+	_ = decoder.Decode(&tree)
+	text, _ = json.Marshal(cleanTree(tree))
+	_ = json.Unmarshal(text, &out)
+	return out
 }
 
 // serverError is an error whose text the server may have chosen.

@@ -1,7 +1,8 @@
 // Package fleet reads a management cluster with the user's own kubeconfig.
 //
 // It writes only approvals, pools, deliveries and signing keys, and every request has a deadline. Other people wrote what
-// it reads, so no text that it returns, errors included, has control characters.
+// it reads, so no text that it returns, errors included, has control characters. Rules of access
+// are the exception: they must be judged as they are, and what is shown of them goes through Cleaned.
 package fleet
 
 import (
@@ -26,6 +27,9 @@ import (
 
 const requestTimeout = 30 * time.Second
 
+// ErrNoCluster means that there is no kubeconfig.
+var ErrNoCluster = errors.New("no management cluster is configured: pass --kubeconfig FILE, or set KUBECONFIG")
+
 // Options choose a cluster and a namespace as kubectl's flags of the same names do.
 type Options struct{ Kubeconfig, Context, Namespace string }
 
@@ -34,6 +38,7 @@ type Client struct {
 	// Namespace is the one that was asked for, or else the context's.
 	Namespace string
 
+	config    *rest.Config
 	objects   dynamic.Interface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
@@ -49,13 +54,13 @@ func New(o Options) (*Client, error) {
 
 	config, err := loaded.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no management cluster is configured: pass --kubeconfig FILE, or set KUBECONFIG")
+		return nil, ErrNoCluster
 	} else if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	config.Timeout, config.WarningHandlerWithContext = requestTimeout, rest.NoWarnings{}
 
-	c := &Client{}
+	c := &Client{config: config}
 	if c.Namespace, _, err = loaded.Namespace(); err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}

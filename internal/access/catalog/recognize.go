@@ -13,6 +13,7 @@ import (
 var accounts = []struct{ name, component string }{
 	{"cilium", "cilium"}, {"cilium-operator", "cilium"}, {"hubble-ui", "cilium"},
 	{"cert-manager", "cert-manager"}, {"cert-manager-cainjector", "cert-manager"}, {"cert-manager-webhook", "cert-manager"},
+	{"cert-manager-startupapicheck", "cert-manager"},
 	{"cnpg-manager", "cloudnative-pg"}, {"cloudnative-pg", "cloudnative-pg"},
 	{"kueue-controller-manager", "kueue"},
 	{"local-path-provisioner-service-account", "local-path-provisioner"}, {"local-path-provisioner", "local-path-provisioner"},
