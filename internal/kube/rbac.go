@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"lemnos.dev/lemnos/internal/access"
+	"lemnos.dev/lemnos/internal/engine/manifest"
 )
 
 // The limits of one reading. A cluster's admins decide how much there is.
@@ -135,7 +136,7 @@ func (r RBAC) MarkPreexisting(ctx context.Context, o *access.Object) error {
 
 func (s *server) patchRBAC(ctx context.Context, o *access.Object, metadata string) error {
 	uid, _ := json.Marshal(o.UID) // It is a string.
-	return s.rbac("PATCH", o.Kind, o.Namespace).Name(o.Name).Param("fieldManager", fieldManager).SetHeader("Content-Type", string(types.MergePatchType)).
+	return s.rbac("PATCH", o.Kind, o.Namespace).Name(o.Name).Param("fieldManager", manifest.Marker).SetHeader("Content-Type", string(types.MergePatchType)).
 		Body(fmt.Appendf(nil, `{"metadata": {"uid": %s, %s}}`, uid, metadata)).Do(ctx).Error()
 }
 

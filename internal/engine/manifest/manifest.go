@@ -24,6 +24,9 @@ import (
 // Manager is the field manager that Talos and talosctl use for these objects.
 const Manager = "talos"
 
+// Marker is the field manager under which Lemnos annotates an object that stays somebody else's.
+const Marker = "lemnos-marker"
+
 // Manifest is one object as Talos wants it.
 type Manifest struct {
 	Want *unstructured.Unstructured `json:"-"`
@@ -58,7 +61,7 @@ var claims = map[string]string{
 }
 
 // bystanders write to an object without taking it over.
-var bystanders = []string{Manager, "talosctl", "machined", "kube-controller-manager", "kubectl-rollout"}
+var bystanders = []string{Manager, Marker, "talosctl", "machined", "kube-controller-manager", "kubectl-rollout"}
 
 // Owner names who has taken the live object over from Talos, if anybody.
 func (m Manifest) Owner() string {
