@@ -67,7 +67,7 @@ func (a *agent) keepSnapshot(ctx context.Context, e protocol.Enrolment) (*metav1
 	}
 	status.Conditions = []metav1.Condition{ready, a.documents.accepted(accessv1.PermissionSnapshotKind)}
 	ready.Type = accessv1.ConditionSnapshotCurrent
-	return &ready, errors.Join(err, a.writeSnapshotReceipt(ctx, status))
+	return &ready, errors.Join(err, a.writeSnapshotReceipt(ctx, status, secrets[0]))
 }
 
 // judgeSnapshot verifies the stored document too, since a ConfigMap proves nothing, and a key may have lost its trust.
@@ -101,12 +101,14 @@ func (a *agent) judgeSnapshot(e protocol.Enrolment) (status accessv1.PermissionS
 	return status
 }
 
-func (a *agent) writeSnapshotReceipt(ctx context.Context, status accessv1.PermissionSnapshotReceiptStatus) (err error) {
+// writeSnapshotReceipt gives it to the Secret, so that one which is written just as the policy goes is collected.
+func (a *agent) writeSnapshotReceipt(ctx context.Context, status accessv1.PermissionSnapshotReceiptStatus, secret *corev1.Secret) (err error) {
 	r := &accessv1.PermissionSnapshotReceipt{ObjectMeta: metav1.ObjectMeta{Namespace: protocol.Namespace, Name: accessv1.ReceiptName}}
 	if err := a.client.Get(ctx, client.ObjectKeyFromObject(r), r); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read the PermissionSnapshotReceipt: %w", err)
 	}
-	before, conditions := r.Status.DeepCopy(), status.Conditions
+	before, conditions := r.DeepCopy(), status.Conditions
+	r.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: secret.Name, UID: secret.UID}}
 	status.Conditions = r.Status.Conditions
 	r.Status = status
 	news := meta.SetStatusCondition(&r.Status.Conditions, conditions[0])
@@ -114,7 +116,7 @@ func (a *agent) writeSnapshotReceipt(ctx context.Context, status accessv1.Permis
 	switch {
 	case r.ResourceVersion == "":
 		err = a.client.Create(ctx, r)
-	case !equality.Semantic.DeepEqual(before, &r.Status):
+	case !equality.Semantic.DeepEqual(before, r):
 		err = a.client.Update(ctx, r)
 	}
 	if err != nil {

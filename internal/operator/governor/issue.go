@@ -12,6 +12,7 @@ import (
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/access"
+	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/trust"
 	"lemnos.dev/lemnos/internal/signing"
@@ -41,7 +42,7 @@ func (p *pass) issue(ctx context.Context) (time.Duration, error) {
 	if spec := &p.stored.Spec; !sound || left <= 0 || access.Digest(next) != access.Digest(last) ||
 		access.DocumentOf(spec).Signature.KeyID != ring.SignerID() || spec.Version < agentOf(p.tc).Snapshot {
 		next.Expires, left = time.Now().Add(ttl).UTC().Truncate(time.Second), ttl/3
-		if err := p.store(ctx, next, ring); err != nil {
+		if err := p.store(ctx, next, p.nextVersion(sound), ring); err != nil {
 			return p.Interval, err
 		}
 	}
@@ -75,16 +76,24 @@ func (p *pass) snapshot() access.Snapshot {
 	return s
 }
 
-func (p *pass) store(ctx context.Context, s access.Snapshot, ring signing.Ring) error {
+// nextVersion is kept growing by the clock on a rebuilt management cluster, and by the agent's word when the clock is behind.
+func (p *pass) nextVersion(sound bool) int64 {
+	last := p.stored.Spec.Version
+	// One that nobody has signed must not use up the versions that an agent takes.
+	if !sound && last > protocol.MaxSequence/2 {
+		last = 0
+	}
+	return max(time.Now().Unix(), last+1, agentOf(p.tc).Snapshot+1)
+}
+
+func (p *pass) store(ctx context.Context, s access.Snapshot, version int64, ring signing.Ring) error {
 	payload, err := s.Payload()
 	if err != nil {
 		return condition.Stalled(v1alpha1.ReasonInvalidSpec, "The cluster can be sent no snapshot, since %v.", err)
 	}
 	next := p.stored.DeepCopy()
-	// The clock keeps the version growing on a rebuilt management cluster, and the agent's word does when the clock is behind.
 	next.Spec = accessv1.PermissionSnapshotSpec{
-		Subject: p.key.String(), Version: max(time.Now().Unix(), p.stored.Spec.Version+1, agentOf(p.tc).Snapshot+1),
-		Mode: s.Mode, Expires: &metav1.Time{Time: s.Expires}, Payload: payload,
+		Subject: p.key.String(), Version: version, Mode: s.Mode, Expires: &metav1.Time{Time: s.Expires}, Payload: payload,
 	}
 	if signature, err := ring.Sign(access.DocumentOf(&next.Spec).Statement()); err == nil {
 		next.Spec.Signature = new(packsv1.Signature(signature))
