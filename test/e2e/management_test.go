@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	packsv1 "lemnos.dev/lemnos/api/packs/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -77,7 +79,8 @@ func install(t testing.TB, kubeconfig string, flags ...string) *management {
 func (m *management) as(t testing.TB, user string) client.Client {
 	t.Helper()
 	kinds, config := runtime.NewScheme(), rest.CopyConfig(m.config)
-	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), infrav1.AddToScheme(kinds), packsv1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
+	check(t, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), infrav1.AddToScheme(kinds), packsv1.AddToScheme(kinds),
+		accessv1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
 	config.Impersonate.UserName = user
 	c, err := client.New(config, client.Options{Scheme: kinds})
 	check(t, err)
@@ -253,9 +256,16 @@ func (m *management) dump(t testing.TB) {
 	for _, run := range runs.Items {
 		t.Logf("run %s (%s): %s %+v %+v", run.Name, run.Spec.Summary, run.Status.Phase, run.Status.Conditions, run.Status.Steps)
 	}
+	var kinds []schema.GroupVersionKind
 	for _, kind := range v1alpha1.Requests() {
+		kinds = append(kinds, v1alpha1.GroupVersion.WithKind(v1alpha1.KindOf(kind)+"List"))
+	}
+	for _, kind := range []string{"RBACProfile", "PermissionSnapshot", "PermissionSnapshotReceipt"} {
+		kinds = append(kinds, accessv1.GroupVersion.WithKind(kind+"List"))
+	}
+	for _, kind := range kinds {
 		all := &unstructured.UnstructuredList{}
-		all.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindOf(kind) + "List"))
+		all.SetGroupVersionKind(kind)
 		_ = m.List(context.WithoutCancel(t.Context()), all)
 		for _, r := range all.Items {
 			t.Logf("%s %s: %v", r.GetKind(), r.GetName(), r.Object["status"])
