@@ -14,7 +14,7 @@ import (
 	infrav1 "lemnos.dev/lemnos/api/infrastructure/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
-	"lemnos.dev/lemnos/internal/operator/roster"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 // HoldAnnotation keeps a Machine that is being deleted from being drained.

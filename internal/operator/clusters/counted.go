@@ -7,7 +7,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	engine "lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/operator/condition"
-	"lemnos.dev/lemnos/internal/operator/roster"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 // stateOf is for a pool that has something left to do.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/assemble"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/desired"
@@ -29,7 +30,7 @@ func (p *pass) holdPools(ctx context.Context) (err error) {
 	for i := range p.pools {
 		np := &p.pools[i]
 		// Where the spec has taken the pool in, its machines stay.
-		if inline := desired.IsInline(p.tc, np.Spec.Name); np.DeletionTimestamp == nil || inline {
+		if inline := assemble.IsInline(p.tc, np.Spec.Name); np.DeletionTimestamp == nil || inline {
 			err = errors.Join(err, p.Hold(ctx, np, !inline))
 		}
 		p.tc.Status.NodePools = append(p.tc.Status.NodePools, np.Name)
@@ -152,7 +153,7 @@ func (p *pass) isEmpty(pool string) bool {
 func (p *pass) poolState(np *v1alpha1.NodePool, name string, cluster *condition.State) *condition.State {
 	status, progress := np.Status, p.assigned.Of(name)
 	switch {
-	case np.StandsAlone() && desired.IsInline(p.tc, name):
+	case np.StandsAlone() && assemble.IsInline(p.tc, name):
 		return condition.Stalled(v1alpha1.ReasonNameTaken, "The cluster's spec.workers has the pool too, and has the say. Take it out there, or delete this object; neither touches a machine.")
 	case np.DeletionTimestamp != nil && cluster.Reason == v1alpha1.ReasonAwaitingApproval:
 		return cluster

@@ -23,8 +23,8 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/runs"
+	"lemnos.dev/lemnos/internal/roster"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 

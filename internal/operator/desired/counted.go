@@ -2,14 +2,10 @@ package desired
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
@@ -19,7 +15,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
-	"lemnos.dev/lemnos/internal/operator/roster"
+	"lemnos.dev/lemnos/internal/roster"
 	"lemnos.dev/lemnos/internal/version"
 )
 
@@ -73,41 +69,6 @@ func (d *Declared) Assign(r *v1alpha1.Roster) (roster.Assignment, error) {
 	return a, nil
 }
 
-// withNodes returns the cluster with some nodes in place of each count.
-func (d *Declared) withNodes(nodes map[string][]v1alpha1.Node) *v1alpha1.TalosCluster {
-	tc := d.Object.DeepCopy()
-	tc.Spec.CAPI = nil
-	for _, g := range d.Groups {
-		if cp := &tc.Spec.ControlPlane; g.Name == roster.ControlPlane {
-			cp.Nodes, cp.Replicas, cp.MachineTemplate = slices.Clone(nodes[g.Name]), nil, nil
-			continue
-		}
-		pool := &tc.Spec.Workers[slices.Index(d.Cluster.Pools, g.Name)]
-		pool.Nodes, pool.Replicas, pool.MachineTemplate, pool.Autoscaling, pool.UpdateStrategy, pool.HealthCheck = slices.Clone(nodes[g.Name]), nil, nil, nil, nil, nil
-		if taints := g.Sample.Settings.Taints; len(taints) > 0 {
-			pool.Patches = append(pool.Patches, registerWith(taints))
-			for i := range pool.Nodes {
-				pool.Nodes[i].Taints = map[string]string{}
-			}
-		}
-	}
-	return tc
-}
-
-// registerWith is the only way in which Kubernetes lets a worker have taints.
-func registerWith(taints map[string]string) v1alpha1.Patch {
-	var list []corev1.Taint
-	for _, key := range slices.Sorted(maps.Keys(taints)) {
-		value, effect, both := strings.Cut(taints[key], ":")
-		if !both {
-			value, effect = "", value
-		}
-		list = append(list, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
-	}
-	text, _ := json.Marshal(list) // It holds only strings.
-	return v1alpha1.Patch{Inline: fmt.Sprintf("machine: {kubelet: {extraConfig: {registerWithTaints: %s}}}", text)}
-}
-
 // withoutVMs leaves out the workers that come and go beside a run.
 func withoutVMs(spec v1alpha1.TalosClusterSpec, r *v1alpha1.Roster) v1alpha1.TalosClusterSpec {
 	boots := map[string]bool{}
@@ -135,7 +96,7 @@ func (d *Declared) UserData(kept *keys.Kept, r *v1alpha1.Roster, machines []*v1a
 		n.Address = standIn.String()
 		nodes[m.Pool] = append(nodes[m.Pool], n)
 	}
-	c, problems := cluster.Resolve(d.withNodes(nodes), d.Inputs)
+	c, problems := cluster.Resolve(d.WithNodes(nodes), d.Inputs)
 	if problems.HasErrors() {
 		return nil, invalid(problems)
 	}
@@ -185,7 +146,7 @@ func (d *Declared) Specimens(kept *keys.Kept) (s *Specimens, err error) {
 			s.Names[g.Name], nodes[g.Name] = append(s.Names[g.Name], g.MachineName(i)), append(nodes[g.Name], v1alpha1.Node{Name: g.MachineName(i), Address: standIn.String()})
 		}
 	}
-	c, problems := cluster.Resolve(d.withNodes(nodes), d.Inputs)
+	c, problems := cluster.Resolve(d.WithNodes(nodes), d.Inputs)
 	if problems.HasErrors() {
 		return nil, invalid(problems)
 	}

@@ -15,9 +15,8 @@ import (
 	"fmt"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/assemble"
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
@@ -29,39 +28,24 @@ import (
 	"lemnos.dev/lemnos/internal/operator/hosts"
 	"lemnos.dev/lemnos/internal/operator/keys"
 	"lemnos.dev/lemnos/internal/operator/link"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/request"
+	"lemnos.dev/lemnos/internal/roster"
 	"lemnos.dev/lemnos/internal/version"
 )
 
 // Declared is a spec that has been checked, before its counted machines are known.
 type Declared struct {
-	// Object is a copy, with the layers in it.
-	Object  *v1alpha1.TalosCluster
-	Inputs  cluster.Inputs
-	Store   *executor.StoreAccess
-	Cluster *cluster.Cluster
+	assemble.Model
+
+	Store *executor.StoreAccess
 	// Link is set once a control plane that is hosted or external has been reached.
 	Link *link.Link
-	// Layers names the requests that count as part of the spec, and Reset one that has destroyed the cluster.
-	Layers []string
-	Reset  string
-	// ResetAt is when that succeeded, and nil until then.
-	ResetAt *metav1.Time
-	// Spared names the nodes that it has left out.
-	Spared []string
-	// Underway names a layer that has yet to reach all its nodes.
-	Underway string
 	// Intent is that of the request which it was read for, and empty if there is none.
 	Intent *request.Intent
 
-	// Groups are the counted pools.
-	Groups []roster.Group
 	// NodePools are those that stand alone. Faults says, by pool, why one is left out of Object.
 	NodePools []v1alpha1.NodePool
 	Faults    map[string]*condition.State
-
-	overlays []cluster.Overlay
 }
 
 // Read checks a TalosCluster, as it is for everybody or, unless that is nil, for one request.
@@ -75,10 +59,10 @@ func Read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, own v1alph
 }
 
 func read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, others []v1alpha1.Request, own v1alpha1.Request) (_ *Declared, err error) {
-	d, refs := &Declared{Object: tc, Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace, check: e.CheckSecret}
-	if d.layOver(others); own != nil {
+	d, refs := &Declared{Model: assemble.Model{Object: tc}, Intent: &request.Intent{}}, &references{ctx: ctx, client: e.Client, namespace: tc.Namespace, check: e.CheckSecret}
+	if d.LayOver(others); own != nil {
 		if d.Intent, err = request.Of(own); err == nil {
-			err = d.lay(d.Intent)
+			err = d.Lay(d.Intent)
 		}
 		if err != nil {
 			return nil, condition.Stalled(v1alpha1.ReasonInvalidSpec, "%v.", err)
@@ -86,7 +70,7 @@ func read(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster, others []v
 	}
 
 	spec := &d.Object.Spec
-	if d.Inputs = refs.inputs(spec, d.overlays); d.Intent.Storage == nil {
+	if d.ReadInputs(refs); d.Intent.Storage == nil {
 		d.Store = refs.store("spec.backup", spec.Backup)
 	} else {
 		spec.Backup, d.Store = refs.storeOf(e, tc, own, d.Intent)
@@ -170,7 +154,7 @@ func (d *Declared) Complete(kept *keys.Kept, assigned roster.Assignment) (*Desir
 	if delegates && len(assigned.Nodes[roster.ControlPlane]) == 0 {
 		return nil, condition.Waiting(v1alpha1.ReasonWaitingForMachines, "The cluster has no control plane yet.")
 	}
-	tc, bundle := d.withNodes(assigned.Nodes), kept.Bundle
+	tc, bundle := d.WithNodes(assigned.Nodes), kept.Bundle
 	if tc.Spec.Suspend = false; d.Intent.Retarget != nil && !delegates {
 		catchUp(tc)
 		if err := d.Intent.Retarget(&tc.Spec); err != nil {
@@ -227,11 +211,5 @@ func catchUp(tc *v1alpha1.TalosCluster) {
 }
 
 func invalid(problems diag.List) error {
-	var lines []string
-	for _, p := range problems.Merged() {
-		if p.Severity == diag.Error {
-			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s. %s", p.Field, p.Message, p.Fix)))
-		}
-	}
-	return condition.Stalled(v1alpha1.ReasonInvalidSpec, "%s", strings.Join(lines, "\n"))
+	return condition.Stalled(v1alpha1.ReasonInvalidSpec, "%s", strings.Join(assemble.Errors(problems), "\n"))
 }

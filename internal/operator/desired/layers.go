@@ -10,20 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/assemble"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/request"
 )
 
-// Layered are the kinds of request that can be part of a cluster's desired state.
-func Layered() []v1alpha1.Request {
-	return []v1alpha1.Request{&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeOperation{}, &v1alpha1.ClusterReset{}}
-}
-
 // layers returns those that have begun and not failed, but for one, and what remains of
 // the failed, in the order in which they ended. A rebuilt management cluster has those times from the journal.
 func layers(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster, except v1alpha1.Request) ([]v1alpha1.Request, error) {
-	all, err := env.RequestsOf(ctx, c, tc, Layered()...)
+	all, err := env.RequestsOf(ctx, c, tc, assemble.Layered()...)
 	if err != nil {
 		return nil, err
 	}
@@ -51,37 +46,4 @@ func layers(ctx context.Context, c client.Reader, tc *v1alpha1.TalosCluster, exc
 		return cmp.Or(cmp.Or(a.RequestStatus().FinishedAt, now).Compare(cmp.Or(b.RequestStatus().FinishedAt, now).Time), cmp.Compare(request.Name(a), request.Name(b)))
 	})
 	return all, nil
-}
-
-// layOver applies the layers to the spec. One whose pool has gone since has no say any more.
-func (d *Declared) layOver(layers []v1alpha1.Request) {
-	for _, r := range layers {
-		in, err := request.Of(r)
-		switch {
-		case err != nil:
-		case in.Operation == v1alpha1.OperationReset:
-			d.Reset, d.ResetAt = request.Name(r), r.RequestStatus().FinishedAt
-			for _, skip := range in.Parts[0].Skip {
-				if skip.Check == cluster.CheckEveryNode {
-					d.Spared = append(d.Spared, skip.Node)
-				}
-			}
-		// Under Cluster API, a change of size is made once.
-		case in.IsLayer() && (in.Reshape == nil || !d.Object.Spec.UsesCAPI()):
-			_ = d.lay(in)
-			if d.Layers = append(d.Layers, request.Name(r)); !r.RequestStatus().Phase.Ended() {
-				d.Underway = request.Name(r)
-			}
-		}
-	}
-}
-
-func (d *Declared) lay(in *request.Intent) error {
-	if in.Overlay != nil {
-		d.overlays = append(d.overlays, *in.Overlay)
-	}
-	if in.Reshape == nil || d.Object.Spec.UsesCAPI() {
-		return nil
-	}
-	return in.Reshape(&d.Object.Spec)
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/assemble"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/operator/condition"
@@ -90,51 +91,35 @@ func (r *references) entry(field string, ref reference, key string) string {
 	return text
 }
 
-func (r *references) inputs(spec *v1alpha1.TalosClusterSpec, overlays []cluster.Overlay) cluster.Inputs {
-	in := cluster.Inputs{Values: map[string]cluster.Value{}, Patches: map[diag.Path]cluster.Content{}, Overlays: overlays}
-	for i, from := range spec.ValuesFrom {
-		switch field := fmt.Sprintf("spec.valuesFrom[%d]", i); {
-		case from.SecretRef == nil:
-			r.err = cmp.Or(r.err, invalid(diag.List{diag.Errorf(diag.Path(field), "the operator reads no file").WithFix("Set secretRef.")}))
-		case from.Key != "":
-			in.Values[from.Key] = cluster.Value{Text: r.entry(field, secret(from.SecretRef.Name), from.Key), Secret: true}
-		default:
-			for name, text := range r.entries(field, secret(from.SecretRef.Name)) {
-				in.Values[name] = cluster.Value{Text: text, Secret: true}
-			}
-		}
+func (r *references) Values(field, name, key string) map[string]cluster.Value {
+	if key != "" {
+		return map[string]cluster.Value{key: {Text: r.entry(field, secret(name), key), Secret: true}}
 	}
-	readPatch := func(field string, p *v1alpha1.Patch) {
-		read := func(ref reference, key string) string {
-			return string(yamldoc.Normalize([]byte(r.entry(field, ref, cmp.Or(key, v1alpha1.PatchKey)))))
-		}
-		switch {
-		case p.SecretRef != nil:
-			text := read(secret(p.SecretRef.Name), p.SecretRef.Key)
-			in.Patches[diag.Path(field)] = cluster.Content{Text: text, Hidden: scalars(text)}
-		case p.ConfigMapRef != nil:
-			in.Patches[diag.Path(field)] = cluster.Content{Text: read(configMap(p.ConfigMapRef.Name), p.ConfigMapRef.Key)}
-		}
+	values := map[string]cluster.Value{}
+	for key, text := range r.entries(field, secret(name)) {
+		values[key] = cluster.Value{Text: text, Secret: true}
 	}
-	spec.EachPatch(readPatch)
-	r.hardening(&in, "spec.hardeningProfiles", spec.HardeningProfileNames())
-	for _, o := range overlays {
-		for i := range o.Patches {
-			readPatch(string(o.Field.Child("patches").Index(i)), &o.Patches[i])
-		}
-		r.hardening(&in, string(o.Field.Child("hardeningProfile")), o.Hardening)
-	}
-	return in
+	return values
 }
 
-func (r *references) hardening(into *cluster.Inputs, field string, names []string) {
-	for _, name := range names {
-		var profile v1alpha1.HardeningProfile
-		if r.get(field, v1alpha1.HardeningProfileKind, r.namespace, name, &profile); into.Hardening == nil {
-			into.Hardening = map[string]v1alpha1.HardeningProfileSpec{}
-		}
-		into.Hardening[name] = profile.Spec
-	}
+func (r *references) SecretPatch(field, name, key string) cluster.Content {
+	content := assemble.Content(r.entry(field, secret(name), key))
+	content.Hidden = scalars(content.Text)
+	return content
+}
+
+func (r *references) ConfigMapPatch(field, name, key string) cluster.Content {
+	return assemble.Content(r.entry(field, configMap(name), key))
+}
+
+func (r *references) Hardening(field, name string) v1alpha1.HardeningProfileSpec {
+	var profile v1alpha1.HardeningProfile
+	r.get(field, v1alpha1.HardeningProfileKind, r.namespace, name, &profile)
+	return profile.Spec
+}
+
+func (r *references) Refuse(problem diag.Diagnostic) {
+	r.err = cmp.Or(r.err, invalid(diag.List{problem}))
 }
 
 // scalars returns the values in a patch, but for those that say what it patches.

@@ -13,7 +13,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/operator/env"
-	"lemnos.dev/lemnos/internal/operator/roster"
+	"lemnos.dev/lemnos/internal/roster"
 	"lemnos.dev/lemnos/internal/secrets"
 )
 

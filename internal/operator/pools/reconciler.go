@@ -27,8 +27,8 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 // turnTimeout bounds one turn. Every call in it has a far shorter deadline.

@@ -11,8 +11,8 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backend"
 	"lemnos.dev/lemnos/internal/engine/facts"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/windows"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 // resize decides which machines leave, and names the new ones.

@@ -14,8 +14,8 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backend"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 const (

@@ -19,8 +19,8 @@ import (
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/hosts"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/roster"
 	"lemnos.dev/lemnos/internal/version"
 )
 

@@ -22,9 +22,9 @@ import (
 	"lemnos.dev/lemnos/internal/operator/desired"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/keys"
-	"lemnos.dev/lemnos/internal/operator/roster"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/operator/sites"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 // errOvertaken means that the spec has changed while it was read.

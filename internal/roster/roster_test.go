@@ -13,7 +13,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/cluster"
-	"lemnos.dev/lemnos/internal/operator/roster"
+	"lemnos.dev/lemnos/internal/roster"
 )
 
 const (
