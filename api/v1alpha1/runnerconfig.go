@@ -140,13 +140,9 @@ type PackRun struct {
 	// +optional
 	Queue string `json:"queue,omitempty"`
 
-	// FirstCNI is set if the cluster has no pod network without it, so that it waits for no window.
+	// FirstCNI is set if the cluster has no pod network without it, so that it waits for no window and no RBACProfile.
 	// +optional
 	FirstCNI bool `json:"firstCNI,omitempty"`
-
-	// Ungoverned is set for the first installation of the cniPack, which waits for no RBACProfile.
-	// +optional
-	Ungoverned bool `json:"ungoverned,omitempty"`
 
 	// Profiles stands for those that the cluster had when the run was made, if it has an RBACPolicy.
 	// +optional

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -45,6 +46,7 @@ func TestWhatAProfileIsTold(t *testing.T) {
 		"a namespace's admin":   {all + ", namespaces: [shop]}", all + ", namespaces: [shop]}", ""},
 		"a missing set":         {all + "}", "{permissionSets: [gone]}", "there is no PermissionSet gone"},
 		"a path in a namespace": {all + "}", "{rules: [{verbs: [get], nonResourceURLs: [/metrics]}], namespaces: [shop]}", "rule 1 of a grant has nonResourceURLs, which hold in no namespace; give it a grant without namespaces"},
+		"a long word":           {all + "}", "{rules: [{verbs: [get], nonResourceURLs: [" + strings.Repeat("a", 300) + "]}]}", "a word of its rules has 300 bytes, and the limit is 253"},
 		"too large":             {all + "}", fmt.Sprintf("{rules: [{verbs: %s, apiGroups: %[1]s, resources: %[1]s}]}", many), "it has 27000000 combinations of verb, resource, name and namespace, and the limit is 50000"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +88,7 @@ func TestWritesAreJudgedByWhoAsks(t *testing.T) {
 	s := parse[Snapshot](t, `{mode: strict, owners: [kubernetes-admin], exempt: [{kind: Group, name: rescue}]}`)
 	const (
 		plain  = `{metadata: {name: r}, rules: [{verbs: [get]}]}`
-		forged = `{metadata: {name: r, annotations: {access.lemnos.dev/owner: lemnos}, labels: {access.lemnos.dev/scope: cluster}}}`
+		forged = `{metadata: {name: r, annotations: {access.lemnos.dev/owner: lemnos}, labels: {app.kubernetes.io/managed-by: lemnos}}}`
 		dev    = `{name: dev}`
 	)
 	for name, c := range map[string]struct {
@@ -132,6 +134,7 @@ func TestWhatAPackShips(t *testing.T) {
 		"a role of the cluster":   {binding("reader"), "[ServiceAccount shop/web get secrets in shop] []"},
 		"by aggregation":          {binding("own") + `, {kind: ClusterRole, metadata: {name: own}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: a}}]}}`, "[ServiceAccount shop/web get secrets in shop] []"},
 		"a role that others have": {`{kind: ClusterRole, metadata: {name: basic}, ` + pods + `}`, "[Group all get pods in the whole cluster] []"},
+		"a stub of that role":     {binding("reader") + `, {kind: ClusterRole, metadata: {name: reader}}`, "[ServiceAccount shop/web get secrets in shop] []"},
 		"a role to come":          {binding("later"), "[] [ClusterRole later]"},
 	} {
 		held, unknown := Shipped(parse[[]Object](t, "["+c.pack+"]"), live)
@@ -160,5 +163,23 @@ func TestPayloadsThatAreRefused(t *testing.T) {
 		if _, err := ParseSnapshot(packed.Bytes()); fmt.Sprint(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestTheLargestProfileGivesWay(t *testing.T) {
+	profile := func(name string, rules int) Rights {
+		r := Rights{Name: name, Grants: make([]Grant, 1)}
+		for i := range rules {
+			r.Grants[0].Rules = append(r.Grants[0].Rules, rbacv1.PolicyRule{ResourceNames: []string{Digest(name + fmt.Sprint(i))}})
+		}
+		return r
+	}
+	s := Snapshot{Profiles: []Rights{profile("a", 30_000), profile("b", 20_000), profile("c", 1)}}
+	if _, err := s.Payload(); err == nil {
+		t.Fatal("they all fit")
+	}
+	omitted := s.Fit()
+	if _, err := s.Payload(); err != nil || fmt.Sprint(omitted, len(s.Profiles), s.Profiles[0].Name) != "[a] 2b" {
+		t.Errorf("it leaves out %v, and keeps %d: %v", omitted, len(s.Profiles), err)
 	}
 }

@@ -1,12 +1,13 @@
 package access
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
+	"lemnos.dev/lemnos/api/v1alpha1"
 )
 
 // LemnosUser is the name under which Lemnos works on a cluster whose CA it has.
@@ -24,10 +25,13 @@ var (
 	systemMasters = []string{LemnosUser, "talos:admin"}
 )
 
-// NotSystem is true, in CEL, of a request that is not a system component's. The API server asks the webhook about no other.
-func NotSystem() string {
-	list := func(names []string) string { return "['" + strings.Join(names, "', '") + "']" }
-	return fmt.Sprintf("!(request.userInfo.username in %s || request.userInfo.username in %s && '%s' in request.userInfo.groups)", list(systemUsers), list(systemMasters), Masters)
+// NotSystem is true, in CEL, of a request that is neither a system component's nor an owner's. The API server asks the webhook about no other.
+func NotSystem(owners []string) string {
+	list := func(names []string) []byte {
+		text, _ := json.Marshal(names) // A list of strings is the same in JSON and in CEL.
+		return text
+	}
+	return fmt.Sprintf("!(request.userInfo.username in %s || request.userInfo.username in %s && %q in request.userInfo.groups)", list(slices.Concat(systemUsers, owners)), list(systemMasters), Masters)
 }
 
 // Write is a request to change a role or a binding.
@@ -61,7 +65,7 @@ func (s *Snapshot) Admit(w Write) (Verdict, string) {
 		return Routine, ""
 	case slices.ContainsFunc(s.Exempt, u.is):
 		return Allowed, "the policy exempts them"
-	case w.After == nil && w.Before.Labels[ScopeLabel] == "":
+	case w.After == nil && w.Before.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedBy:
 		return Allowed, "that only takes rights away"
 	}
 	why := "only Lemnos writes RBAC in this cluster"

@@ -141,15 +141,30 @@ func rulesOf(role *Object, objects []Object, seen map[string]bool) []rbacv1.Poli
 	return rules
 }
 
-// Shipped returns what somebody holds by way of a pack's roles and bindings, once they have
-// replaced their like in a cluster. The cluster's objects must not include the pack's own older bindings.
+// Shipped returns what somebody holds by way of a pack's roles and bindings, once they have been
+// applied to a cluster. The bindings of its earlier version count too, since not all may be pruned.
 func Shipped(pack, cluster []Object) (held []Rights, unknown []string) {
-	shipped := map[string]bool{}
+	all, shipped := slices.Clone(pack), map[string]*Object{}
 	for i := range pack {
-		shipped[pack[i].String()] = true
+		shipped[all[i].String()] = &all[i]
 	}
-	others := slices.DeleteFunc(slices.Clone(cluster), func(o Object) bool { return shipped[o.String()] })
-	return Held(slices.Concat(pack, others), func(binding *Object) bool { return shipped[binding.String()] || shipped[binding.role()] })
+	var others []Object
+	for _, live := range cluster {
+		o := shipped[live.String()]
+		if o == nil {
+			others = append(others, live)
+			continue
+		}
+		// An apply leaves the fields that it does not mention.
+		if len(o.Rules) == 0 {
+			o.Rules = live.Rules
+		}
+		if len(o.Subjects) == 0 {
+			o.Subjects = live.Subjects
+		}
+		o.AggregationRule, o.RoleRef = cmp.Or(o.AggregationRule, live.AggregationRule), cmp.Or(o.RoleRef, live.RoleRef)
+	}
+	return Held(slices.Concat(all, others), func(binding *Object) bool { return shipped[binding.String()] != nil || shipped[binding.role()] != nil })
 }
 
 // Merge returns one Rights for each principal, with a grant for each namespace, named after the first.

@@ -24,6 +24,9 @@ import (
 // each of which is compared with the ceiling.
 const MaxRights = 50_000
 
+// maxWord bounds each word of a rule, and with that the text of those combinations.
+const maxWord = 253
+
 // Rights are what one principal has by one profile, or by one binding.
 type Rights struct {
 	Name      string             `json:"name"`
@@ -130,15 +133,27 @@ func checkRule(r rbacv1.PolicyRule, namespaced bool) error {
 
 func checkSize(grants []Grant) error {
 	// The product of four long lists does not fit an integer.
-	count := 0.0
+	var count, bytes float64
 	for _, g := range grants {
 		for _, r := range g.Rules {
 			targets := float64(len(r.APIGroups))*float64(len(r.Resources))*float64(max(len(r.ResourceNames), 1)) + float64(len(r.NonResourceURLs))
-			count += targets * float64(len(r.Verbs)) * float64(len(g.scopes()))
+			combinations := targets * float64(len(r.Verbs)) * float64(len(g.scopes()))
+			count += combinations
+			for _, words := range [][]string{r.Verbs, r.APIGroups, r.Resources, r.ResourceNames, r.NonResourceURLs} {
+				longest := 0
+				for _, word := range words {
+					longest = max(longest, len(word))
+				}
+				if bytes += combinations * float64(longest); longest > maxWord {
+					return fmt.Errorf("a word of its rules has %d bytes, and the limit is %d", longest, maxWord)
+				}
+			}
 		}
 	}
 	if count > MaxRights {
 		return fmt.Errorf("it has %.0f combinations of verb, resource, name and namespace, and the limit is %d", count, MaxRights)
+	} else if bytes > maxUnpacked {
+		return fmt.Errorf("its combinations of verb, resource, name and namespace take more than %d MiB to spell out", maxUnpacked>>20)
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"sort"
 	"time"
 
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
@@ -37,17 +39,48 @@ type Snapshot struct {
 
 // Payload is the inverse of ParseSnapshot.
 func (s Snapshot) Payload() ([]byte, error) {
-	s.Format = Format
-	text, err := json.Marshal(s)
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, written := w.Write(text)
-	if err := errors.Join(err, written, w.Close()); err != nil {
-		return nil, err
-	} else if len(text) > maxUnpacked || packed.Len() > maxPayload {
-		return nil, fmt.Errorf("the profiles take %d KiB, and %d KiB compressed; the limits are %d and %d", len(text)>>10, packed.Len()>>10, maxUnpacked>>10, maxPayload>>10)
+	text, packed, err := s.encode()
+	if len(text) > maxUnpacked || len(packed) > maxPayload {
+		return nil, fmt.Errorf("it takes %d KiB, and %d KiB compressed; the limits are %d and %d", len(text)>>10, len(packed)>>10, maxUnpacked>>10, maxPayload>>10)
 	}
-	return packed.Bytes(), nil
+	return packed, err
+}
+
+func (s *Snapshot) encode() (text, packed []byte, err error) {
+	current := *s
+	current.Format = Format
+	text, err = json.Marshal(current)
+	var buffer bytes.Buffer
+	w := gzip.NewWriter(&buffer)
+	_, written := w.Write(text)
+	err = errors.Join(err, written, w.Close())
+	return text, buffer.Bytes(), err
+}
+
+// Fit leaves out the largest profiles until the rest fit a payload, and names them. No
+// profile can then keep a change of mode from reaching its cluster.
+func (s *Snapshot) Fit() (omitted []string) {
+	sizes, all := map[string]int{}, s.Profiles
+	for _, p := range all {
+		text, _ := json.Marshal(p) // It holds only plain data.
+		sizes[p.Name] = len(text)
+	}
+	smallest := slices.SortedStableFunc(slices.Values(all), func(a, b Rights) int { return sizes[a.Name] - sizes[b.Name] })
+	fits := func(n int) bool {
+		trial := *s
+		trial.Profiles = smallest[:n]
+		text, packed, err := trial.encode()
+		// The time and the order are yet to change.
+		return err == nil && len(text) < maxUnpacked*9/10 && len(packed) < maxPayload*9/10
+	}
+	if fits(len(all)) {
+		return nil
+	}
+	for _, p := range smallest[sort.Search(len(all), func(n int) bool { return !fits(n + 1) }):] {
+		omitted = append(omitted, p.Name)
+	}
+	s.Profiles = slices.DeleteFunc(slices.Clone(all), func(p Rights) bool { return slices.Contains(omitted, p.Name) })
+	return omitted
 }
 
 // ParseSnapshot reads a payload. Whether that is signed and current is the caller's business.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +11,6 @@ import (
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/access"
-	"lemnos.dev/lemnos/internal/pack"
 	"lemnos.dev/lemnos/internal/pack/artifact"
 )
 
@@ -32,8 +30,6 @@ func (d *delivery) checkAccess(ctx context.Context, content artifact.Pack) (refu
 	if err != nil {
 		return refuse(v1alpha1.ReasonRunFailed, "%v.", err)
 	}
-	// What an earlier version has bound, and this one does not, is pruned.
-	live = slices.DeleteFunc(live, func(o access.Object) bool { return o.IsBinding() && o.Labels[pack.OwnerLabel(d.Name)] != "" })
 	held, unknown := access.Shipped(shipped, live)
 	switch left, err := access.Uncovered(held, d.Snapshot.Profiles); {
 	case len(unknown) > 0:

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -20,7 +22,10 @@ import (
 )
 
 // The limits of one reading. A cluster's admins decide how much there is.
-const maxRBACObjects, maxRBACBytes, rbacPerPage = 50_000, 48 << 20, 200
+const (
+	maxRBACObjects, maxRBACBytes = 50_000, 48 << 20
+	rbacPerPage, maxRBACPage     = 100, 12 << 20
+)
 
 // RBAC is the roles, bindings and ServiceAccounts of a cluster.
 type RBAC struct{ c *Client }
@@ -41,9 +46,14 @@ func (r RBAC) All(ctx context.Context) ([]access.Object, error) {
 	return r.list(ctx, "", access.ClusterRoleBinding, access.RoleBinding, access.ClusterRole, access.Role)
 }
 
-// Provisioned returns what has the label of a scope, the bindings first and the ServiceAccounts last.
+// Provisioned returns those that have the label of a scope, the bindings first.
 func (r RBAC) Provisioned(ctx context.Context, scope access.Scope) ([]access.Object, error) {
-	return r.list(ctx, scope.Selector(), access.ClusterRoleBinding, access.RoleBinding, access.ClusterRole, access.Role, access.ServiceAccount)
+	return r.list(ctx, scope.Selector(), access.ClusterRoleBinding, access.RoleBinding, access.ClusterRole, access.Role)
+}
+
+// Accounts returns the ServiceAccounts that have that label.
+func (r RBAC) Accounts(ctx context.Context, scope access.Scope) ([]access.Object, error) {
+	return r.list(ctx, scope.Selector(), access.ServiceAccount)
 }
 
 func (r RBAC) list(ctx context.Context, selector string, kinds ...string) (all []access.Object, err error) {
@@ -55,11 +65,16 @@ func (r RBAC) list(ctx context.Context, selector string, kinds ...string) (all [
 				Items    []access.Object `json:"items"`
 			}
 			if err := r.c.use(ctx, func(ctx context.Context, s *server) error {
-				text, err := s.rbac("GET", kind, "").VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Raw()
-				if size += len(text); err == nil {
-					err = json.Unmarshal(text, &page)
+				body, err := s.rbac("GET", kind, "").VersionedParams(&options, scheme.ParameterCodec).Stream(ctx)
+				if err != nil {
+					return err
 				}
-				return err
+				defer body.Close()
+				text, err := io.ReadAll(io.LimitReader(body, maxRBACPage+1))
+				if size += len(text); len(text) > maxRBACPage {
+					return fmt.Errorf("%d of them take more than %d MiB", rbacPerPage, maxRBACPage>>20)
+				}
+				return cmp.Or(err, json.Unmarshal(text, &page))
 			}); err != nil {
 				return nil, fmt.Errorf("list the %ss: %w", kind, err)
 			}

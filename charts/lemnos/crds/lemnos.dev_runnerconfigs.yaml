@@ -178,7 +178,7 @@ spec:
                     type: string
                   firstCNI:
                     description: FirstCNI is set if the cluster has no pod network
-                      without it, so that it waits for no window.
+                      without it, so that it waits for no window and no RBACProfile.
                     type: boolean
                   name:
                     description: Name is shared by all versions of the pack.
@@ -193,10 +193,6 @@ spec:
                   timeout:
                     description: Timeout is how long the objects have to become healthy.
                     type: string
-                  ungoverned:
-                    description: Ungoverned is set for the first installation of the
-                      cniPack, which waits for no RBACProfile.
-                    type: boolean
                 required:
                 - name
                 - timeout

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// maxReview has room for two objects of the size that the API server takes.
-	maxReview = 7 << 20
+	// maxReview has room for two objects of the size that etcd takes, with each byte escaped as six.
+	maxReview = 20 << 20
 	// One verdict a second is recorded, in bursts of auditBurst, so that a controller in a loop pushes little else out of the log.
 	auditEvery, auditBurst = time.Second, 200
 )

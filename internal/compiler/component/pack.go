@@ -16,7 +16,6 @@ import (
 
 	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/compiler/files"
-	"lemnos.dev/lemnos/internal/pack"
 	"lemnos.dev/lemnos/internal/pack/artifact"
 )
 
@@ -55,8 +54,6 @@ func OfPack(p artifact.Pack, cluster []access.Object) (*Component, error) {
 		cluster, lacks = builtInRoles(), "which it does not ship: to read the rules from a cluster, add --kubeconfig FILE"
 		c.Notes = aggregated(shipped)
 	}
-	// What an earlier version has bound, and this one does not, is pruned.
-	cluster = slices.DeleteFunc(slices.Clone(cluster), func(o access.Object) bool { return o.IsBinding() && o.Labels[pack.OwnerLabel(p.Name)] != "" })
 	var unknown []string
 	if c.Rights, unknown = access.Shipped(shipped, cluster); len(unknown) > 0 {
 		return nil, fmt.Errorf("the pack %s binds %s, %s", p.Name, strings.Trim(fmt.Sprintf("%q", unknown), "[]"), lacks)

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -25,6 +26,7 @@ import (
 
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/operator/env"
 	"lemnos.dev/lemnos/internal/operator/trust"
 )
@@ -34,11 +36,26 @@ type governor struct {
 
 	// own leads into the management cluster.
 	own *rest.Config
+	// verdicts spare a fleet from judging one profile anew for each cluster, on each pass.
+	verdicts *lru.Cache
+}
+
+const maxVerdicts = 2000
+
+func (g *governor) admits(ceiling access.Ceiling, rights access.Rights) bool {
+	key := access.Digest(ceiling) + access.Digest(rights)
+	cached, _ := g.verdicts.Get(key)
+	admitted, known := cached.(bool)
+	if !known {
+		admitted = len(ceiling.Judge(rights)) == 0
+		g.verdicts.Add(key, admitted)
+	}
+	return admitted
 }
 
 // Setup adds the reconcilers of snapshots, profiles and policies to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
-	g := &governor{e, m.GetConfig()}
+	g := &governor{e, m.GetConfig(), lru.New(maxVerdicts)}
 	edited, moved := builder.WithPredicates(predicate.GenerationChangedPredicate{}), builder.WithPredicates(predicate.Funcs{UpdateFunc: clusterMoved})
 	clusters, profiles, policies := handler.EnqueueRequestsFromMapFunc(g.clustersBeside), handler.EnqueueRequestsFromMapFunc(g.profilesBeside), handler.EnqueueRequestsFromMapFunc(g.policies)
 	return errors.Join(

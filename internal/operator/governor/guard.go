@@ -51,7 +51,7 @@ func (p *pass) keepGuard(ctx context.Context, inside *engine.Inside) error {
 	if err != nil {
 		return err
 	}
-	for _, object := range append([]runtime.Object{definition}, guardObjects(cert, key)...) {
+	for _, object := range append([]runtime.Object{definition}, guardObjects(cert, key, p.owners)...) {
 		if err := inside.Keep(ctx, object, true); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (p *pass) keepGuard(ctx context.Context, inside *engine.Inside) error {
 
 // dropGuard leaves the definition, which a management cluster needs anyway.
 func dropGuard(ctx context.Context, inside *engine.Inside) error {
-	for _, object := range slices.Backward(guardObjects(nil, nil)) {
+	for _, object := range slices.Backward(guardObjects(nil, nil, nil)) {
 		if err := inside.Drop(ctx, object); err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func guardKeys(ctx context.Context, inside *engine.Inside) (cert, key []byte, er
 }
 
 // guardObjects are in the order in which they are written. The Secret turns the agent's part on.
-func guardObjects(cert, key []byte) []runtime.Object {
+func guardObjects(cert, key []byte, owners []string) []runtime.Object {
 	core := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 	rbac := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
@@ -122,17 +122,17 @@ func guardObjects(cert, key []byte) []runtime.Object {
 		&corev1.Secret{TypeMeta: core("Secret"), ObjectMeta: own, Data: map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key}},
 		&admissionv1.ValidatingWebhookConfiguration{
 			TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
-			ObjectMeta: global, Webhooks: []admissionv1.ValidatingWebhook{webhook(cert, key)},
+			ObjectMeta: global, Webhooks: []admissionv1.ValidatingWebhook{webhook(cert, key, owners)},
 		},
 	}
 }
 
 // webhook is passed over when it fails, and never asked about the system's own writes.
-func webhook(cert, key []byte) admissionv1.ValidatingWebhook {
+func webhook(cert, key []byte, owners []string) admissionv1.ValidatingWebhook {
 	return admissionv1.ValidatingWebhook{
 		Name: "rbac.access.lemnos.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),
 		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(webhookTimeout),
-		MatchConditions: []admissionv1.MatchCondition{{Name: "not-the-system", Expression: access.NotSystem()}},
+		MatchConditions: []admissionv1.MatchCondition{{Name: "not-the-system", Expression: access.NotSystem(owners)}},
 		ClientConfig: admissionv1.WebhookClientConfig{
 			CABundle: cert, Service: &admissionv1.ServiceReference{Namespace: protocol.Namespace, Name: protocol.AccessName, Path: new(protocol.WebhookPath(key))},
 		},

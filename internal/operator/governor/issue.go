@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,7 @@ func (p *pass) issue(ctx context.Context) (time.Duration, error) {
 		p.owners = last.Owners
 	}
 	next, ttl := p.snapshot(), p.ceiling.TTL()
+	omitted := next.Fit()
 	next.Expires = last.Expires
 	left := time.Until(last.Expires) - 2*ttl/3
 	if spec := &p.stored.Spec; !sound || left <= 0 || access.Digest(next) != access.Digest(last) ||
@@ -48,6 +50,9 @@ func (p *pass) issue(ctx context.Context) (time.Duration, error) {
 	}
 	if ring.SignerID() == "" && p.tc != nil {
 		return left, condition.Stalled(packsv1.ReasonNoKey, "Management has no signing key, so the cluster is sent no snapshot, and nothing is enforced. To make one, run: lemnos pack key rotate")
+	}
+	if len(omitted) > 0 {
+		return left, condition.Stalled(v1alpha1.ReasonInvalidSpec, "These profiles are provisioned, and too large for the snapshot, so its answers leave them out: %s.", strings.Join(omitted, ", "))
 	}
 	return left, nil
 }

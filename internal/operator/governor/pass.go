@@ -130,11 +130,11 @@ func (p *pass) judgeProfiles(ctx context.Context, sets access.Sets) error {
 	slices.SortFunc(all.Items, func(a, b accessv1.RBACProfile) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range all.Items {
 		profile := &all.Items[i]
-		if profile.DeletionTimestamp != nil || len(p.ceiling) == 0 || !asksFor(profile, p.tc) {
+		if profile.DeletionTimestamp != nil || !asksFor(profile, p.tc) {
 			continue
 		}
 		p.asking = append(p.asking, profile)
-		if rights, err := access.Resolve(profile, sets); err == nil && len(p.ceiling.Judge(rights)) == 0 {
+		if rights, err := access.Resolve(profile, sets); err == nil && len(p.ceiling) > 0 && p.admits(p.ceiling, rights) {
 			p.admitted = append(p.admitted, rights)
 		}
 	}

@@ -39,8 +39,13 @@ func (p *pass) provision(ctx context.Context, cluster engine.RBAC, scope access.
 		}
 	}
 	for i := range live {
-		if o := &live[i]; o.Kind != access.ServiceAccount || p.needs(o) {
-			work.revoke(ctx, o)
+		work.revoke(ctx, &live[i])
+	}
+	// Anybody can label a ServiceAccount, so what becomes of those holds up no revocation.
+	accounts, err := cluster.Accounts(ctx, scope)
+	for i := range accounts {
+		if o := &accounts[i]; p.needs(o) {
+			work.live[o.String()] = o
 		} else {
 			err = cmp.Or(err, cluster.Delete(ctx, o))
 		}
@@ -59,20 +64,28 @@ func (p *pass) provision(ctx context.Context, cluster engine.RBAC, scope access.
 }
 
 // needs reports whether a ServiceAccount of Lemnos's stays. Deleting one ends its pods'
-// tokens, so it outlasts a refusal, and is never taken from a pack.
+// tokens, so it outlasts a refusal, and is never taken from a pack. One from before a rebuild
+// of management stays too, since its profile may be yet to come back.
 func (p *pass) needs(account *access.Object) bool {
 	principal := accessv1.Principal{Kind: account.Kind, Namespace: account.Namespace, Name: account.Name}
-	return len(pack.Owners(account)) > 0 || slices.ContainsFunc(p.asking, func(profile *accessv1.RBACProfile) bool { return profile.Spec.Principal == principal })
+	return len(pack.Owners(account)) > 0 || account.CreationTimestamp.Before(&p.stored.CreationTimestamp) ||
+		slices.ContainsFunc(p.asking, func(profile *accessv1.RBACProfile) bool { return profile.Spec.Principal == principal })
 }
 
-// revoke deletes what is not wanted, and any binding that differs: its subject must
-// not hold, even for a moment, the rules that its role is about to be given for another.
+// revoke deletes what is not wanted, and any binding that differs: its subject must not hold, even
+// for a moment, the rules that its role is about to be given for another. A role that differs is
+// put right at once, or else deleted, since its old rules may be beyond the ceiling.
 func (w *provisioning) revoke(ctx context.Context, o *access.Object) {
 	profile, ours := w.scope.ProfileOf(o)
-	if want := w.wanted[o.String()]; !ours || want != nil && (!o.IsBinding() || o.GrantsAs(want)) {
+	switch want := w.wanted[o.String()]; {
+	case !ours || want != nil && o.GrantsAs(want):
 		w.live[o.String()] = o
-	} else if err := w.cluster.Delete(ctx, o); err != nil {
-		w.failed[profile] = cmp.Or(w.failed[profile], err)
+	case want != nil && !o.IsBinding() && w.failed[profile] == nil && w.cluster.Put(ctx, want) == nil:
+		w.live[o.String()] = want
+	default:
+		if err := w.cluster.Delete(ctx, o); err != nil {
+			w.failed[profile] = cmp.Or(w.failed[profile], err)
+		}
 	}
 }
 

@@ -32,17 +32,9 @@ func (p *pass) sweep(ctx context.Context, cluster engine.RBAC) error {
 	if err != nil {
 		return fmt.Errorf("sweep: %w", err)
 	}
-	foreign := func(o *access.Object) bool {
-		return !o.IsDefault() && o.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedBy
-	}
-	marked := 0
-	for i := range all {
-		if o := &all[i]; foreign(o) && o.Annotations[access.OwnerAnnotation] != access.OwnerPreexisting {
-			if err := cluster.MarkPreexisting(ctx, o); err != nil {
-				return fmt.Errorf("sweep: %w", err)
-			}
-			marked++
-		}
+	marked, err := p.mark(ctx, cluster, all)
+	if err != nil {
+		return fmt.Errorf("sweep: %w", err)
 	}
 	known := func(principal accessv1.Principal) bool { return catalog.Recognize(principal) != "" }
 	held, _ := access.Held(all, func(b *access.Object) bool { return foreign(b) && slices.ContainsFunc(b.Principals(), known) })
@@ -60,17 +52,45 @@ func (p *pass) sweep(ctx context.Context, cluster engine.RBAC) error {
 	return nil
 }
 
+func foreign(o *access.Object) bool {
+	return !o.IsDefault() && o.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedBy
+}
+
+func (p *pass) mark(ctx context.Context, cluster engine.RBAC, all []access.Object) (marked int, _ error) {
+	for i := range all {
+		if o := &all[i]; foreign(o) && o.Annotations[access.OwnerAnnotation] != access.OwnerPreexisting {
+			switch err := cluster.MarkPreexisting(ctx, o); {
+			case err == nil:
+				marked++
+			case isRefusal(err):
+				p.passOver("%v", err)
+			default:
+				return 0, err
+			}
+		}
+	}
+	return marked, nil
+}
+
 // askFor makes a profile that is the user's from then on, and so has no owner.
 func (p *pass) askFor(ctx context.Context, rights access.Rights) error {
 	name := strings.Join([]string{p.tc.Name, rights.Principal.Namespace, rights.Principal.Name}, ".")
 	profile := &accessv1.RBACProfile{ObjectMeta: env.Meta(p.tc, p.tc.Namespace, name), Spec: rights.Spec()}
 	profile.Labels[accessv1.ComponentLabel], profile.Spec.Clusters = catalog.Recognize(rights.Principal), []string{p.tc.Name}
 	switch err := p.Client.Create(ctx, profile); {
-	// What a cluster has must not keep it from being enforced.
-	case apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err):
-		p.Events.Eventf(p.stored, nil, corev1.EventTypeWarning, "NotSwept", "Sweep", "%s", executor.Clip(fmt.Sprintf("The rights of the %s fit no RBACProfile: %v", rights.Principal, err)))
+	case isRefusal(err):
+		p.passOver("the rights of the %s fit no RBACProfile: %v", rights.Principal, err)
 	case err != nil && !apierrors.IsAlreadyExists(err):
 		return fmt.Errorf("create the RBACProfile %s: %w", name, err)
 	}
 	return nil
+}
+
+// isRefusal holds for an error that is about one object, which must not keep its cluster from being enforced.
+func isRefusal(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsConflict(err)
+}
+
+func (p *pass) passOver(format string, args ...any) {
+	p.Events.Eventf(p.stored, nil, corev1.EventTypeWarning, "NotSwept", "Sweep", "%s", executor.Clip("The sweep goes on without this: "+fmt.Sprintf(format, args...)))
 }

@@ -13,7 +13,7 @@ import (
 // apply is start for an installation, which waits for the cluster's policy. Only an executor
 // reads a pack, so one that has found its RBAC uncovered is not asked again until the profiles change.
 func (it *item) apply(ctx context.Context, spec v1alpha1.RunnerConfigSpec) (*condition.State, error) {
-	if !spec.Pack.Ungoverned {
+	if !spec.Pack.FirstCNI {
 		snapshot, err := it.judge.Snapshot(ctx, it.Cache, it.tc)
 		if state, ok := errors.AsType[*condition.State](err); ok {
 			return state, nil

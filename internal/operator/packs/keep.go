@@ -108,8 +108,7 @@ func (it *item) install(ctx context.Context) (*condition.State, error) {
 	if state := cmp.Or(it.obstacle, it.awaited()); state != nil {
 		return state, nil
 	}
-	spec.Pack.Ungoverned = w.delivery == "" && len(it.record.Revisions) == 0
-	spec.Pack.FirstCNI = spec.Pack.Ungoverned && it.dark
+	spec.Pack.FirstCNI = w.delivery == "" && len(it.record.Revisions) == 0 && it.dark
 	return it.apply(ctx, spec)
 }
 

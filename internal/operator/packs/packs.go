@@ -5,7 +5,6 @@
 package packs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -64,9 +63,12 @@ func clusterMoved(e event.UpdateEvent) bool {
 		before.Status.Phase != after.Status.Phase || awaitsCNI(before) != awaitsCNI(after) || isOurs(before) != isOurs(after) || snapshotOf(before) != snapshotOf(after)
 }
 
-// snapshotOf is the version that a cluster's agent has accepted.
+// snapshotOf is the version that a cluster's agent has accepted, or -1 while none is connected.
 func snapshotOf(tc *v1alpha1.TalosCluster) int64 {
-	return cmp.Or(tc.Status.Agent, &v1alpha1.AgentStatus{}).Snapshot
+	if agent := tc.Status.Agent; agent != nil && agent.Connected {
+		return agent.Snapshot
+	}
+	return -1
 }
 
 func runMoved(e event.UpdateEvent) bool {

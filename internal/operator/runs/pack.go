@@ -56,7 +56,7 @@ func (t *turn) vouch(ctx context.Context, w *executor.PackWork) error {
 		return refusal
 	}
 	w.Version, w.Repository, w.Signature, w.Trusted = p.Spec.Version, p.Spec.Repository, signing.Signature(*p.Status.Signature), judge.Ring.Trusted()
-	if !w.Ungoverned {
+	if !w.FirstCNI {
 		if w.Snapshot, err = judge.Snapshot(ctx, t.Client, t.tc); err != nil {
 			return err
 		}

@@ -62,7 +62,8 @@ func (j Judge) Snapshot(ctx context.Context, from client.Reader, tc *v1alpha1.Ta
 		return nil, wait("it has expired")
 	case s.Ceiling != access.Digest(ceiling):
 		return nil, wait("it is older than the policies")
-	case tc.Status.Agent != nil && tc.Status.Agent.Snapshot != stored.Spec.Version:
+	// A dead agent holds nothing up, since a pack may be what brings it back.
+	case j.agents && tc.Status.Agent != nil && tc.Status.Agent.Connected && tc.Status.Agent.Snapshot != stored.Spec.Version:
 		return nil, wait("the cluster's agent has not accepted it")
 	default:
 		return &s, nil

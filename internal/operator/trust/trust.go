@@ -34,6 +34,8 @@ type Judge struct {
 	Ring signing.Ring
 	// Packs are all that there are.
 	Packs []packsv1.ClusterPack
+
+	agents bool
 }
 
 // NewJudge reads the keys, and the ClusterPacks from some reader.
@@ -42,7 +44,7 @@ func NewJudge(ctx context.Context, e *env.Env, from client.Reader) (j Judge, err
 	if err := from.List(ctx, &all); err != nil {
 		return j, fmt.Errorf("list the ClusterPacks: %w", err)
 	}
-	j.Packs = all.Items
+	j.Packs, j.agents = all.Items, e.AgentAddress != ""
 	j.Ring, err = Ring(ctx, e)
 	return j, err
 }
