@@ -83,7 +83,7 @@ changes, and 3 when something blocks it.`,
 	root.AddCommand(a.imageCommand(), a.schemaCommand(), a.compileCommand())
 	root.AddCommand(a.liveCommands()...)
 	root.AddCommand(a.approveCommand(), a.logCommand(), a.whyCommand(), a.secretsCommand(), a.poolCommand(), a.packCommand(), a.accessCommand())
-	root.AddCommand(a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
+	root.AddCommand(a.uiCommand(), a.kubeconfigCommand(), a.talosconfigCommand(), a.versionCommand())
 	return root
 }
 

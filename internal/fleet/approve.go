@@ -34,11 +34,21 @@ type Waiting struct {
 	version string
 }
 
-// anyRequest is what all kinds of request have in common.
-type anyRequest struct {
+// RunUID tells the run from a later one of its name.
+func (w *Waiting) RunUID() types.UID { return w.uid }
+
+// ErrOtherPlan means that what was shown is no longer what waits.
+var ErrOtherPlan = errors.New("another plan has taken the place of the one that was shown, so nothing is approved: look again")
+
+// Request is what all kinds of request have in common.
+type Request struct {
+	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 
-	Spec   v1alpha1.ClusterRef    `json:"spec"`
+	Spec struct {
+		Cluster   string `json:"cluster"`
+		Operation string `json:"operation,omitempty"`
+	} `json:"spec"`
 	Status v1alpha1.RequestStatus `json:"status"`
 }
 
@@ -66,7 +76,7 @@ func (c *Client) Waiting(ctx context.Context, typedKind, name string) (*Waiting,
 func (c *Client) waiting(ctx context.Context, kind, name string) (*Waiting, error) {
 	w := &Waiting{Kind: kind, Namespace: c.Namespace, Name: name, Run: name}
 	if kind != v1alpha1.RunnerConfigKind {
-		r, err := find[anyRequest](ctx, c, kind, name)
+		r, err := find[Request](ctx, c, kind, name)
 		if err == nil {
 			err = w.note(&r.ObjectMeta, r.Status.Conditions)
 		}
@@ -124,7 +134,7 @@ func (c *Client) Approve(ctx context.Context, shown *Waiting) error {
 		if err != nil {
 			return err
 		} else if now.uid != shown.uid {
-			return errors.New("another plan has taken the place of the one that was shown, so nothing is approved: look again")
+			return ErrOtherPlan
 		}
 		patch, _ := json.Marshal(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ // It holds only strings.
 			ResourceVersion: now.version, Annotations: map[string]string{v1alpha1.ApprovedAnnotation: "true", v1alpha1.ApprovedByAnnotation: user},

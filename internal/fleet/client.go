@@ -1,11 +1,12 @@
 // Package fleet reads a management cluster with the user's own kubeconfig.
 //
-// It writes only approvals, pools, deliveries and signing keys, and every request has a deadline. Other people wrote what
+// It writes only what a person asks for, and every request has a deadline. Other people wrote what
 // it reads, so no text that it returns, errors included, has control characters. Rules of access
 // are the exception: they must be judged as they are, and what is shown of them goes through Cleaned.
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +39,14 @@ type Client struct {
 	// Namespace is the one that was asked for, or else the context's.
 	Namespace string
 
-	config    *rest.Config
-	objects   dynamic.Interface
-	metadata  metadata.Interface
-	discovery *discovery.DiscoveryClient
+	// Context is the kubeconfig's that is in use.
+	Context string
+
+	config *rest.Config
+	// watches has no deadline of its own.
+	objects, watches dynamic.Interface
+	metadata         metadata.Interface
+	discovery        *discovery.DiscoveryClient
 }
 
 // New reads the kubeconfig, and contacts nothing.
@@ -58,27 +63,42 @@ func New(o Options) (*Client, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	config.Timeout, config.WarningHandlerWithContext = requestTimeout, rest.NoWarnings{}
+	// The server has its fairness, and a dashboard begins with a dozen lists.
+	config.Timeout, config.WarningHandlerWithContext, config.QPS = requestTimeout, rest.NoWarnings{}, -1
 
 	c := &Client{config: config}
 	if c.Namespace, _, err = loaded.Namespace(); err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	if c.objects, err = dynamic.NewForConfig(config); err == nil {
-		if c.metadata, err = metadata.NewForConfig(config); err == nil {
-			c.discovery, err = discovery.NewDiscoveryClientForConfig(config)
-		}
-	}
-	if err != nil {
+	raw, _ := loaded.RawConfig() // It has been read above.
+	c.Context = clean(cmp.Or(o.Context, raw.CurrentContext))
+	patient := rest.CopyConfig(config)
+	patient.Timeout = 0
+	var failures [4]error
+	c.objects, failures[0] = dynamic.NewForConfig(config)
+	c.watches, failures[1] = dynamic.NewForConfig(patient)
+	c.metadata, failures[2] = metadata.NewForConfig(config)
+	c.discovery, failures[3] = discovery.NewDiscoveryClientForConfig(config)
+	if err := cmp.Or(failures[:]...); err != nil {
 		return nil, fmt.Errorf("use the kubeconfig: %w", err)
 	}
 	return c, nil
 }
 
+// In returns the same client for another namespace.
+func (c *Client) In(namespace string) *Client {
+	other := *c
+	other.Namespace = namespace
+	return &other
+}
+
 // resource is where the objects of one of Lemnos's kinds are.
 func resource(kind string) schema.GroupVersionResource {
-	if kind == packsv1.PackDeliveryKind {
+	switch kind {
+	case packsv1.PackDeliveryKind:
 		return packDeliveries
+	case packsv1.PackInstalledKind:
+		return packsInstalled
 	}
 	plural, _ := meta.UnsafeGuessKindToResource(v1alpha1.GroupVersion.WithKind(kind))
 	return plural

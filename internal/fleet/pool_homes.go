@@ -215,12 +215,17 @@ func (h *homes) outcome(verb string, object *unstructured.Unstructured, err erro
 
 // warnOfGit notes that an object which is about to change is applied from Git.
 func (h *homes) warnOfGit(object *unstructured.Unstructured) {
+	for _, warning := range gitWarnings(object) {
+		if !slices.Contains(h.change.Warnings, warning) {
+			h.change.Warnings = append(h.change.Warnings, warning)
+		}
+	}
+}
+
+func gitWarnings(object *unstructured.Unstructured) []string {
 	i := slices.IndexFunc(gitOpsKeys, func(key string) bool { return object.GetLabels()[key]+object.GetAnnotations()[key] != "" })
 	if i < 0 {
-		return
+		return nil
 	}
-	warning := fmt.Sprintf("The %s %s has %s, so Git will undo this. Make the same change there.", object.GetKind(), object.GetName(), gitOpsKeys[i])
-	if !slices.Contains(h.change.Warnings, warning) {
-		h.change.Warnings = append(h.change.Warnings, warning)
-	}
+	return []string{fmt.Sprintf("The %s %s has %s, so Git will undo this. Make the same change there.", object.GetKind(), object.GetName(), gitOpsKeys[i])}
 }

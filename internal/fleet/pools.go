@@ -42,13 +42,21 @@ func (c *Client) Pools(ctx context.Context, cluster string) ([]Pool, error) {
 		return nil, err
 	}
 
+	pools := slices.DeleteFunc(PoolsOf(clusters, objects), func(p Pool) bool { return cluster != "" && p.Cluster != cluster })
+	if cluster != "" && len(pools) == 0 && !slices.ContainsFunc(clusters, func(tc v1alpha1.TalosCluster) bool { return tc.Name == cluster }) {
+		return nil, c.missing(v1alpha1.TalosClusterKind, cluster)
+	}
+	return pools, nil
+}
+
+// PoolsOf describes those of some objects of one namespace, by cluster and name.
+func PoolsOf(clusters []v1alpha1.TalosCluster, objects []v1alpha1.NodePool) []Pool {
 	type key struct{ cluster, pool string }
-	unclaimed, pools, known := map[key]v1alpha1.NodePool{}, []Pool{}, cluster == ""
+	unclaimed, pools := map[key]v1alpha1.NodePool{}, []Pool{}
 	for _, np := range objects {
 		unclaimed[key{np.Spec.Cluster, np.Spec.Name}] = np
 	}
 	for _, tc := range clusters {
-		known = known || tc.Name == cluster
 		for _, entry := range tc.Spec.Workers {
 			np := unclaimed[key{tc.Name, entry.Name}]
 			delete(unclaimed, key{tc.Name, entry.Name})
@@ -65,13 +73,8 @@ func (c *Client) Pools(ctx context.Context, cluster string) ([]Pool, error) {
 			pools = append(pools, p)
 		}
 	}
-
-	pools = slices.DeleteFunc(pools, func(p Pool) bool { return cluster != "" && p.Cluster != cluster })
-	if !known && len(pools) == 0 {
-		return nil, c.missing(v1alpha1.TalosClusterKind, cluster)
-	}
 	slices.SortFunc(pools, func(a, b Pool) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name)) })
-	return pools, nil
+	return pools
 }
 
 func describePool(cluster string, spec *v1alpha1.Pool, status v1alpha1.NodePoolStatus) Pool {

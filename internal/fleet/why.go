@@ -192,7 +192,7 @@ func (t *tracer) run(ctx context.Context, l Link, cluster string) {
 
 // request adds a request and any schedule behind it, and returns its cluster's name.
 func (t *tracer) request(ctx context.Context, l Link) (cluster string) {
-	r := read[anyRequest](ctx, t, &l)
+	r := read[Request](ctx, t, &l)
 	if r == nil {
 		t.add(l)
 		return ""

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/calendar"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
 )
@@ -82,7 +83,7 @@ func measure(m *v1alpha1.ClusterMaintenance, now time.Time) *condition.State {
 	if m.Spec.BlockOutsideWindows {
 		effect = "Changes wait."
 	}
-	ws, err := parse(m.Spec.Windows)
+	ws, err := calendar.ParseWindows(m.Spec.Windows)
 	switch {
 	case err != nil:
 		return condition.Stalled(v1alpha1.ReasonInvalidSpec, "It is not valid, and so counts as closed: %v. %s", err, effect)
