@@ -17,9 +17,10 @@ show() { say "$*" && "$@"; }
 say "Starting five simulated Talos hosts and a management cluster"
 lemnos-sandbox up --dir sandbox --hosts 5 --management >sandbox.log 2>&1 &
 sandbox=$!
+started=("$sandbox")
 stop() {
-  kill "$sandbox" 2>/dev/null || true
-  wait "$sandbox" || true
+  kill "${started[@]}" 2>/dev/null || true
+  wait "${started[@]}" || true
   rm -rf "$dir"
 }
 trap stop EXIT
@@ -70,9 +71,20 @@ fleet get talosclusters,talosmachines
 show kubectl get nodes --label-columns example.com/by
 show lemnos log demo --kubeconfig "$management" --namespace lemnos-system
 
+lemnos ui --kubeconfig "$management" >ui.url 2>ui.log &
+started+=($!)
+until [ -s ui.url ]; do
+  kill -0 "${started[-1]}" 2>/dev/null || { cat ui.log >&2 && exit 1; }
+  sleep 0.2
+done
+
 cat <<EOF
 
-The cluster is up. To use it, paste this into another terminal:
+The cluster is up, and its dashboard is at:
+
+  $(cat ui.url)
+
+To use the cluster, paste this into another terminal:
 
   cd $(printf %q "$dir")
   export PATH=$(printf %q "$root/bin:$root/.tools/bin"):\$PATH KUBECONFIG=\$PWD/kubeconfig TALOSCONFIG=\$PWD/talosconfig

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"lemnos.dev/lemnos/internal/fleet"
 )
 
 // maxBody is far more than a form holds.
@@ -38,7 +41,7 @@ func answer[T any](result func(*http.Request, Key) (T, error)) http.Handler {
 			code = http.StatusForbidden
 		}
 		w.WriteHeader(code)
-		_ = json.NewEncoder(w).Encode(failure{err.Error()})
+		_ = json.NewEncoder(w).Encode(failure{plainly(err)})
 	})
 }
 
@@ -55,4 +58,17 @@ func action[In any](act func(*http.Request, Key, In) (Outcome, error)) http.Hand
 		}
 		return act(r, cluster, in)
 	})
+}
+
+// plainly leaves out of an object's refusal all but what is wrong with it.
+func plainly(err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
+		return err.Error()
+	}
+	var causes []string
+	for _, c := range status.ErrStatus.Details.Causes {
+		causes = append(causes, strings.TrimPrefix(c.Field+": ", ": ")+strings.TrimPrefix(c.Message, `Invalid value: "object": `))
+	}
+	return fleet.Cleaned(strings.Join(causes, "; "))
 }

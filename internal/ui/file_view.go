@@ -82,6 +82,10 @@ func (t *timeline) follow(o *engine.Overview) []Run {
 	var steps []Step
 	for _, s := range executor.Describe(o.Plan) {
 		step := Step{RunStep: s}
+		// Once its machine has all that it should, what is left of a step is planned under another name.
+		if i := slices.IndexFunc(t.last, func(was Step) bool { return was.Node == s.Node }); i >= 0 && s.Action == string(plan.Finish) {
+			step.RunStep = t.last[i].RunStep
+		}
 		if s.Resumed {
 			step.State, step.Message = "running", o.Underway[s.ID]
 		}

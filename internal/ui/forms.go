@@ -126,7 +126,7 @@ func (m *Management) create(r *http.Request, cluster Key, in creation) (Outcome,
 		out := Outcome{YAML: string(text)}
 		// Who may only read can still write YAML, unchecked.
 		if refusal := client.Create(r.Context(), object, true); refusal != nil && !apierrors.IsForbidden(refusal) {
-			out.Warnings = []string{"As it is, this could not be applied: " + refusal.Error()}
+			out.Warnings = []string{"As it is, this could not be applied: " + plainly(refusal)}
 		}
 		return out, err
 	case isPool:

@@ -86,14 +86,18 @@ func (o *objects) summary() Summary {
 func (o *objects) state() State {
 	tc := o.tc
 	s := stateOf(tc.Status.Conditions)
-	if tc.Status.Phase == v1alpha1.ClusterFailed {
+	// To the operator, a machine that is down is something to wait for.
+	switch running := tc.Status.Phase == v1alpha1.ClusterRunning; {
+	case tc.Status.Phase == v1alpha1.ClusterFailed:
 		s.Health = Down
 		return s
+	case running && s.Health != Healthy && (len(tc.Status.Blockers) > 0 || tc.Status.Run == "" && tc.Status.ReadyMachines < tc.Status.MachineCount):
+		s.Health = Attention
+	case s.Label == v1alpha1.ReasonRunning:
+		s.Label = "Changing"
 	}
-	for _, r := range o.requests {
-		if asked := stateOf(r.Status.Conditions); awaitsApproval(r.Status.Conditions) {
-			return State{Attention, asked.Label, "The " + r.Kind + " " + r.Name + " waits for approval."}
-		}
+	if i := slices.IndexFunc(o.requests, func(r *fleet.Request) bool { return awaitsApproval(r.Status.Conditions) }); i >= 0 {
+		return State{Attention, words(v1alpha1.ReasonAwaitingApproval), "The " + o.requests[i].Kind + " " + o.requests[i].Name + " waits for approval."}
 	}
 	switch {
 	case s.Health == Attention:

@@ -14,7 +14,7 @@ func TestTheDemoShowsBothFrontEndsAndStops(t *testing.T) {
 	t.Parallel()
 	r := (&project{dir: "../.."}).startWith(t, os.Environ(), "make", "demo", "DEMO_EXIT=1")
 	out := r.wait(t, 0)
-	contains(t, out, "Cluster demo: Healthy", "3 of 3 members vote", "demo-general-1", "Every machine works, and matches the spec", "update-config ×5", "export PATH=", "Ctrl-C")
+	contains(t, out, "Cluster demo: Healthy", "3 of 3 members vote", "demo-general-1", "Every machine works, and matches the spec", "update-config ×5", "its dashboard is at:\n\n  http://127.0.0.1:", "export PATH=", "Ctrl-C")
 	if strings.Contains(out, "NotReady") {
 		t.Errorf("a Node is not Ready:\n%s", out)
 	}

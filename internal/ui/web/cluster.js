@@ -20,7 +20,7 @@ export function clusterView(page, tab, redraw) {
       h("span.muted", c.namespace),
       h(".actions", button("New request", () => createRequest(c)), button(c.suspended ? "Resume" : "Suspend", () => suspend(c))),
     ]),
-    h("p.lead", c.message),
+    !(tab === "" && c.blockers?.some((b) => c.message?.includes(b.detail))) && h("p.lead", c.message),
     c.runs?.filter((run) => run.approval).map((run) => h(".notice.attention", { "data-key": run.uid },
       h("", h("strong", "A plan waits for approval: "), run.summary), button("Review the plan", () => approve(c, run), ".primary"))),
     h("dl.facts", facts(page).map(([name, value]) => h("", h("dt", name), h("dd", value(c) || none())))),

@@ -2,7 +2,7 @@ import { h } from "./dom.js";
 import { facts } from "./facts.js";
 import { count, empty, pathOf, table, verdict } from "./parts.js";
 
-const groups = { down: "Failed", attention: "Need attention", busy: "Changing", idle: "Suspended", healthy: "Healthy" };
+const groups = { down: "Failed", attention: "To look at", busy: "Changing", idle: "Suspended", healthy: "Healthy" };
 const filter = { text: "", health: "" };
 
 function matches(c) {

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { absent, button, empty, muted, section, table } from "./parts.js";
 
 const sources = { default: "Talos's default", secrets: "The cluster's secrets" };
+const order = ["patch", "hardening", "setting", "secrets", "default"];
 let state = {};
 
 async function load(cluster, node, redraw) {
@@ -19,7 +20,7 @@ async function load(cluster, node, redraw) {
 function setBy(f) {
   if (sources[f.source]) return muted(sources[f.source]);
   const line = f.file ? `${f.file}:${f.line}` : f.line && `line ${f.line}`;
-  return [h("code", f.field), h(".detail", [f.source, f.profile, line].filter(Boolean).join(", "))];
+  return [h("code", f.field), h(".detail", [f.profile, line].filter(Boolean).join(", "))];
 }
 
 function fields() {
@@ -27,6 +28,7 @@ function fields() {
   if (!state.origins) return h("p.empty", "Loading…");
   const text = (state.text ?? "").toLowerCase();
   const shown = state.origins.fields.filter((f) => (state.all || text || !sources[f.source]) && `${f.path} ${f.value} ${f.field ?? ""}`.toLowerCase().includes(text));
+  shown.sort((a, b) => order.indexOf(a.source) - order.indexOf(b.source));
   return [
     state.origins.notes?.map((note) => h("p.note", note)),
     shown.length === 0 ? empty("No field matches", "") : table(shown, (f) => f.path, [

@@ -14,6 +14,12 @@ function labelOf(name) {
 // A description has the line breaks of its comment.
 export const prose = (text = "") => text.split("\n\n")[0].replaceAll("\n", " ");
 
+// That of a field also begins with its name, which the label has said.
+function helpOf(name, description) {
+  const rest = prose(description).replace(new RegExp(`^${name}(?: is| are)? (?=[a-z])`, "i"), "");
+  return rest.charAt(0).toUpperCase() + rest.slice(1);
+}
+
 export function labelled(label, control, help, suggestions) {
   control.id = `field-${++serial}`;
   if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
@@ -44,7 +50,7 @@ function scalar(schema, path, required) {
 
 // field takes suggestions by the path of a field.
 function field(name, schema, path, required, suggestions) {
-  const [label, help] = [labelOf(name), prose(schema.description)];
+  const [label, help] = [labelOf(name), helpOf(name, schema.description)];
   const lines = (placeholder, read) => {
     const control = h("textarea", { name: path, rows: 2, required, placeholder, spellcheck: "false" });
     const known = suggestions[path]?.length ? ` Such as: ${suggestions[path].slice(0, 6).join(", ")}.` : "";
