@@ -3,7 +3,7 @@ version: "2"
 run:
   tests: true
   timeout: 20m
-  build-tags: [corpus]
+  build-tags: [corpus, release]
 
 linters:
   default: standard

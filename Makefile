@@ -4,6 +4,7 @@ API_DIRS := api/v1alpha1 api/infrastructure/v1alpha1 api/packs/v1alpha1 api/acce
 DEEPCOPY := zz_generated.deepcopy.go
 SCHEMA := internal/compiler/schema/cluster.schema.json
 CRDS := charts/lemnos/crds
+SURFACE := api/surface.txt
 WRITE_SCHEMA := $(CONTROLLER_GEN) crd paths=./api/... output:stdout | $(GO) run ./internal/compiler/schema/gen
 WIRES := internal/operator/autoscaler/wire internal/agent/wire api/permission/v1
 write-wire = $(GO) run ./hack/protogen $(1)/*.proto $(2) google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
@@ -18,13 +19,18 @@ IMAGE_ARCH ?= amd64
 IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' charts/lemnos/Chart.yaml)
 BUILD_IMAGE = $(GO) run ./hack/image -out dist/image -arch '$(IMAGE_ARCH)' -tag '$(IMAGE_TAG)'
 
+# What `make dist` builds for, separated by commas. With paths left in, it uses the everyday build cache, but depends on the directory.
+DIST_PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64
+DIST_TRIMPATH ?= true
+RELEASE = -out dist -image '$(or $(IMAGE_REGISTRY),registry.lemnos.dev)/lemnosd' -tag '$(IMAGE_TAG)'
+
 # The image is static, and a second setting would compile half of everything twice.
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A shared cache replays findings with the paths of another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build image push dist tools test e2e simulate soak bench lint generate check-generated demo clean help
+.PHONY: build image push provider dist release-check tools test e2e simulate soak bench lint generate check-generated demo clean help
 
 build: ## Build the three programs into bin.
 	$(GO) build -o bin/ ./cmd/...
@@ -36,8 +42,14 @@ push: ## Build the image, and push it to IMAGE_REGISTRY/lemnosd.
 	$(if $(IMAGE_REGISTRY),,$(error Name a registry: make push IMAGE_REGISTRY=registry.example.com/ops))
 	$(BUILD_IMAGE) -push '$(IMAGE_REGISTRY)'
 
-dist: ## Write the Cluster API provider into dist, for clusterctl. Its image is in IMAGE_REGISTRY.
-	$(GO) run ./hack/dist -out dist -image '$(or $(IMAGE_REGISTRY),registry.lemnos.dev)/lemnosd' -tag '$(IMAGE_TAG)'
+provider: ## Write the Cluster API provider into dist, for clusterctl. Its image is in IMAGE_REGISTRY.
+	$(GO) run ./hack/provider $(RELEASE)
+
+dist: ## Write a release into dist: archives, the image, the chart, the bundles, the provider and checksums.
+	$(GO) run ./hack/dist $(RELEASE) -platforms '$(DIST_PLATFORMS)' -trimpath=$(DIST_TRIMPATH)
+
+release-check: tools ## Form a sandbox cluster with an archive of HEAD, and with go install from a clone of it.
+	$(GO) test -count 1 -v -timeout 60m -tags release ./test/release -run '^TestARelease$$' -dist-trimpath=$(DIST_TRIMPATH)
 
 tools: ## Install the pinned programs that the tests and the demo run into .tools/bin.
 	@$(GO) run ./hack/tools kubernetes-server kubernetes-server-1.33 kubernetes-client kubernetes-helm kustomize talosctl go-sops seaweedfs prometheus
@@ -84,9 +96,11 @@ generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir=$(CRDS)
 	$(WRITE_SCHEMA) $(SCHEMA)
 	$(GO) run ./hack/clidoc docs/cli.md
+	$(GO) run ./hack/apidoc docs/api.md
 	set -e; for dir in $(WIRES); do $(call write-wire,$$dir,$$dir); done
+	$(GO) run ./hack/surface -add $(SURFACE)
 
-check-generated: ## Fail if a generated file is out of date.
+check-generated: ## Fail if a generated file is out of date, or a public name has gone.
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	for dir in $(API_DIRS); do \
 		$(CONTROLLER_GEN) object paths=./$$dir output:dir="$$fresh/$$dir"; \
@@ -94,11 +108,13 @@ check-generated: ## Fail if a generated file is out of date.
 	$(CONTROLLER_GEN) crd paths=./api/... output:dir="$$fresh/crds"; \
 	$(WRITE_SCHEMA) "$$fresh/schema.json"; \
 	$(GO) run ./hack/clidoc "$$fresh/cli.md"; \
+	$(GO) run ./hack/apidoc "$$fresh/api.md"; \
 	for dir in $(WIRES); do mkdir -p "$$fresh/$$dir"; $(call write-wire,$$dir,"$$fresh/$$dir"); done; \
 	$(foreach dir,$(WIRES),diff -ru -x doc.go -x '*.proto' $(dir) "$$fresh/$(dir)" &&) \
 	$(foreach dir,$(API_DIRS),diff -u $(dir)/$(DEEPCOPY) "$$fresh/$(dir)/$(DEEPCOPY)" &&) diff -u $(SCHEMA) "$$fresh/schema.json" && \
-	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" || \
+	diff -ru $(CRDS) "$$fresh/crds" && diff -u docs/cli.md "$$fresh/cli.md" && diff -u docs/api.md "$$fresh/api.md" || \
 	{ echo 'Generated files are out of date. Run: make generate' >&2; exit 1; }
+	$(GO) run ./hack/surface $(SURFACE)
 
 demo: tools build ## Form a cluster in the sandbox, and hand it to the operator. With DEMO_EXIT=1, stop it again.
 	@DEMO_EXIT='$(DEMO_EXIT)' hack/demo.sh

@@ -22,5 +22,5 @@ func main() {
 	// client-go logs what it also returns as errors.
 	klog.SetLogger(logr.Discard())
 
-	os.Exit(cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	os.Exit(cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Program: os.Args[0]}))
 }

@@ -24,10 +24,12 @@ var update = flag.Bool("update", false, "rewrite the expected output in the scri
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"lemnos":           main,
-		"lemnos-next-year": mainNextYear,
-		"sops-decrypt":     sopsDecrypt,
-		"sops-encrypt":     sopsEncrypt,
+		"lemnos":                  main,
+		"kubectl-lemnos":          main,
+		"kubectl_complete-lemnos": main,
+		"lemnos-next-year":        mainNextYear,
+		"sops-decrypt":            sopsDecrypt,
+		"sops-encrypt":            sopsEncrypt,
 	})
 }
 

@@ -1,74 +1,65 @@
-// Command dist writes the Cluster API provider as a local repository for clusterctl.
-// It runs in the project's root.
+// Command dist writes a release: an archive for each platform, the image, the chart,
+// the bundles, the Cluster API provider, and their checksums. It runs in the project's root.
+//
+// The same source, flags and toolchain give the same bytes.
 package main
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/signal"
+	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/yaml"
+	"lemnos.dev/lemnos/internal/version"
 )
 
-const (
-	provider = "infrastructure-lemnos"
-	source   = "config/provider"
-	crds     = "charts/lemnos/crds"
-)
+var knownPlatforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 
 func main() {
-	out, image, tag := flag.String("out", "dist", "the directory to write into"), flag.String("image", "", "the repository of lemnosd"), flag.String("tag", "", "the release, as v1.2.3")
-	flag.Parse()
-	if err := writeProvider(filepath.Join(*out, provider, *tag), *image+":"+*tag); err != nil {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func writeProvider(dir, image string) error {
-	components, err := componentsOf(image)
-	if err != nil {
+func run(args []string) error {
+	var r release
+	flags := flag.NewFlagSet("dist", flag.ExitOnError)
+	out := flags.String("out", "dist", "the directory to write into")
+	platforms := flags.String("platforms", strings.Join(knownPlatforms, ","), "what to build for, separated by commas")
+	flags.StringVar(&r.image, "image", "", "the repository of lemnosd")
+	flags.StringVar(&r.tag, "tag", "", "the release, as v1.2.3")
+	flags.BoolVar(&r.trimPath, "trimpath", true, "leave source paths out of the programs, which makes them reproducible and the first build slow")
+	err := flags.Parse(args)
+	r.platforms = slices.Compact(slices.Sorted(slices.Values(strings.Fields(strings.ReplaceAll(*platforms, ",", " ")))))
+	if err := errors.Join(err, r.check()); err != nil {
 		return err
 	}
-	err = errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "infrastructure-components.yaml"), components, 0o644))
-	for _, name := range []string{"metadata.yaml", "cluster-template.yaml"} {
-		text, readErr := os.ReadFile(filepath.Join(source, name))
-		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(dir, name), text, 0o644))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	if r.scratch, err = os.MkdirTemp("", "lemnos-dist"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(r.scratch)
+	return r.write(ctx, *out)
+}
+
+func (r *release) check() (err error) {
+	if v, parseErr := version.Parse(r.tag); parseErr != nil || v.String() != r.tag {
+		err = fmt.Errorf("the tag is of the form v1.2.3, which Helm and clusterctl need, not %q", r.tag)
+	}
+	if r.image == "" || len(r.platforms) == 0 {
+		err = errors.Join(err, errors.New("dist takes an image and at least one platform"))
+	}
+	for _, platform := range r.platforms {
+		if !slices.Contains(knownPlatforms, platform) {
+			err = errors.Join(err, fmt.Errorf("the platform %q is none of %s", platform, strings.Join(knownPlatforms, ", ")))
+		}
 	}
 	return err
-}
-
-// componentsOf gives each object the label by which clusterctl knows it.
-func componentsOf(image string) ([]byte, error) {
-	paths, _ := filepath.Glob(filepath.Join(crds, "infrastructure.cluster.x-k8s.io_*.yaml")) // The pattern is well formed.
-	var out bytes.Buffer
-	for _, path := range append(paths, filepath.Join(crds, "lemnos.dev_hosts.yaml"), filepath.Join(source, "provider.yaml")) {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		text = bytes.Replace(text, []byte("image: IMAGE"), fmt.Appendf(nil, "image: %q", image), 1)
-		for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
-			var object unstructured.Unstructured
-			if err := yaml.Unmarshal(document, &object); err != nil {
-				return nil, fmt.Errorf("read %s: %w", path, err)
-			}
-			label(&object)
-			if document, err = yaml.Marshal(&object); err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(&out, "---\n%s", document)
-		}
-	}
-	return out.Bytes(), nil
-}
-
-func label(object metav1.Object) {
-	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{"cluster.x-k8s.io/provider": provider}))
 }

@@ -4,27 +4,28 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"lemnos.dev/lemnos/hack/internal/gobuild"
 )
 
 // user is numeric, so that the kubelet can tell that it is not root.
 const user = "65532:65532"
 
 // build returns an index with an image for each architecture.
-func build(ctx context.Context, archs []string, trimPath bool) (v1.ImageIndex, error) {
+func build(ctx context.Context, archs []string, tag string, trimPath bool) (v1.ImageIndex, error) {
 	system, err := systemLayer(ctx)
 	if err != nil {
 		return nil, err
 	}
 	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
 	for _, arch := range archs {
-		program, err := compile(ctx, arch, trimPath)
+		program, err := compile(ctx, arch, tag, trimPath)
 		if err != nil {
 			return nil, fmt.Errorf("compile lemnosd for %s: %w", arch, err)
 		}
@@ -38,21 +39,17 @@ func build(ctx context.Context, archs []string, trimPath bool) (v1.ImageIndex, e
 	return index, nil
 }
 
-func compile(ctx context.Context, arch string, trimPath bool) ([]byte, error) {
+func compile(ctx context.Context, arch, tag string, trimPath bool) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "lemnos-image")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 
-	path := filepath.Join(dir, "lemnosd")
-	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-trimpath=%t", trimPath), "-ldflags=-s -w", "-o", path, "lemnos.dev/lemnos/cmd/lemnosd")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
+	if err := (gobuild.Options{OS: "linux", Arch: arch, Version: tag, TrimPath: trimPath}).Build(ctx, dir, "lemnosd"); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(path)
+	return os.ReadFile(filepath.Join(dir, "lemnosd"))
 }
 
 func assemble(arch string, system v1.Layer, program []byte) (v1.Image, error) {

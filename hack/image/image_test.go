@@ -149,7 +149,7 @@ func checkProgram(t *testing.T, program []byte) {
 		Actions, TalosMinors []string
 	}
 	check(t, json.Unmarshal(out, &declared))
-	if declared.Version == "" || len(declared.Actions) == 0 || len(declared.TalosMinors) == 0 {
+	if declared.Version != "v1" || len(declared.Actions) == 0 || len(declared.TalosMinors) == 0 {
 		t.Errorf("it declares %s", out)
 	}
 }

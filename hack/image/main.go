@@ -1,7 +1,7 @@
 // Command image builds the OCI image of lemnosd, and pushes it, without Docker.
 //
 // The image has no base. Its CA roots come from a Go module and its time zones
-// from the toolchain, so the same source and toolchain give the same digest.
+// from the toolchain, so the same source, tag and toolchain give the same digest.
 package main
 
 import (
@@ -26,7 +26,7 @@ func run(args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("image", flag.ExitOnError)
 	dir := flags.String("out", "dist/image", "write the OCI layout to `DIR`")
 	archs := flags.String("arch", "amd64", "build for these Linux `ARCHITECTURES`, separated by commas")
-	tag := flags.String("tag", "latest", "the image's `TAG`")
+	tag := flags.String("tag", "latest", "the image's `TAG`, which lemnosd reports as its version")
 	registry := flags.String("push", "", "also push it to `REGISTRY`/lemnosd")
 	trimPath := flags.Bool("trimpath", true, "leave source paths out of the program, which makes the digest reproducible and the first build slow")
 	if err := flags.Parse(args); err != nil {
@@ -38,7 +38,7 @@ func run(args []string, out io.Writer) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	index, err := build(ctx, strings.Split(*archs, ","), *trimPath)
+	index, err := build(ctx, strings.Split(*archs, ","), *tag, *trimPath)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// Program is the path by which it was started, which tells whether it is a plugin of kubectl.
+	Program string
 	// Now defaults to time.Now.
 	Now func() time.Time
 	// Getenv defaults to os.Getenv.
@@ -36,7 +38,7 @@ func Main(ctx context.Context, args []string, s Streams) int {
 	a := newApp(s)
 	root := a.rootCommand()
 	// Given nil, cobra would read the process's own arguments.
-	root.SetArgs(append([]string{}, args...))
+	root.SetArgs(append([]string{}, adaptTo(s.Program, root, args)...))
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.exit(cmd, err)
 }

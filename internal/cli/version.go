@@ -3,10 +3,10 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"lemnos.dev/lemnos/internal/buildinfo"
 	"lemnos.dev/lemnos/internal/version"
 )
 
@@ -21,18 +21,14 @@ type versionResult struct {
 
 func buildInfo() versionResult {
 	oldest, newest := version.KnownTalos()
-	r := versionResult{
-		Version:        "(devel)",
+	return versionResult{
+		Version:        buildinfo.Version(),
 		Go:             runtime.Version(),
 		Platform:       runtime.GOOS + "/" + runtime.GOARCH,
 		OldestTalos:    oldest.MinorString(),
 		NewestTalos:    newest.MinorString(),
 		NewestContract: version.NewestContract().MinorString(),
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		r.Version = info.Main.Version
-	}
-	return r
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -1,20 +1,17 @@
 package executor
 
 import (
-	"runtime/debug"
 	"slices"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/buildinfo"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/version"
 )
 
 // Declare returns what this program can do.
 func Declare() v1alpha1.ExecutorStatus {
-	d := v1alpha1.ExecutorStatus{Version: "(devel)"}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		d.Version = info.Main.Version
-	}
+	d := v1alpha1.ExecutorStatus{Version: buildinfo.Version()}
 	for _, action := range plan.Actions() {
 		d.Actions = append(d.Actions, string(action))
 	}

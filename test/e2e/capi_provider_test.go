@@ -30,7 +30,7 @@ func TestTheProviderAlone(t *testing.T) {
 	t.Parallel()
 	a := &alone{lent: &lent{asked: &asked{project: &project{sandbox: startClouds(t, sandboxtest.Options{Hosts: 4}), dir: t.TempDir()}}, namespace: team}}
 	out := t.TempDir()
-	(&project{dir: "../.."}).startWith(t, os.Environ(), "go", "run", "./hack/dist", "-out", out, "-image", "registry.example.com/lemnosd", "-tag", "v0.1.0").wait(t, 0)
+	(&project{dir: "../.."}).startWith(t, os.Environ(), "go", "run", "./hack/provider", "-out", out, "-image", "registry.example.com/lemnosd", "-tag", "v0.1.0").wait(t, 0)
 	a.release = &project{dir: filepath.Join(out, "infrastructure-lemnos", "v0.1.0")}
 	a.m, a.core = a.install(t, a.sandbox.Kubeconfig)
 	second, secondCore := a.install(t, startClouds(t, sandboxtest.Options{Hosts: 1, Light: true}).Kubeconfig)

@@ -1,0 +1,7 @@
+apiVersion: v1
+binaryData:
+  events.v1: CgZTVE9SRUQQARo4CAIQ/qnX2QYaEERvY3VtZW50QWNjZXB0ZWQiCFBhY2tMaXN0KhJJdCBoYXMgc2VxdWVuY2UgNy4aPggDEP6p19kGGglEcmlmdFNlZW4iBHNob3AqI1RoZSBDb25maWdNYXAgc2V0dGluZ3MgaGFzIGNoYW5nZWQu
+kind: ConfigMap
+metadata:
+  name: spool
+  namespace: lemnos-agent

@@ -1,0 +1,4 @@
+# Cilium takes the place of kube-proxy.
+cluster:
+  proxy:
+    disabled: true

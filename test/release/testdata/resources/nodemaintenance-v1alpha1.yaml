@@ -1,0 +1,37 @@
+apiVersion: lemnos.dev/v1alpha1
+kind: NodeMaintenance
+metadata: {name: stored, namespace: team}
+spec:
+  allow: [wipe=worker-0]
+  cluster: prod
+  credential: service-account
+  hardeningProfile: test-hardening-profile
+  nodes: [test-nodes]
+  operation: credential-rotate
+  patches:
+  - configMapRef: {key: test-key, name: test-name}
+    file: test-file
+    inline: test-inline
+    late: true
+    secretRef: {key: test-key, name: test-name}
+    target: {kind: test-kind, name: test-name}
+    template: true
+  pools: [test-pools]
+  skip: [test-skip]
+status:
+  approvedBy: test-approved-by
+  attempts: 3
+  backup: {durable: true, id: test-id, store: test-store}
+  blockedSince: '2026-03-01T12:00:00Z'
+  conditions:
+  - {lastTransitionTime: '2026-03-01T12:00:00Z', message: test-message, observedGeneration: 3, reason: AsDeclared, status: Unknown, type: test-type}
+  currentNodes: [test-current-nodes]
+  doneNodes: [test-done-nodes]
+  failedNodes: [test-failed-nodes]
+  finishedAt: '2026-03-01T12:00:00Z'
+  journalled: true
+  observedGeneration: 3
+  phase: Failed
+  run: test-run
+  startedAt: '2026-03-01T12:00:00Z'
+  summary: test-summary

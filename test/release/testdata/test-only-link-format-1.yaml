@@ -1,0 +1,12 @@
+# Its credentials are placeholders.
+apiVersion: v1
+data:
+  link.json: eyJmb3JtYXQiOjEsImFjY2VzcyI6eyJzZXJ2ZXIiOiJodHRwczovLzE5Mi4wLjIuMTA6NjQ0MyIsInNlcnZlck5hbWUiOiJrdWJlcm5ldGVzIiwiY2EiOiJkR1Z6ZEMxdmJteDVJRU5CIiwiY2VydCI6ImRHVnpkQzF2Ym14NUlHTmxjblJwWm1sallYUmwiLCJrZXkiOiJkR1Z6ZEMxdmJteDVJR3RsZVE9PSIsInRva2VuIjoidGVzdC1vbmx5IHRva2VuIiwiYXNMZW1ub3MiOnRydWV9LCJwcm92aWRlZCI6eyJlbmRwb2ludCI6Imh0dHBzOi8vazhzLmV4YW1wbGUuY29tOjY0NDMiLCJjYSI6ImRHVnpkQzF2Ym14NUlFTkIiLCJyZXZvY2F0aW9ucyI6eyJidXJzdCI6Mn19LCJ2ZXJzaW9uIjoidjEuMzQuMyIsInBvb2xzIjpbImdlbmVyYWwiXSwidG9rZW5zIjpbImFiY2RlZiJdfQ==
+kind: Secret
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: lemnos
+    lemnos.dev/cluster: prod
+    lemnos.dev/owner-namespace: team
+  name: lemnos-link
+  namespace: lemnos-tenant-prod
