@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -74,21 +76,54 @@ func (a *app) uiSource(ctx context.Context, cmd *cobra.Command, where *fleet.Opt
 		return ui.NewManagement(ctx, client, given("namespace")), nil
 	}
 	file.kubeconfig, file.cniPack = where.Kubeconfig, true
-	if _, err := a.loadTarget(file); err != nil {
+	first, err := a.loadTarget(file)
+	if err != nil {
 		return nil, err
 	}
 	// The file's warnings have been printed once.
 	quiet := *a
 	quiet.Err = io.Discard
-	return ui.NewFile(ctx, strings.Join(file.project.Files, ", "), func() (*ui.Target, error) {
-		t, err := quiet.loadTarget(file)
-		if err != nil {
-			return nil, err
+	watched := &watchedTarget{app: &quiet, options: file, target: first}
+	watched.stamp = watched.stampNow()
+	return ui.NewFile(ctx, strings.Join(file.project.Files, ", "), watched.load), nil
+}
+
+// watchedTarget loads a project again only when one of its files has changed, since a key may be in a KMS, and a file a pipe.
+type watchedTarget struct {
+	app     *app
+	options *liveOptions
+
+	mu     sync.Mutex
+	target *target
+	stamp  string
+	err    error
+}
+
+func (w *watchedTarget) stampNow() string {
+	var stamp []byte
+	for _, path := range slices.Concat(w.target.project.Inputs, []string{w.options.talosconfig, w.options.kubeconfig}) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			stamp = fmt.Appendln(stamp, path, info.Size(), info.ModTime())
 		}
-		target := &ui.Target{Project: t.project, Config: t.config}
-		if t.project.Cluster.Backup.Store != "" {
-			target.Store = func() (*backup.Repository, error) { return quiet.repository(&storeOptions{}, t.project) }
+	}
+	return string(stamp)
+}
+
+func (w *watchedTarget) load() (*ui.Target, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// What a failure lacks may be a file that is not among the known ones.
+	if now := w.stampNow(); now != w.stamp || w.err != nil {
+		var next *target
+		if next, w.err = w.app.loadTarget(w.options); w.err != nil {
+			return nil, w.err
 		}
-		return target, nil
-	}), nil
+		w.target, w.stamp = next, now
+	}
+	t := w.target
+	shown := &ui.Target{Project: t.project, Config: t.config}
+	if t.project.Cluster.Backup.Store != "" {
+		shown.Store = func() (*backup.Repository, error) { return w.app.repository(&storeOptions{}, t.project) }
+	}
+	return shown, nil
 }

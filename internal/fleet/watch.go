@@ -18,6 +18,7 @@ import (
 const (
 	// A watch that has failed is tried again after retryWatch, and one that was refused after retryRefused.
 	retryWatch, retryRefused = 2 * time.Second, 15 * time.Second
+	probeTimeout             = 10 * time.Second
 	// watchSeconds is how soon a watch notices that the user has lost the right to it.
 	watchSeconds int64 = 120
 )
@@ -110,13 +111,16 @@ func (w *Watched[T]) follow(ctx context.Context, api dynamic.ResourceInterface, 
 
 	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = list.GetResourceVersion(), true, new(watchSeconds)
 	for {
-		began := time.Now()
 		if options.ResourceVersion, err = w.stream(ctx, api, options); err != nil {
 			return err
-		} else if time.Since(began) < time.Second {
-			// That is how client-go reports a connection that broke.
-			return errors.New("the server has ended the connection")
 		}
+		// To client-go, a connection that breaks and a watch that has had its time are the same.
+		probing, cancel := context.WithTimeout(ctx, probeTimeout)
+		_, err = api.List(probing, metav1.ListOptions{LabelSelector: s.Labels, FieldSelector: s.Fields, Limit: 1})
+		if cancel(); err != nil {
+			return err
+		}
+		time.Sleep(retryWatch / 10)
 	}
 }
 

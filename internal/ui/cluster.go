@@ -101,8 +101,10 @@ func runsOf(all []*v1alpha1.RunnerConfig) (runs []Run) {
 		return cmp.Or(timeOf(a.Status.FinishedAt).Compare(timeOf(b.Status.FinishedAt)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 	})
 	shown := slices.DeleteFunc(slices.Clone(all), ended)
-	if len(shown) == 0 {
-		shown = all[max(len(all)-1, 0):]
+	// No backup takes the place of a rollout that has failed.
+	rollouts := slices.DeleteFunc(slices.Clone(all), func(r *v1alpha1.RunnerConfig) bool { return !r.Spec.Operation.Disrupts() })
+	if len(rollouts) > 0 && ended(rollouts[0]) {
+		shown = append(shown, rollouts[len(rollouts)-1])
 	}
 	for _, r := range shown {
 		runs = append(runs, runOf(r))

@@ -2,6 +2,8 @@ package ui
 
 import (
 	"context"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 	"lemnos.dev/lemnos/internal/backup"
 	"lemnos.dev/lemnos/internal/compiler/load"
 	"lemnos.dev/lemnos/internal/engine"
+	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/fleet"
 )
 
@@ -36,14 +39,17 @@ type File struct {
 	woken chan struct{}
 	page  atomic.Pointer[Page]
 
+	explaining sync.Mutex
+
 	// Only the loop has these.
+	project    *load.Project
 	timeline   timeline
 	backups    []Backup
 	backupsErr error
 	listedAt   time.Time
 }
 
-// NewFile looks until ctx ends. It loads the file anew for each look, so that the plan follows an edit.
+// NewFile looks until ctx ends. It calls load for each look, which returns another project once the file has been edited.
 func NewFile(ctx context.Context, name string, load func() (*Target, error)) *File {
 	f := &File{name: name, load: load, woken: make(chan struct{}, 1)}
 	f.page.Store(f.unread(nil, Loading, "the machines are being looked at"))
@@ -83,6 +89,9 @@ func (f *File) Follow(ctx context.Context, _ Key, changed func()) func() Page {
 func (f *File) Explain(_ context.Context, _ Key, node string) (o Origins, err error) {
 	t, err := f.load()
 	if err == nil {
+		// A renderer is not for concurrent use, and a look has one of its own.
+		f.explaining.Lock()
+		defer f.explaining.Unlock()
 		o.Fields, err = t.Project.Explain(node)
 	}
 	return fleet.Cleaned(o), err
@@ -104,12 +113,21 @@ func (f *File) look(ctx context.Context) *Page {
 		overview, err = e.Overview(ctx)
 	}
 	if err != nil {
-		return f.unread(f.page.Load().Cluster, Disconnected, err.Error())
+		last := f.page.Load()
+		page := f.unread(last.Cluster, Disconnected, fleet.Cleaned(err.Error()))
+		page.Gaps = append(page.Gaps, slices.DeleteFunc(slices.Clone(last.Gaps), func(g Gap) bool { return g.Kind == v1alpha1.TalosClusterKind })...)
+		return page
+	}
+	if t.Project != f.project {
+		f.project, f.timeline, f.listedAt = t.Project, timeline{}, time.Time{}
 	}
 	page := &Page{Source: f.name, Direct: true, Cluster: describeFile(t.Project.Cluster, overview)}
 	page.Cluster.Runs = f.timeline.follow(overview)
-	if page.Cluster.Packs, err = packsOf(ctx, e); err != nil && overview.Status.Etcd.Voters > 0 {
+	if page.Cluster.Packs, err = packsOf(ctx, e); err != nil && overview.Status.Verdict != plan.NotFormed {
 		page.Gaps = append(page.Gaps, Gap{"PackInstalled", Missing, err.Error()})
+	}
+	if slices.ContainsFunc(overview.Status.Machines, func(m plan.MachineStatus) bool { return m.Config == "" }) {
+		page.Gaps = append(page.Gaps, Gap{"DriftSignal", Missing, "The config of some machine was not compared."})
 	}
 	if f.list(ctx, t); f.backupsErr != nil {
 		page.Gaps = append(page.Gaps, Gap{"Backup", Missing, f.backupsErr.Error()})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/backup"
@@ -17,7 +18,7 @@ import (
 	"lemnos.dev/lemnos/internal/version"
 )
 
-var verdicts = map[plan.Verdict]Health{plan.Healthy: Healthy, plan.AwaitingCNI: Busy, plan.Degraded: Attention, plan.Down: Down, plan.NotFormed: Idle}
+var verdicts = map[plan.Verdict]Health{plan.Healthy: Healthy, plan.AwaitingCNI: Busy, plan.Degraded: Attention, plan.Down: Down, plan.NotFormed: Idle, plan.Unknown: Attention}
 
 func describeFile(spec *cluster.Cluster, o *engine.Overview) *Cluster {
 	status := o.Status
@@ -25,7 +26,7 @@ func describeFile(spec *cluster.Cluster, o *engine.Overview) *Cluster {
 		Key: Key{FileNamespace, spec.Name}, State: State{verdicts[status.Verdict], words(string(status.Verdict)), status.Summary},
 		WantedTalos: spec.Talos.String(), WantedKubernetes: spec.Kubernetes.String(), Machines: len(status.Machines),
 	}}
-	if status.Verdict != plan.NotFormed {
+	if status.Verdict != plan.NotFormed && status.Verdict != plan.Unknown {
 		c.Etcd = &v1alpha1.EtcdStatus{Voters: int32(status.Etcd.Voters), Margin: int32(status.Etcd.Margin)}
 	}
 	var talos, kubernetes []version.Version
@@ -54,6 +55,9 @@ func describeFile(spec *cluster.Cluster, o *engine.Overview) *Cluster {
 			c.Members = append(c.Members, member)
 		}
 	}
+	for _, note := range o.Plan.Notes {
+		c.Notes = append(c.Notes, strings.TrimPrefix(note.Node+": "+note.Text, ": "))
+	}
 	for _, b := range o.Plan.Blockers {
 		c.Blockers = append(c.Blockers, v1alpha1.Blocker{Reason: string(b.Reason), Node: b.Node, Detail: b.Detail, Fix: b.Fix, Allow: b.Allow})
 		if len(b.Diff) > 0 {
@@ -72,6 +76,7 @@ func lowest(all ...version.Version) string {
 }
 
 // timeline makes a run of what successive plans show. A plan has only what is left, so it remembers the steps that have gone.
+// It holds for one version of the file.
 type timeline struct {
 	last, done []Step
 	// moved is set once a step has been seen under way.
@@ -107,7 +112,7 @@ func (t *timeline) follow(o *engine.Overview) []Run {
 	t.last, t.done, t.moved = steps, slices.DeleteFunc(t.done, listed), t.moved || len(o.Underway) > 0
 	run := Run{Operation: v1alpha1.OperationApply, Steps: slices.Concat(t.done, steps), Done: len(t.done), Total: len(t.done) + max(len(steps), len(o.Plan.Steps))}
 	switch {
-	case run.Total == 0:
+	case run.Total == 0 || len(steps) == 0 && !whole:
 		return nil
 	case len(o.Underway) > 0:
 		run.State = State{Busy, "Under way", "A run has begun these steps. If that has stopped, lemnos apply goes on from here."}
@@ -127,13 +132,12 @@ func packsOf(ctx context.Context, e *engine.Engine) (packs []Pack, err error) {
 		if len(r.Revisions) > 0 {
 			p.Version = r.Revisions[0].Version
 		}
-		if r.Unfinished != nil {
+		if fault := faults[name]; fault != nil {
+			p.State = State{Attention, "Damaged", fault.Error()}
+		} else if r.Unfinished != nil {
 			p.State = State{Busy, "Unfinished", fmt.Sprintf("Revision %d has been begun.", r.Unfinished.Number)}
 		}
 		packs = append(packs, p)
-	}
-	for _, name := range slices.Sorted(maps.Keys(faults)) {
-		packs = append(packs, Pack{State: State{Attention, "Damaged", faults[name].Error()}, Name: name})
 	}
 	return packs, err
 }

@@ -114,7 +114,9 @@ func (w *watches) gaps() (gaps []Gap) {
 		switch namespace, problem := w.states[i](); {
 		case errors.Is(problem, fleet.ErrLoading):
 			gaps = append(gaps, Gap{kind, Loading, problem.Error()})
-		case apierrors.IsForbidden(problem) || apierrors.IsUnauthorized(problem):
+		case apierrors.IsUnauthorized(problem):
+			gaps = append(gaps, Gap{kind, Unauthorized, problem.Error()})
+		case apierrors.IsForbidden(problem):
 			gaps = append(gaps, Gap{kind, Forbidden, problem.Error()})
 		case apierrors.IsNotFound(problem):
 			gaps = append(gaps, Gap{kind, Missing, problem.Error()})

@@ -13,6 +13,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/calendar"
 	"lemnos.dev/lemnos/internal/fleet"
+	"lemnos.dev/lemnos/internal/version"
 )
 
 // objects are a TalosCluster, and what the fleet's watches have of it.
@@ -73,7 +74,7 @@ func (o *objects) summary() Summary {
 	tc := o.tc
 	s := Summary{
 		Key: Key{tc.Namespace, tc.Name}, State: o.state(), Machines: int(tc.Status.MachineCount), Working: int(tc.Status.ReadyMachines),
-		Talos: tc.Status.TalosVersion, Kubernetes: tc.Status.KubernetesVersion, WantedTalos: tc.Spec.TalosVersion, WantedKubernetes: tc.Spec.KubernetesVersion,
+		Talos: tc.Status.TalosVersion, Kubernetes: tc.Status.KubernetesVersion, WantedTalos: spelled(tc.Spec.TalosVersion), WantedKubernetes: spelled(tc.Spec.KubernetesVersion),
 		Etcd: tc.Status.Etcd, Drifted: len(o.drift), Window: windowOf(o.maintenances, time.Now()),
 	}
 	backups := o.backups()
@@ -81,6 +82,12 @@ func (o *objects) summary() Summary {
 		s.LastBackup = backups[i].At
 	}
 	return s
+}
+
+// spelled returns a version as a status has it, or nothing for what is none.
+func spelled(text string) string {
+	v, _ := version.Parse(text) // A failure leaves the zero value.
+	return lowest(v)
 }
 
 func (o *objects) state() State {

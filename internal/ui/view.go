@@ -51,6 +51,7 @@ type GapState string
 const (
 	Loading      GapState = "loading"
 	Forbidden    GapState = "forbidden"
+	Unauthorized GapState = "unauthorized"
 	Missing      GapState = "missing"
 	Disconnected GapState = "disconnected"
 )
@@ -108,9 +109,10 @@ type Cluster struct {
 
 	Suspended bool               `json:"suspended,omitempty"`
 	Blockers  []v1alpha1.Blocker `json:"blockers,omitempty"`
+	Notes     []string           `json:"notes,omitempty"`
 	Pools     []Pool             `json:"pools,omitempty"`
 	Members   []Member           `json:"members,omitempty"`
-	// Runs are those that have not ended, the oldest first, or else the last.
+	// Runs are those that have not ended, the oldest first, and the last rollout unless another is among them.
 	Runs     []Run                      `json:"runs,omitempty"`
 	Drift    []v1alpha1.DriftSignalSpec `json:"drift,omitempty"`
 	Requests []Request                  `json:"requests,omitempty"`

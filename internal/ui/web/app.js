@@ -11,7 +11,8 @@ let lost = false, refused = false;
 
 function route() {
   const [namespace = "", name = "", tab = ""] = location.hash.split("/").slice(1);
-  return { query: name ? String(new URLSearchParams({ namespace, name })) : "", name, tab };
+  const valid = /^[a-z0-9-]+$/.test(namespace) && /^[a-z0-9][a-z0-9.-]*$/.test(name);
+  return { query: valid ? String(new URLSearchParams({ namespace, name })) : "", namespace, name, tab };
 }
 
 // A browser has only six connections to a server, so a hidden page gives its own up.
@@ -51,21 +52,28 @@ function notices() {
   if (lost) return notice("down", "lemnos ui does not answer.", `${stale}This page tries again by itself.`);
   const away = page?.gaps?.find((gap) => gap.state === "disconnected");
   if (away) return notice("down", page.direct ? "The cluster cannot be looked at." : "The management cluster does not answer.", stale + away.message);
+  const expired = page?.gaps?.find((gap) => gap.state === "unauthorized");
+  if (expired) return notice("down", "The management cluster does not accept your credentials.", "Renew them, and start lemnos ui again.");
   const hidden = page?.gaps?.filter((gap) => gap.state === "forbidden").map((gap) => gap.kind) ?? [];
   return hidden.length > 0 && !hidden.includes("TalosCluster") && h("details.limited", h("summary", "Your rights hide a part of this page"), `You may not list: ${hidden.join(", ")}.`);
 }
 
 function content() {
-  const { name, tab } = route();
+  const { namespace, name, tab } = route();
   if (page?.cluster) return clusterView(page, tab, draw);
   const gap = page ? gapOf(page, "TalosCluster") : { state: lost ? "disconnected" : "loading" };
   switch (page?.fleet ? undefined : gap?.state) {
     case "loading": return h("p.empty", "Loading…");
     case "disconnected": return empty("Nothing has been read yet", "This page fills in when there is an answer.");
+    case "unauthorized": return null;
     case "forbidden": return empty("You may not see TalosClusters", gap.message, h("br"), "Ask for the role lemnos-view, or start lemnos ui with -n and a namespace of yours.");
     case "missing": return empty("This is not a management cluster", "It has no TalosClusters. Choose another with --context, or see one cluster directly with -f.");
   }
-  return name ? empty(`There is no cluster ${name}`, "It may have been deleted. ", h("a", { href: "#/" }, "Back to the fleet")) : fleetView(page, draw);
+  if (name && page.namespace && page.namespace !== namespace) {
+    return empty(`This dashboard shows only the namespace ${page.namespace}`, `If you may see ${namespace}, start lemnos ui with -n ${namespace}. `, h("a", { href: "#/" }, "Back to the fleet"));
+  }
+  const why = page.namespace ? `Only the namespace ${page.namespace} is shown. ` : "It may have been deleted. ";
+  return name ? empty(`There is no cluster ${name}`, why, h("a", { href: "#/" }, "Back to the fleet")) : fleetView(page, draw);
 }
 
 function draw() {

@@ -49,7 +49,7 @@ function overview(page) {
     drift(c),
     section("Machines", !page.direct && button("New pool", () => createPool(c)),
       (!c.pools || gapOf(page, "TalosMachine")?.state === "forbidden") && absent(page, ["TalosMachine"], "No machines yet", "They show once the operator has accepted the spec."),
-      c.pools?.map((pool) => poolView(c, pool))),
+      c.pools?.map((pool) => poolView(c, pool, page))),
     section("etcd", null, c.members ? table(c.members, (m) => m.id ?? m.node, [
       ["Member", (m) => h("span.name", m.node || "Unknown")],
       ["Role", (m) => verdict({ health: { leader: "healthy", voter: "healthy", learner: "busy" }[m.role] ?? "down", label: m.role, message: m.problem })],
@@ -60,10 +60,10 @@ function overview(page) {
   ];
 }
 
-function poolView(c, pool) {
+function poolView(c, pool, page) {
   const nodes = pool.nodes ?? [];
   const working = `${nodes.filter((m) => m.health === "healthy").length} of ${Math.max(pool.size, nodes.length)} working`;
-  const about = [working, pool.backend, pool.location, pool.type, pool.autoscaling && `autoscaled from ${pool.autoscaling.min} to ${pool.autoscaling.max}`];
+  const about = [!gapOf(page, "TalosMachine") && working, pool.backend, pool.location, pool.type, pool.autoscaling && `autoscaled from ${pool.autoscaling.min} to ${pool.autoscaling.max}`];
   return h(".pool", { "data-key": pool.name },
     h("header", h("h3", pool.name === "controlplane" ? "Control plane" : pool.name), h("span.muted", about.filter(Boolean).join(" · ")),
       pool.backend && h(".actions", h("button", { type: "button", "aria-label": `Scale ${pool.name}`, onclick: () => scale(c, pool) }, "Scale"))),
@@ -85,6 +85,7 @@ function planView(page) {
     blockers(c),
     c.runs?.map((run) => h("", { "data-key": run.uid }, section(run.finishedAt ? "The last plan" : "The plan",
       run.approval && button("Approve…", () => approve(c, run), ".primary"), h(".run", runHeading(run), planOf(run))))),
-    !c.runs && h(".card", c.blockers ? empty("No step can be taken", "See what is in the way.") : absent(page, ["RunnerConfig"], "Nothing to do", waiting || "The machines match the spec.")),
+    !c.runs && h(".card", c.blockers ? empty("No step can be taken", "See what is in the way.") : absent(page, ["RunnerConfig"], "No step is planned", waiting || c.message)),
+    c.notes && section("Notes", null, h("ul.list", c.notes.map((note) => h("li", note)))),
   ];
 }

@@ -31,10 +31,13 @@ export function ask(cluster, { title, content, verb, danger, path, read, yaml = 
   };
 
   async function send(extra) {
-    const outcome = await call(cluster, path, { ...read(), ...extra });
+    const body = { ...read(), ...extra };
+    const outcome = await call(cluster, path, body);
     const warnings = (outcome.warnings ?? []).map((text) => h(".notice.attention", text));
     if (outcome.yaml) return result.replaceChildren(...warnings, yamlView(outcome.yaml));
     if (outcome.question) {
+      // An answer to a form that has since been edited is no question about it.
+      if (JSON.stringify({ ...read(), ...extra }) !== JSON.stringify(body)) return;
       agreed = outcome.agreed;
       submit.replaceChildren("Yes, remove machines");
       // A second press of the same key must not agree.
@@ -58,6 +61,8 @@ export function ask(cluster, { title, content, verb, danger, path, read, yaml = 
       result.replaceChildren(h(".notice.down", h("", h("strong", error.forbidden ? "You may not do this. " : "That did not work. "), error.message)));
     }
     form.ariaBusy = "false";
+    // To close the form calls nothing back, so its outcome must be seen somewhere.
+    if (!dialog.open && result.querySelector(".notice")) toast([...result.querySelectorAll(".notice")].map((n) => n.textContent).join(" "));
     result.scrollIntoView({ block: "nearest" });
   }
 
