@@ -19,6 +19,9 @@ const (
 	ScheduleLabel = "lemnos.dev/schedule"
 )
 
+// ShardLabel on a TalosCluster names the manager that is to keep it. Without it, that is the main one.
+const ShardLabel = "lemnos.dev/shard"
+
 // Annotations that people set.
 const (
 	// ApprovedAnnotation is set to "true" on a request, or on the RunnerConfig of a

@@ -48,6 +48,11 @@ type TalosClusterStatus struct {
 	// +optional
 	Manager string `json:"manager,omitempty"`
 
+	// Shard names the manager that keeps it, and is empty for the main one. It follows the
+	// label lemnos.dev/shard once that manager runs, and the last has let go.
+	// +optional
+	Shard string `json:"shard,omitempty"`
+
 	// Spent lists the entries of spec.allow that hold for one run, and have had it.
 	// +optional
 	Spent []string `json:"spent,omitempty"`

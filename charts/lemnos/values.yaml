@@ -12,6 +12,8 @@ image:
 # One replica leads, and the others wait to take over.
 replicas: 1
 leaderElect: true
+# Further managers. Each keeps the TalosClusters whose label lemnos.dev/shard has its name, with the same settings.
+shards: []
 
 # Where a run is carried out: in a Job of its own (job), or in the manager (inline).
 executor: job
@@ -22,7 +24,7 @@ executorImage: ""
 reconcileInterval: 5m
 # How many clusters are reconciled at once.
 concurrency: 4
-# How many runs may go on at once, across all clusters.
+# How many runs may go on at once, across all clusters of a shard.
 maxRuns: 10
 # The lifetime of the kubeconfig and talosconfig that are kept for each cluster.
 credentialTTL: 24h

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"lemnos.dev/lemnos/internal/agent/protocol"
 	"lemnos.dev/lemnos/internal/operator"
@@ -24,13 +25,14 @@ func managerCommand() *cobra.Command {
 	flags.StringSliceVar(&o.PullSecrets, "executor-pull-secrets", nil, "the Secrets that a Job's image is pulled with")
 	flags.DurationVar(&o.Interval, "reconcile-interval", 5*time.Minute, "how often to look at a cluster in which nothing happens")
 	flags.IntVar(&o.Concurrency, "concurrency", 4, "how many clusters to look at at once")
-	flags.IntVar(&o.MaxRuns, "max-runs", 10, "how many runs the whole fleet may have at once")
+	flags.IntVar(&o.MaxRuns, "max-runs", 10, "how many runs its clusters may have at once")
 	mode := flags.String("executor", "job", "where runs are carried out: job, or inline in the manager")
 	flags.StringVar(&o.ExecutorImage, "executor-image", "", "the image of Jobs, unless a cluster names its own")
 	flags.StringVar(&o.BackupSecret, "backup-secret", "", "the Secret that describes the default store of backups")
 	flags.StringVar(&o.ResultsPath, "results-path", "", "keep each machine's manifest under this directory")
 	flags.DurationVar(&o.CredentialTTL, "credential-ttl", 24*time.Hour, "the life of a cluster's kubeconfig and talosconfig, and of its agent's certificate")
 	flags.DurationVar(&o.RunCredentialTTL, "run-credential-ttl", time.Hour, "the life of the certificates that a snapshot or a defragmentation is given")
+	flags.StringVar(&o.Shard, "shard", "", "keep only the TalosClusters whose label lemnos.dev/shard has this value")
 	flags.BoolVar(&o.AwaitProfile, "await-profile", false, "start only once the RBACProfile lemnos-manager is provisioned")
 	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which an inline run never evicts")
 
@@ -44,6 +46,8 @@ func managerCommand() *cobra.Command {
 			return errors.New("--agent-address takes --executor-image, which agents run")
 		case o.AgentAddress != "" && protocol.CheckAddress(o.AgentAddress) != nil:
 			return fmt.Errorf("--agent-address is HOST:PORT, not %q", o.AgentAddress)
+		case o.Shard != "" && (!o.LeaderElect || len(validation.IsDNS1123Label(o.Shard)) > 0):
+			return errors.New("--shard is a name of lower-case letters, digits and hyphens, and takes --leader-elect")
 		case o.Concurrency < 1 || o.MaxRuns < 1:
 			return errors.New("--concurrency and --max-runs are at least 1")
 		case o.Interval < time.Second:

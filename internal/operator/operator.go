@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -44,6 +46,7 @@ import (
 	"lemnos.dev/lemnos/internal/operator/requests"
 	"lemnos.dev/lemnos/internal/operator/runs"
 	"lemnos.dev/lemnos/internal/operator/schedules"
+	"lemnos.dev/lemnos/internal/operator/shard"
 	"lemnos.dev/lemnos/internal/operator/sites"
 	"lemnos.dev/lemnos/internal/operator/trust"
 	"lemnos.dev/lemnos/internal/operator/windows"
@@ -66,6 +69,8 @@ type Options struct {
 	LeaderElect bool
 	// WatchNamespace, if set, is the only one that the provider alone serves.
 	WatchNamespace string
+	// Shard, if set, keeps only the clusters with that label, and does none of the whole fleet's work.
+	Shard string
 	// AccessOnly runs the access controllers, and nothing else.
 	AccessOnly bool
 	// AwaitProfile holds the manager back until its own RBACProfile is provisioned.
@@ -77,10 +82,29 @@ func (o Options) name() string {
 	if o.AccessOnly {
 		return "lemnos-access"
 	}
-	return "lemnos-manager"
+	return shard.LeaseName(o.Shard)
 }
 
 func (o Options) managesClusters() bool { return !o.ProviderOnly && !o.AccessOnly }
+
+type setup = func(manager.Manager, *env.Env) error
+
+// setups keep all that draws on Hosts and Locations, and all that is served, in the main shard.
+func (o Options) setups() []setup {
+	provided := []setup{hosts.Setup, provider.Setup}
+	sharded := []setup{clusters.Setup, runs.Setup, requests.Setup, packs.Setup, func(m manager.Manager, e *env.Env) error { return e.Shard.Setup(m, e.Events) }}
+	switch {
+	case o.AccessOnly:
+		return []setup{governor.Setup}
+	case o.ProviderOnly:
+		return provided
+	case o.Shard != "":
+		return sharded
+	}
+	return slices.Concat(provided, sharded, []setup{
+		pools.Setup, sites.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup, trust.Setup, packs.SetupDeliveries, hub.Setup,
+	})
+}
 
 // Run manages clusters until ctx ends, or the leadership is lost. The process must
 // then end, so that no executor in it outlives the leadership.
@@ -105,16 +129,12 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return nil
 	}
 	err = errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", synced))
-	setups := []func(manager.Manager, *env.Env) error{hosts.Setup, provider.Setup}
-	if o.AccessOnly {
-		setups = []func(manager.Manager, *env.Env) error{governor.Setup}
-	} else if !o.ProviderOnly {
-		setups = append(setups, clusters.Setup, runs.Setup, pools.Setup, sites.Setup, requests.Setup, schedules.Setup, windows.Setup, hardening.Setup, autoscaler.Setup)
-		setups = append(setups, trust.Setup, packs.Setup, hub.Setup)
-	} else if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
-		return errors.New("this cluster has the kind TalosCluster, whose manager includes the provider; run only one of the two")
+	if o.ProviderOnly {
+		if _, absent := m.GetRESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind(v1alpha1.TalosClusterKind).GroupKind()); absent == nil {
+			return errors.New("this cluster has the kind TalosCluster, whose manager includes the provider; run only one of the two")
+		}
 	}
-	for _, setup := range setups {
+	for _, setup := range o.setups() {
 		err = errors.Join(err, setup(m, e))
 	}
 	if err != nil {
@@ -126,7 +146,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	ofRuns, err := labels.Parse(v1alpha1.RunLabel)
-	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
+	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
 		v1alpha1.AddToScheme(scheme), infrav1.AddToScheme(scheme), packsv1.AddToScheme(scheme), accessv1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
@@ -156,12 +176,13 @@ func newEnv(config *rest.Config, m manager.Manager, o Options) (e *env.Env, err 
 	if e.Client, err = client.New(bounded, client.Options{Scheme: m.GetScheme(), Mapper: m.GetRESTMapper()}); err != nil {
 		return nil, err
 	}
+	e.Shard = &shard.Shard{Name: o.Shard, Namespace: o.Namespace, Client: e.Client, Cache: e.Cache}
 	if e.Core, err = corev1client.NewForConfig(bounded); err != nil {
 		return nil, err
 	}
-	// Only the manager reports on the fleet.
+	// Only the main manager reports on the fleet.
 	elected := m.Elected()
-	if !o.managesClusters() {
+	if !o.managesClusters() || o.Shard != "" {
 		elected = nil
 	}
 	e.Metrics, err = metrics.New(registry.Registry, m.GetCache(), elected)

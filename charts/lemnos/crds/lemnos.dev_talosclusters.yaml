@@ -6260,6 +6260,11 @@ spec:
                 description: Run names the RunnerConfig that has not ended, if there
                   is one.
                 type: string
+              shard:
+                description: |-
+                  Shard names the manager that keeps it, and is empty for the main one. It follows the
+                  label lemnos.dev/shard once that manager runs, and the last has let go.
+                type: string
               spent:
                 description: Spent lists the entries of spec.allow that hold for one
                   run, and have had it.

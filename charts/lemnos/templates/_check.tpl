@@ -27,6 +27,14 @@
     {{- fail (printf "%s must be true or false, without quotes" $name) }}
   {{- end }}
 {{- end }}
+{{- if and $v.shards (not (and (kindIs "slice" $v.shards) $v.leaderElect)) }}
+  {{- fail "shards must be a list of names, and needs leaderElect" }}
+{{- end }}
+{{- range $v.shards }}
+  {{- if not (and (kindIs "string" .) (regexMatch "^[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?$" (toString .))) }}
+    {{- fail (printf "a shard's name is a string of up to 30 lower-case letters, digits and hyphens, not %v" .) }}
+  {{- end }}
+{{- end }}
 {{- if and (gt (int $v.replicas) 1) (not $v.leaderElect) }}
   {{- fail "more than one replica needs leaderElect" }}
 {{- end }}

@@ -80,3 +80,13 @@ namespace: {{ quote .Release.Namespace }}
 labels:
   {{- include "lemnos.accessLabels" . | nindent 2 }}
 {{- end }}
+
+{{/* What tells the pods of a shard, or for "" those of the main manager, which alone is behind the Services. */}}
+{{- define "lemnos.shardLabels" -}}
+{{- if . -}}
+app.kubernetes.io/component: shard
+lemnos.dev/shard: {{ quote . }}
+{{- else -}}
+app.kubernetes.io/component: manager
+{{- end }}
+{{- end }}

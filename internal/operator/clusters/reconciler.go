@@ -24,6 +24,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/shard"
 )
 
 // passTimeout bounds one pass. Every call in it has a far shorter deadline.
@@ -33,17 +34,18 @@ type reconciler struct {
 	*env.Env
 
 	watches *watches
+	places  places
 }
 
 // Setup adds the reconciler of TalosClusters to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
-	r := &reconciler{Env: e, watches: &watches{}}
+	r := &reconciler{Env: e, watches: &watches{}, places: make(places, e.Concurrency)}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.Funcs{UpdateFunc: nodesMoved})
 	deleted := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
 	}
-	b := builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
+	b := builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(workersPerPlace*e.Concurrency)).
 		For(&v1alpha1.TalosCluster{}, builder.WithPredicates(edited)).
 		Owns(&v1alpha1.TalosMachine{}, builder.WithPredicates(deleted)).
 		Watches(&v1alpha1.NodePool{}, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{UpdateFunc: poolEdited})).
@@ -58,11 +60,21 @@ func Setup(m manager.Manager, e *env.Env) error {
 	for _, kind := range v1alpha1.Requests() {
 		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(clusterOf), builder.WithPredicates(predicate.Funcs{CreateFunc: deleted.CreateFunc, UpdateFunc: requestMoved}))
 	}
-	return b.Complete(e.Metrics.Measure("taloscluster", r))
+	e.Shard.OnLeaving(func(cluster client.ObjectKey) bool {
+		r.watches.stop(reconcile.Request{NamespacedName: cluster})
+		return true
+	})
+	gate := e.Shard.Gate(shard.Itself, e.Metrics.Measure("taloscluster", r))
+	return b.WatchesRawSource(gate).Complete(gate)
 }
 
 // Reconcile makes one pass, and every way out of it goes through one write of the status.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	place, err := r.places.take(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	defer place.leave()
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	// The status remembers, so it is never read from a cache.
@@ -79,7 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
-	before, p := tc.DeepCopy(), &pass{reconciler: r, tc: tc}
+	before, p := tc.DeepCopy(), &pass{reconciler: r, tc: tc, place: place}
 	state, err := p.run(ctx)
 	if ended, ok := errors.AsType[*condition.State](err); ok {
 		state, err = ended, p.keepCredentials(ctx)

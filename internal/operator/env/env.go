@@ -22,6 +22,7 @@ import (
 	"lemnos.dev/lemnos/internal/executor"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/metrics"
+	"lemnos.dev/lemnos/internal/operator/shard"
 )
 
 // Options are a manager's flags.
@@ -68,6 +69,7 @@ type Env struct {
 	Core    corev1client.CoreV1Interface
 	Events  events.EventRecorder
 	Metrics *metrics.Metrics
+	Shard   *shard.Shard
 
 	// Claiming is held while a Host is chosen, so that nobody takes the twin of one that another is taking.
 	Claiming sync.Mutex

@@ -6,7 +6,6 @@ package packs
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -23,28 +22,34 @@ import (
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/operator/env"
+	"lemnos.dev/lemnos/internal/operator/shard"
 )
 
 type reconciler struct{ *env.Env }
 
-// Setup adds the reconcilers of clusters' packs and of PackDeliveries to a manager.
+var edited, moved = builder.WithPredicates(predicate.GenerationChangedPredicate{}), builder.WithPredicates(predicate.Funcs{UpdateFunc: clusterMoved})
+
+// Setup adds the reconciler of clusters' packs to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
-	r, d := &reconciler{e}, &deliveries{e}
+	r := &reconciler{e}
 	ofCluster, beside := handler.EnqueueRequestsFromMapFunc(clusterOf), handler.EnqueueRequestsFromMapFunc(r.clustersBeside)
-	edited, moved := builder.WithPredicates(predicate.GenerationChangedPredicate{}), builder.WithPredicates(predicate.Funcs{UpdateFunc: clusterMoved})
-	return errors.Join(
-		builder.ControllerManagedBy(m).Named("packs").WithOptions(env.ControllerOptions(e.Concurrency)).For(&v1alpha1.TalosCluster{}, moved).
-			Watches(&packsv1.PackDelivery{}, beside, edited).Watches(&packsv1.ClusterPack{}, beside).
-			Watches(&packsv1.PackInstalled{}, ofCluster, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
-			Watches(&v1alpha1.RunnerConfig{}, ofCluster, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
-			Watches(&v1alpha1.DriftSignal{}, ofCluster).
-			Watches(&accessv1.PermissionSnapshot{}, ofCluster, edited).Watches(&accessv1.RBACPolicy{}, beside, edited).Watches(&accessv1.PermissionSet{}, beside, edited).
-			Complete(e.Metrics.Measure("packs", r)),
-		builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).For(&packsv1.PackDelivery{}, edited).
-			Watches(&packsv1.PackInstalled{}, handler.EnqueueRequestsFromMapFunc(d.beside)).Watches(&packsv1.ClusterPack{}, handler.EnqueueRequestsFromMapFunc(d.beside)).
-			Watches(&v1alpha1.TalosCluster{}, handler.EnqueueRequestsFromMapFunc(d.beside), moved).
-			Complete(e.Metrics.Measure("packdelivery", d)),
-	)
+	gate := e.Shard.Gate(shard.Itself, e.Metrics.Measure("packs", r))
+	return builder.ControllerManagedBy(m).Named("packs").WithOptions(env.ControllerOptions(e.Concurrency)).For(&v1alpha1.TalosCluster{}, moved).
+		Watches(&packsv1.PackDelivery{}, beside, edited).Watches(&packsv1.ClusterPack{}, beside).
+		Watches(&packsv1.PackInstalled{}, ofCluster, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(&v1alpha1.RunnerConfig{}, ofCluster, builder.WithPredicates(predicate.Funcs{UpdateFunc: runMoved})).
+		Watches(&v1alpha1.DriftSignal{}, ofCluster).
+		Watches(&accessv1.PermissionSnapshot{}, ofCluster, edited).Watches(&accessv1.RBACPolicy{}, beside, edited).Watches(&accessv1.PermissionSet{}, beside, edited).
+		WatchesRawSource(gate).Complete(gate)
+}
+
+// SetupDeliveries adds the reconciler of PackDeliveries.
+func SetupDeliveries(m manager.Manager, e *env.Env) error {
+	d := &deliveries{e}
+	beside := handler.EnqueueRequestsFromMapFunc(d.beside)
+	return builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(1)).For(&packsv1.PackDelivery{}, edited).
+		Watches(&packsv1.PackInstalled{}, beside).Watches(&packsv1.ClusterPack{}, beside).Watches(&v1alpha1.TalosCluster{}, beside, moved).
+		Complete(e.Metrics.Measure("packdelivery", d))
 }
 
 func clusterOf(_ context.Context, object client.Object) []reconcile.Request {

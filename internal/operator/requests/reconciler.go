@@ -43,10 +43,17 @@ type reconciler struct {
 func Setup(m manager.Manager, e *env.Env) (err error) {
 	for _, kind := range v1alpha1.Requests() {
 		r := &reconciler{Env: e, kind: v1alpha1.KindOf(kind)}
+		gate := e.Shard.Gate(r.clusterOf, e.Metrics.Measure(strings.ToLower(r.kind), r))
 		err = errors.Join(err, builder.ControllerManagedBy(m).WithOptions(env.ControllerOptions(e.Concurrency)).
-			For(kind).Owns(&v1alpha1.RunnerConfig{}).Complete(e.Metrics.Measure(strings.ToLower(r.kind), r)))
+			For(kind).Owns(&v1alpha1.RunnerConfig{}).WatchesRawSource(gate).Complete(gate))
 	}
 	return err
+}
+
+func (r *reconciler) clusterOf(ctx context.Context, from client.Reader, key client.ObjectKey) (string, error) {
+	asked := v1alpha1.NewRequest(r.kind)
+	err := from.Get(ctx, key, asked, client.UnsafeDisableDeepCopy)
+	return asked.ClusterName(), err
 }
 
 // turn is one reconciliation of one request.

@@ -38,9 +38,15 @@ func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	if err := t.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the RunnerConfigs: %w", err)
 	}
+	// Each shard has a cap of its own. This run's cluster counts even if it is just leaving.
+	elsewhere := func(other *v1alpha1.RunnerConfig) bool {
+		return clusterKey(other) != clusterKey(run) && (other.Status.Phase.Ended() || !t.Shard.Keeps(ctx, clusterKey(other)))
+	}
+	all.Items = slices.DeleteFunc(all.Items, func(other v1alpha1.RunnerConfig) bool { return elsewhere(&other) })
+	maps.DeleteFunc(t.admitted, func(_ client.ObjectKey, other *v1alpha1.RunnerConfig) bool { return elsewhere(other) })
 	if obstacle := ahead(run, all.Items, t.admitted, t.MaxRuns); obstacle != "" {
 		// A fleet may have thousands of those, and the one worker serves repairs too.
-		if t.again = whileQueued; run.Spec.Pack != nil {
+		if t.again = untilTurn(run, all.Items, t.MaxRuns); run.Spec.Pack != nil {
 			t.again = max(whileQueued, min(time.Since(run.CreationTimestamp.Time)/4, whileWaiting))
 		}
 		return condition.Waiting(v1alpha1.ReasonQueued, "%s", obstacle), t.takeOver(ctx, all.Items)
@@ -156,6 +162,18 @@ func ahead(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, admitted map
 		return fmt.Sprintf("It waits for a place: the manager has at most %d runs at once.", most)
 	}
 	return ""
+}
+
+// untilTurn is how soon a queued run is looked at again: the further back, the later.
+func untilTurn(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, most int) time.Duration {
+	earlier := 0
+	for i := range all {
+		if other := &all[i]; condition.Of(other.Status.Conditions).Reason == v1alpha1.ReasonQueued && competes(other, run) && order(other, run) < 0 {
+			earlier++
+		}
+	}
+	waves := time.Duration(earlier / most)
+	return min((1+3*waves)*whileQueued, whileWaiting)
 }
 
 // competes reports whether two runs count against one cap. Packs have their own, so that none

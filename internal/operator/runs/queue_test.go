@@ -68,3 +68,16 @@ func TestTheQueue(t *testing.T) {
 		}
 	}
 }
+
+func TestARunFarBackInTheQueueIsLookedAtLessOften(t *testing.T) {
+	all := make([]v1alpha1.RunnerConfig, 100)
+	for i := range all {
+		all[i].CreationTimestamp = metav1.NewTime(time.Unix(int64(i), 0))
+		condition.Waiting(v1alpha1.ReasonQueued, "").Apply(&all[i].Status.Conditions, 1)
+	}
+	for place, want := range map[int]time.Duration{0: whileQueued, 9: whileQueued, 10: 4 * whileQueued, 99: whileWaiting} {
+		if got := untilTurn(&all[place], all, 10); got != want {
+			t.Errorf("behind %d others: after %s, want %s", place, got, want)
+		}
+	}
+}

@@ -54,7 +54,20 @@ func Setup(m manager.Manager, e *env.Env) error {
 	for _, kind := range v1alpha1.Requests() {
 		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(runOf), builder.WithPredicates(predicate.AnnotationChangedPredicate{}))
 	}
-	return errors.Join(m.Add(r.inline), b.Complete(e.Metrics.Measure("runnerconfig", r)))
+	e.Shard.OnLeaving(r.inline.stopAll)
+	gate := e.Shard.Gate(clusterOf, e.Metrics.Measure("runnerconfig", r))
+	return errors.Join(m.Add(r.inline), b.WatchesRawSource(gate).Complete(gate))
+}
+
+func clusterOf(ctx context.Context, from client.Reader, key client.ObjectKey) (string, error) {
+	var run v1alpha1.RunnerConfig
+	err := from.Get(ctx, key, &run, client.UnsafeDisableDeepCopy)
+	return run.Spec.Cluster, err
+}
+
+// clusterKey is that of a run's cluster.
+func clusterKey(run *v1alpha1.RunnerConfig) client.ObjectKey {
+	return client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Cluster}
 }
 
 func runOf(_ context.Context, object client.Object) []reconcile.Request {
@@ -136,7 +149,7 @@ func (t *turn) hold(ctx context.Context) error {
 }
 
 func (t *turn) readCluster(ctx context.Context) error {
-	key := client.ObjectKey{Namespace: t.run.Namespace, Name: t.run.Spec.Cluster}
+	key := clusterKey(t.run)
 	t.tc = &v1alpha1.TalosCluster{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	if err := t.Client.Get(ctx, key, t.tc); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read the TalosCluster %s: %w", key.Name, err)

@@ -3,14 +3,14 @@ kind: Role
 metadata:
   {{- include "lemnos.managerMetadata" . | nindent 2 }}
 rules:
-  # RBAC cannot limit create by name.
+  # RBAC cannot limit create by name, and a cluster can be labelled for any shard.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
+    verbs: [create, get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [lemnos-manager]
-    verbs: [get, update]
+    resourceNames: [lemnos-manager{{ range .Values.shards }}, lemnos-manager-{{ . }}{{ end }}]
+    verbs: [update]
   {{- if .Values.access.enabled }}
   # All else comes with this profile.
   - apiGroups: [access.lemnos.dev]

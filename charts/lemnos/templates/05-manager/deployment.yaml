@@ -1,7 +1,14 @@
+{{- range $shard := prepend (.Values.shards | default list) "" }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "lemnos.managerMetadata" . | nindent 2 }}
+  name: lemnos-manager{{ with $shard }}-{{ . }}{{ end }}
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "lemnos.labels" . | nindent 4 }}
+    {{- include "lemnos.shardLabels" $shard | nindent 4 }}
 spec:
   replicas: {{ int .Values.replicas }}
   {{- if not .Values.leaderElect }}
@@ -10,11 +17,13 @@ spec:
   {{- end }}
   selector:
     matchLabels:
-      {{- include "lemnos.selector" . | nindent 6 }}
+      app.kubernetes.io/name: lemnos
+      {{- include "lemnos.shardLabels" $shard | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "lemnos.managerLabels" . | nindent 8 }}
+        {{- include "lemnos.labels" . | nindent 8 }}
+        {{- include "lemnos.shardLabels" $shard | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -29,7 +38,7 @@ spec:
           image: {{ include "lemnos.image" . | quote }}
           imagePullPolicy: {{ quote .Values.image.pullPolicy }}
           command: [/lemnosd]
-          args: [manager]
+          args: [manager{{ with $shard }}, --shard={{ . }}{{ end }}]
           env:
             {{- include "lemnos.env" . | nindent 12 }}
           ports:
@@ -62,3 +71,5 @@ spec:
         {{- end }}
       {{- end }}
       {{- include "lemnos.scheduling" . | nindent 6 }}
+{{- end }}
+{{- end }}

@@ -6,7 +6,9 @@ metadata:
 spec:
   podSelector:
     matchLabels:
-      {{- include "lemnos.selector" . | nindent 6 }}
+      app.kubernetes.io/name: lemnos
+    matchExpressions:
+      - {key: app.kubernetes.io/component, operator: In, values: [manager, shard]}
   policyTypes: [Ingress, Egress]
   ingress:
     - ports: [{protocol: TCP, port: {{ int .Values.probes.port }}}]

@@ -7,6 +7,7 @@ metadata:
     {{- include "lemnos.managerLabels" . | nindent 4 }}
 spec:
   selector:
-    {{- include "lemnos.selector" . | nindent 4 }}
+    # The pods of the manager, of its shards and of the access controllers.
+    app.kubernetes.io/name: lemnos
   ports:
     - {name: metrics, port: {{ int .Values.metrics.port }}, targetPort: metrics}
