@@ -32,7 +32,8 @@ import (
 type pass struct {
 	*reconciler
 
-	tc *v1alpha1.TalosCluster
+	tc    *v1alpha1.TalosCluster
+	place place
 
 	// active is the run that applies the spec, and latest the last that did.
 	active, latest *v1alpha1.RunnerConfig
