@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"lemnos.dev/lemnos/internal/engine"
@@ -16,6 +18,9 @@ import (
 
 // gather is how long changes in a cluster's machines are collected for one pass.
 const gather = time.Second
+
+// opening is how long a watch may take to report the state that it begins with.
+const opening = 3 * time.Second
 
 // watches is a source of requests for the clusters whose machines change.
 type watches struct {
@@ -38,7 +43,15 @@ func (w *watches) Start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 	w.running = map[reconcile.Request]watch{}
 	w.launch = func(request reconcile.Request, watch func(context.Context, func())) context.CancelFunc {
 		ctx, stop := context.WithCancel(ctx)
-		go watch(ctx, func() { queue.AddAfter(request, gather) })
+		began := time.Now()
+		go watch(ctx, func() {
+			// A new watch reports what a pass has just seen. After a restart, the clusters that have had no pass go first.
+			if ranked, ok := queue.(priorityqueue.PriorityQueue[reconcile.Request]); ok && time.Since(began) < opening {
+				ranked.AddWithOpts(priorityqueue.AddOpts{After: gather, Priority: new(handler.LowPriority)}, request)
+			} else {
+				queue.AddAfter(request, gather)
+			}
+		})
 		return stop
 	}
 	return nil
