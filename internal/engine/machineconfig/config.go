@@ -48,14 +48,16 @@ type field struct {
 
 // Parse reads a config of one or more YAML documents. Its errors never quote
 // the input.
-func Parse(raw []byte) (*Config, error) {
+func Parse(raw []byte) (*Config, error) { return parseWith(raw, respellDocument) }
+
+func parseWith(raw []byte, respellOne func([]byte) []byte) (*Config, error) {
 	// Talos's loader would expand aliases without limit.
 	if bytes.ContainsRune(raw, '&') {
 		if _, err := parse(raw, raw); err != nil {
 			return nil, err
 		}
 	}
-	return parse(raw, respell(raw))
+	return parse(raw, respell(raw, respellOne))
 }
 
 func parse(raw, text []byte) (*Config, error) {

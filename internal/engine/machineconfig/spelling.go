@@ -28,10 +28,10 @@ var separator = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\r?$`)
 
 // respell returns a config as Talos would write it, apart from the documents
 // that Talos cannot read.
-func respell(raw []byte) []byte {
+func respell(raw []byte, one func(document []byte) []byte) []byte {
 	var documents [][]byte
 	for _, text := range separator.Split(string(raw), -1) {
-		documents = append(documents, respellDocument([]byte(text)))
+		documents = append(documents, one([]byte(text)))
 	}
 	return bytes.Join(documents, []byte("---\n"))
 }
