@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -51,7 +52,7 @@ func (t *turn) giveBack(ctx context.Context) (*condition.State, error) {
 	return t.wipe(ctx, t.look(ctx))
 }
 
-// wasDrained goes by the wait for volumes, which begins only once the drain has ended. Whoever turns either off is taken at their word.
+// wasDrained goes by the wait for volumes, which begins only once the drain has ended. Whoever turns the drain off is taken at their word.
 func (t *turn) wasDrained() bool {
 	switch deletion, m := t.machine.Status.Deletion, t.machine.ObjectMeta; {
 	case metav1.HasAnnotation(m, clusterv1.ExcludeNodeDrainingAnnotation):
@@ -59,7 +60,9 @@ func (t *turn) wasDrained() bool {
 	case deletion == nil:
 		return false
 	case metav1.HasAnnotation(m, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation):
-		return !deletion.NodeDrainStartTime.IsZero()
+		// A drain that has only begun is not done.
+		stage := meta.FindStatusCondition(t.machine.Status.Conditions, clusterv1.MachineDeletingCondition)
+		return !deletion.NodeDrainStartTime.IsZero() && stage != nil && stage.Reason == clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason
 	default:
 		return !deletion.WaitForNodeVolumeDetachStartTime.IsZero()
 	}
