@@ -21,7 +21,7 @@ import (
 )
 
 // fetch reads a page of the leader, at its loopback address in the sandbox.
-func (m *management) fetch(t *testing.T, port, path string) string {
+func (m *management) fetch(t testing.TB, port, path string) string {
 	t.Helper()
 	var pod corev1.Pod
 	check(t, m.Get(t.Context(), client.ObjectKey{Namespace: system, Name: m.leader(t)}, &pod))
