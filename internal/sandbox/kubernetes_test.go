@@ -80,6 +80,12 @@ func testKubernetesOnContainers(t *testing.T, light bool) {
 	t.Run("inline manifests are created", func(t *testing.T) {
 		r.awaitOutput(t, "configmap/note", "kubectl", "get", "configmap", "note", "-n", "notes", "-o", "name")
 	})
+	t.Run("an update creates a role, and no ConfigMap", func(t *testing.T) {
+		r.kubectl(t, "replace", "-f", r.write(t, "role.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: new}}"))
+		wantText(t, r.kubectl(t, "get", "role", "new", "-o", "name"), "/new")
+		out, _ := r.run(t, "kubectl", "replace", "-f", r.write(t, "map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}"))
+		wantText(t, out, "not found")
+	})
 	t.Run("without discovery, control planes are learned through the endpoint", func(t *testing.T) {
 		wantEqual(t, fmt.Sprint(must(get[*k8s.Endpoint](t, worker, "kube-apiserver"))(t).TypedSpec().Addresses), "["+r.at(0)+"]")
 		wantAbsent[*k8s.Endpoint](t, worker, "discovery")

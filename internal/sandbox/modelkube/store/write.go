@@ -9,6 +9,7 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,7 +117,10 @@ func (s *Store) Update(req Request, object Object) (Object, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old, err := s.get(req.Kind, req.Namespace, req.Name)
-	if err != nil {
+	// Kubernetes lets an update create a role or a binding.
+	if apierrors.IsNotFound(err) && req.Kind.Group == rbacv1.GroupName {
+		return s.create(req, object)
+	} else if err != nil {
 		return nil, err
 	}
 	return s.update(req, old, object)
