@@ -3,7 +3,7 @@ version: "2"
 run:
   tests: true
   timeout: 20m
-  build-tags: [corpus, release]
+  build-tags: [corpus, release, soak]
 
 linters:
   default: standard

@@ -34,6 +34,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 build: ## Build the three programs into bin.
 	$(GO) build -o bin/ ./cmd/...
+	ln -sf lemnos bin/kubectl-lemnos
 
 image: ## Build the OCI image of lemnosd into dist/image.
 	$(BUILD_IMAGE)
@@ -71,16 +72,19 @@ simulate: ## Run 500 seeds of the simulation, and see it fail without each safet
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
 	$(GO) test -timeout 60m ./test/sim -run '^$(MUTATIONS)$$'
 
-soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, and fuzz the signer.
+soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, fuzz the signer, and soak the operator.
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m -fuzzminimizetime 100x
+	$(GO) test -timeout 0 -tags soak ./test/e2e -run '^TestSoak$$' -v
 
-bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out, the signer, agents and permissions.
+bench: ## Measure rendering, a rollout against its floor, large plans, a large backup, a scale-out, a fleet, the dashboard, the signer, agents and permissions.
 	$(GO) test ./test/speed -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./test/sim -count 1 -v -run '^TestARolloutStaysNearItsFloor$$'
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench 'Plan|Backup' -benchtime 3x
 	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench ScaleOut -benchtime 1x
+	$(GO) test ./test/e2e -timeout 60m -run '^$$' -bench Fleet -benchtime 1x
+	$(GO) test ./test/e2e -run '^$$' -bench Dashboard -benchtime 10x
 	$(GO) test ./test/signer -run '^$$' -bench . -benchtime 3x
 	$(GO) test ./internal/operator/hub -timeout 30m -run '^$$' -bench . -benchtime 1x
 	$(GO) test ./test/access -run '^$$' -bench . -benchtime 20000x

@@ -102,6 +102,17 @@ func (c *Cluster) start(ctx context.Context, prepare plane.Prepare) error {
 // AdminConfig reaches the cluster as an administrator.
 func (c *Cluster) AdminConfig() *rest.Config { return c.plane.AdminConfig() }
 
+// RestartAPIServer kills it, with the controller manager and the scheduler, and after a
+// time away returns once it is ready again. etcd and the pods keep running.
+func (c *Cluster) RestartAPIServer(ctx context.Context, away time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, away+startTimeout)
+	defer cancel()
+	if err := c.plane.Restart(ctx, away); err != nil {
+		return fmt.Errorf("restart the management cluster's API server: %w", err)
+	}
+	return nil
+}
+
 // Close kills every pod and program, and frees the range. The files stay. It may be
 // called again.
 func (c *Cluster) Close() {

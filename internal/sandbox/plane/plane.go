@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"lemnos.dev/lemnos/internal/sandbox/backend"
 	"lemnos.dev/lemnos/internal/sandbox/lan"
@@ -63,6 +64,7 @@ type Plane struct {
 	referee   *referee.Referee
 	// servers are the API servers that answer, oldest first.
 	servers live.Value[[]netip.AddrPort]
+	started atomic.Pointer[started]
 
 	mu sync.Mutex
 	// release undoes what has been started, in reverse order.

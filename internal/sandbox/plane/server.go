@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -39,7 +41,7 @@ type Prepare func(ctx context.Context, admin *rest.Config) error
 // ready. prepare may be nil. ctx bounds only the start.
 func (p *Plane) Start(ctx context.Context, spec Spec, prepare Prepare) error {
 	outcome := make(chan error, 2)
-	p.onClose(live.Go(context.Background(), func(ctx context.Context) {
+	stop := sync.OnceFunc(live.Go(context.Background(), func(ctx context.Context) {
 		err := p.Run(ctx, spec, p.Endpoint().Port(), func(ctx context.Context) error {
 			if prepare != nil {
 				if err := prepare(ctx, p.AdminConfig()); err != nil {
@@ -54,11 +56,32 @@ func (p *Plane) Start(ctx context.Context, spec Spec, prepare Prepare) error {
 			outcome <- err
 		}
 	}))
+	p.onClose(stop)
+	p.started.Store(&started{spec: spec, stop: stop})
 	select {
 	case err := <-outcome:
 		return err
 	case <-ctx.Done():
 		return fmt.Errorf("wait for the API server: %w", context.Cause(ctx))
+	}
+}
+
+// started is the server that [Plane.Start] ran last.
+type started struct {
+	spec Spec
+	stop func()
+}
+
+// Restart kills the server that [Plane.Start] has run, with its controllers, and after a
+// time away returns once another is ready. It must not overlap another Restart, or Close.
+func (p *Plane) Restart(ctx context.Context, away time.Duration) error {
+	last := p.started.Load()
+	last.stop()
+	select {
+	case <-time.After(away):
+		return p.Start(ctx, last.spec, nil)
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

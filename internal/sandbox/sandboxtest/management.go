@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"lemnos.dev/lemnos/internal/sandbox/management"
 	"lemnos.dev/lemnos/internal/sandbox/podrun"
@@ -48,6 +49,23 @@ func (m *Management) Stop() { m.running.Close() }
 func (m *Management) KillPod(t testing.TB, namespace, name string) {
 	t.Helper()
 	mustFind(t, m.pod, namespace, name).Kill()
+}
+
+// KillPodIfRunning is KillPod for a pod that may end at any moment, and reports whether it had a process.
+func (m *Management) KillPodIfRunning(namespace, name string) bool {
+	process, err := m.pod(namespace + "/" + name)
+	if err == nil {
+		process.Kill()
+	}
+	return err == nil
+}
+
+// RestartAPIServer is [management.Cluster.RestartAPIServer].
+func (m *Management) RestartAPIServer(t testing.TB, away time.Duration) {
+	t.Helper()
+	if err := m.running.RestartAPIServer(t.Context(), away); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // PodPID returns the ID of a pod's process, for looking it up in /proc.
