@@ -73,10 +73,10 @@ const (
 
 // The reasons of a Problem, which can be a condition's too.
 const (
-	ReasonNoCapacity  = "NoCapacity"
-	ReasonQuota       = "Quota"
-	ReasonRateLimited = "RateLimited"
-	ReasonCredentials = "Credentials"
+	ReasonNoCapacity         = "NoCapacity"
+	ReasonQuotaExceeded      = "QuotaExceeded"
+	ReasonRateLimited        = "RateLimited"
+	ReasonCredentialsRefused = "CredentialsRefused"
 	// ReasonImageMissing is for a version, schematic and architecture that an account has no image of.
 	ReasonImageMissing = "ImageMissing"
 	// ReasonNotAllowed is for what a Location does not permit.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -124,6 +125,7 @@ func TestWhatAPackShips(t *testing.T) {
 	live := parse[[]Object](t, `
 - {kind: ClusterRole, metadata: {name: reader, labels: {part: a}}, `+secrets+`}
 - {kind: ClusterRole, metadata: {name: basic}}
+- {kind: ClusterRole, metadata: {name: sum}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: none}}]}}
 - {kind: ClusterRoleBinding, metadata: {name: basic}, roleRef: {kind: ClusterRole, name: basic}, subjects: [{kind: Group, name: all}]}`)
 	binding := func(role string) string {
 		return `{kind: RoleBinding, metadata: {namespace: shop, name: b}, roleRef: {kind: ClusterRole, name: ` + role + `}, subjects: [{kind: ServiceAccount, name: web}]}`
@@ -135,7 +137,12 @@ func TestWhatAPackShips(t *testing.T) {
 		"by aggregation":          {binding("own") + `, {kind: ClusterRole, metadata: {name: own}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: a}}]}}`, "[ServiceAccount shop/web get secrets in shop] []"},
 		"a role that others have": {`{kind: ClusterRole, metadata: {name: basic}, ` + pods + `}`, "[Group all get pods in the whole cluster] []"},
 		"a stub of that role":     {binding("reader") + `, {kind: ClusterRole, metadata: {name: reader}}`, "[ServiceAccount shop/web get secrets in shop] []"},
-		"a role to come":          {binding("later"), "[] [ClusterRole later]"},
+		"no longer aggregated":    {binding("sum") + `, {kind: ClusterRole, metadata: {name: sum}, ` + secrets + `}`, "[ServiceAccount shop/web get secrets in shop] []"},
+		"by a label that stays": {
+			binding("own") + `, {kind: ClusterRole, metadata: {name: reader}}, {kind: ClusterRole, metadata: {name: own}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: a}}]}}`,
+			"[ServiceAccount shop/web get secrets in shop] []",
+		},
+		"a role to come": {binding("later"), "[] [ClusterRole later]"},
 	} {
 		held, unknown := Shipped(parse[[]Object](t, "["+c.pack+"]"), live)
 		left, err := Uncovered(held, profiles)
@@ -149,11 +156,23 @@ func TestWhatAPackShips(t *testing.T) {
 	}
 }
 
+func TestAPackIsJudgedAsItWillBeApplied(t *testing.T) {
+	const group = "apiVersion: rbac.authorization.k8s.io/v1"
+	pack, err := ObjectsIn(parse[[]*unstructured.Unstructured](t, `
+- {`+group+`, kind: ClusterRole, metadata: {name: part}, rules: [{verbs: [get], apiGroups: [""], resources: [secrets]}]}
+- {`+group+`, kind: ClusterRole, metadata: {name: sum}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {member: "true"}}]}}
+- {`+group+`, kind: RoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: sum}, subjects: [{kind: User, name: dev}]}`), "shop", map[string]string{"member": "true"})
+	held, _ := Shipped(pack, nil)
+	if err != nil || len(held) != 1 || fmt.Sprint(Describe(held[0].Grants...)) != "[get secrets in shop]" {
+		t.Errorf("got %+v and %v", held, err)
+	}
+}
+
 func TestPayloadsThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"format": 2, "profiles": 1}`:                "it has format 2, and this release reads up to 1",
 		`{"profiles": []}`:                            "it is not a snapshot of permissions",
-		`{"format": 1}` + strings.Repeat(" ", 10<<20): "it has more than 4096 KiB",
+		`{"format": 1}` + strings.Repeat(" ", 10<<20): "it unpacks to more than 4096 KiB",
 	} {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)

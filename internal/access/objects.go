@@ -34,6 +34,9 @@ type Object struct {
 	AggregationRule *rbacv1.AggregationRule `json:"aggregationRule,omitempty"`
 	Subjects        []rbacv1.Subject        `json:"subjects,omitempty"`
 	RoleRef         rbacv1.RoleRef          `json:"roleRef,omitzero"`
+
+	// EitherWay is set if a role may come to have its Rules or those of its AggregationRule.
+	EitherWay bool `json:"-"`
 }
 
 // String is for messages, as in "Role kube-system/cilium". No two objects share one.
@@ -73,8 +76,9 @@ func (o *Object) role() string {
 	return ClusterRole + " " + o.RoleRef.Name
 }
 
-// ObjectsIn returns the roles and bindings among some manifests. Those that need a namespace and have none get the one that is given.
-func ObjectsIn(manifests []*unstructured.Unstructured, namespace string) (objects []Object, err error) {
+// ObjectsIn returns the roles and bindings among some manifests, as they will be applied: with
+// further labels, and in a namespace if they need one and have none.
+func ObjectsIn(manifests []*unstructured.Unstructured, namespace string, further labels.Set) (objects []Object, err error) {
 	for _, m := range manifests {
 		if m.GroupVersionKind().Group != rbacv1.GroupName {
 			continue
@@ -88,6 +92,7 @@ func ObjectsIn(manifests []*unstructured.Unstructured, namespace string) (object
 		} else if o.Namespace == "" {
 			o.Namespace = namespace
 		}
+		o.Labels = labels.Merge(o.Labels, further)
 		objects = append(objects, o)
 	}
 	return objects, nil
@@ -126,10 +131,13 @@ func Held(objects []Object, counts func(binding *Object) bool) (held []Rights, u
 
 // rulesOf returns a copy, with those that Kubernetes will aggregate into the role.
 func rulesOf(role *Object, objects []Object, seen map[string]bool) []rbacv1.PolicyRule {
-	if seen[role.Name] = true; role.AggregationRule == nil {
-		return slices.Clone(role.Rules)
-	}
 	var rules []rbacv1.PolicyRule
+	if role.AggregationRule == nil || role.EitherWay {
+		rules = slices.Clone(role.Rules)
+	}
+	if seen[role.Name] = true; role.AggregationRule == nil {
+		return rules
+	}
 	for _, s := range role.AggregationRule.ClusterRoleSelectors {
 		selector, err := metav1.LabelSelectorAsSelector(&s)
 		for i := range objects {
@@ -155,7 +163,8 @@ func Shipped(pack, cluster []Object) (held []Rights, unknown []string) {
 			others = append(others, live)
 			continue
 		}
-		// An apply leaves the fields that it does not mention.
+		// An apply leaves the fields that it does not mention, unless the pack's earlier version has set them.
+		o.EitherWay, o.Labels = o.AggregationRule == nil, labels.Merge(live.Labels, o.Labels)
 		if len(o.Rules) == 0 {
 			o.Rules = live.Rules
 		}

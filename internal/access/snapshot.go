@@ -1,17 +1,15 @@
 package access
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sort"
 	"time"
 
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
+	"lemnos.dev/lemnos/internal/gzipped"
 	"lemnos.dev/lemnos/internal/signing"
 )
 
@@ -50,11 +48,7 @@ func (s *Snapshot) encode() (text, packed []byte, err error) {
 	current := *s
 	current.Format = Format
 	text, err = json.Marshal(current)
-	var buffer bytes.Buffer
-	w := gzip.NewWriter(&buffer)
-	_, written := w.Write(text)
-	err = errors.Join(err, written, w.Close())
-	return text, buffer.Bytes(), err
+	return text, gzipped.Pack(text), err
 }
 
 // Fit leaves out the largest profiles until the rest fit a payload, and names them. No
@@ -85,13 +79,9 @@ func (s *Snapshot) Fit() (omitted []string) {
 
 // ParseSnapshot reads a payload. Whether that is signed and current is the caller's business.
 func ParseSnapshot(payload []byte) (s Snapshot, err error) {
-	var text []byte
-	r, err := gzip.NewReader(bytes.NewReader(payload))
-	if err == nil {
-		text, err = io.ReadAll(io.LimitReader(r, maxUnpacked+1))
-	}
-	if len(text) > maxUnpacked {
-		return s, fmt.Errorf("it has more than %d KiB", maxUnpacked>>10)
+	text, err := gzipped.Unpack(payload, maxUnpacked)
+	if errors.As(err, new(gzipped.TooLargeError)) {
+		return s, err
 	}
 	switch err := errors.Join(err, json.Unmarshal(text, &s)); {
 	case s.Format > Format:

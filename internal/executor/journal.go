@@ -12,6 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/gzipped"
 )
 
 // JournalName is the ConfigMap, in a tenant namespace, with the operator's copy of the journal.
@@ -49,7 +50,7 @@ func (j *Journal) Read() (journal.Copy, error) {
 	if j.stored = stored; len(stored.BinaryData[journalKey]) == 0 {
 		return journal.Copy{}, nil
 	}
-	text, err := unpack(stored.BinaryData[journalKey], maxJournal)
+	text, err := gzipped.Unpack(stored.BinaryData[journalKey], maxJournal)
 	// An empty record is far smaller in JSON than in memory.
 	if bytes.Count(text, []byte("{")) > maxObjects {
 		err = errors.New("it has too many entries")
@@ -65,17 +66,15 @@ func (j *Journal) Write(c journal.Copy) error {
 	if j.ReadOnly {
 		return nil
 	}
-	packed, err := journal.Encode(c)
-	if err == nil {
-		packed, err = compress(packed)
-	}
-	if err != nil || bytes.Equal(packed, j.stored.BinaryData[journalKey]) {
+	text, err := journal.Encode(c)
+	// Most writes change nothing, and unpacking costs far less than packing.
+	if stored, _ := gzipped.Unpack(j.stored.BinaryData[journalKey], maxJournal); err != nil || bytes.Equal(text, stored) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), apiTimeout)
 	defer cancel()
 	next := j.stored.DeepCopy()
-	next.BinaryData = map[string][]byte{journalKey: packed}
+	next.BinaryData = map[string][]byte{journalKey: gzipped.Pack(text)}
 	if next, err = j.ConfigMaps.Update(ctx, next, metav1.UpdateOptions{}); err != nil {
 		return fmt.Errorf("write the journal's copy in %w: %w", errManagementAPI, err)
 	}

@@ -71,11 +71,11 @@ func (x *Executor) deliver(ctx context.Context, w *Work, r *reporter) (Outcome, 
 	}
 	// No client here falls back on the cluster that it runs in.
 	if w.Kubernetes == nil || w.Kubernetes.Server == "" {
-		return failed(v1alpha1.ReasonCredentials, "Its executor was given no way into the cluster."), nil
+		return failed(v1alpha1.ReasonCredentialsRefused, "Its executor was given no way into the cluster."), nil
 	}
 	inside, err := engine.EnterProvided(w.Kubernetes, &Journal{ConfigMaps: x.ConfigMaps, ReadOnly: true})
 	if err != nil {
-		return failed(v1alpha1.ReasonCredentials, fmt.Sprintf("The cluster's kubeconfig cannot be used: %v.", err)), nil
+		return failed(v1alpha1.ReasonCredentialsRefused, fmt.Sprintf("The cluster's kubeconfig cannot be used: %v.", err)), nil
 	}
 	defer inside.Close()
 

@@ -11,6 +11,7 @@ import (
 	accessv1 "lemnos.dev/lemnos/api/access/v1alpha1"
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/access"
+	"lemnos.dev/lemnos/internal/pack"
 	"lemnos.dev/lemnos/internal/pack/artifact"
 )
 
@@ -22,7 +23,7 @@ func (d *delivery) checkAccess(ctx context.Context, content artifact.Pack) (refu
 	refuse := func(reason, format string, args ...any) *Outcome {
 		return new(failed(reason, "Nothing is applied: "+fmt.Sprintf(format, args...)))
 	}
-	shipped, err := access.ObjectsIn(content.Objects, cmp.Or(content.Namespace, metav1.NamespaceDefault))
+	shipped, err := access.ObjectsIn(content.Objects, cmp.Or(content.Namespace, metav1.NamespaceDefault), pack.Labels(content.Name))
 	var live []access.Object
 	if len(shipped) > 0 {
 		live, err = d.rbac.All(ctx)

@@ -15,6 +15,7 @@ import (
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine/run"
+	"lemnos.dev/lemnos/internal/gzipped"
 )
 
 const (
@@ -41,7 +42,7 @@ func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
 	if len(stored.BinaryData[progressKey]) == 0 {
 		return p, nil
 	}
-	text, err := unpack(stored.BinaryData[progressKey], maxProgress)
+	text, err := gzipped.Unpack(stored.BinaryData[progressKey], maxProgress)
 	if err == nil {
 		err = json.Unmarshal(text, &p)
 	}
@@ -57,11 +58,8 @@ func ReadProgress(stored *corev1.ConfigMap) (p Progress, err error) {
 
 // Store puts the progress into a run's ConfigMap.
 func (p *Progress) Store(into *corev1.ConfigMap) error {
-	packed, err := p.encode()
-	if err == nil {
-		packed, err = compress(packed)
-	}
-	into.BinaryData = map[string][]byte{progressKey: packed}
+	text, err := p.encode()
+	into.BinaryData = map[string][]byte{progressKey: gzipped.Pack(text)}
 	return err
 }
 

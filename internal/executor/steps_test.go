@@ -15,6 +15,7 @@ import (
 	"lemnos.dev/lemnos/internal/engine/facts"
 	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/gzipped"
 )
 
 func TestARunTakesOnlyTheGuardedStepsThatItLists(t *testing.T) {
@@ -72,10 +73,7 @@ func TestWorkWithAnUnknownFieldIsGivenBack(t *testing.T) {
 		`{"format": 1, "spec": {"talosVersion": "v1.12.6", "novelty": true}}`: true,
 		`{"format": 2}`: true,
 	} {
-		packed, err := compress([]byte(text))
-		if err == nil {
-			_, err = decodeWork(packed)
-		}
+		_, err := decodeWork(gzipped.Pack([]byte(text)))
 		if errors.Is(err, errLater) != later || err != nil && !later {
 			t.Errorf("%s: %v", text, err)
 		}
@@ -92,11 +90,7 @@ func TestBackoffGoesFromASecondToFiveMinutes(t *testing.T) {
 
 func TestProgressFitsAStatusWhoeverWroteIt(t *testing.T) {
 	read := func(text string) (Progress, error) {
-		packed, err := compress([]byte(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return ReadProgress(&corev1.ConfigMap{BinaryData: map[string][]byte{progressKey: packed}})
+		return ReadProgress(&corev1.ConfigMap{BinaryData: map[string][]byte{progressKey: gzipped.Pack([]byte(text))}})
 	}
 	if _, err := read(`{"steps": [` + strings.Repeat("{},", 1<<20) + "{}]}"); err == nil {
 		t.Error("a million steps were read")

@@ -7,17 +7,16 @@ package executor
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/cluster"
 	"lemnos.dev/lemnos/internal/engine/journal"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/gzipped"
 )
 
 // Format is the version of Work, Credentials and Progress.
@@ -84,7 +83,7 @@ func (w *Work) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compress(text)
+	return gzipped.Pack(text), nil
 }
 
 // errLater means that a later manager has written the work.
@@ -93,7 +92,7 @@ var errLater = errors.New("it cannot read all of the work, which a later manager
 // decodeWork refuses a field that it does not know: rendering without it would
 // take that setting off the machines.
 func decodeWork(packed []byte) (*Work, error) {
-	text, err := unpack(packed, maxWork)
+	text, err := gzipped.Unpack(packed, maxWork)
 	if err != nil {
 		return nil, fmt.Errorf("read the work: %w", err)
 	}
@@ -103,26 +102,4 @@ func decodeWork(packed []byte) (*Work, error) {
 		return nil, errLater
 	}
 	return w, nil
-}
-
-func compress(text []byte) ([]byte, error) {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write(text)
-	if err = errors.Join(err, w.Close()); err != nil {
-		return nil, err
-	}
-	return packed.Bytes(), nil
-}
-
-func unpack(packed []byte, limit int) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(text) > limit {
-		return nil, fmt.Errorf("it unpacks to more than %d KiB", limit>>10)
-	}
-	return text, err
 }

@@ -46,7 +46,7 @@ func (r RBAC) All(ctx context.Context) ([]access.Object, error) {
 	return r.list(ctx, "", access.ClusterRoleBinding, access.RoleBinding, access.ClusterRole, access.Role)
 }
 
-// Provisioned returns those that have the label of a scope, the bindings first.
+// Provisioned returns those that have the label of a scope, the bindings first. With an error, it returns those that it has read.
 func (r RBAC) Provisioned(ctx context.Context, scope access.Scope) ([]access.Object, error) {
 	return r.list(ctx, scope.Selector(), access.ClusterRoleBinding, access.RoleBinding, access.ClusterRole, access.Role)
 }
@@ -64,32 +64,41 @@ func (r RBAC) list(ctx context.Context, selector string, kinds ...string) (all [
 				Metadata metav1.ListMeta `json:"metadata"`
 				Items    []access.Object `json:"items"`
 			}
-			if err := r.c.use(ctx, func(ctx context.Context, s *server) error {
-				body, err := s.rbac("GET", kind, "").VersionedParams(&options, scheme.ParameterCodec).Stream(ctx)
-				if err != nil {
-					return err
-				}
-				defer body.Close()
-				text, err := io.ReadAll(io.LimitReader(body, maxRBACPage+1))
-				if size += len(text); len(text) > maxRBACPage {
-					return fmt.Errorf("%d of them take more than %d MiB", rbacPerPage, maxRBACPage>>20)
-				}
-				return cmp.Or(err, json.Unmarshal(text, &page))
-			}); err != nil {
-				return nil, fmt.Errorf("list the %ss: %w", kind, err)
+			text, err := r.page(ctx, kind, &options)
+			if err = cmp.Or(err, json.Unmarshal(text, &page)); err != nil {
+				return all, fmt.Errorf("list the %ss: %w", kind, err)
 			}
+			size += len(text)
 			for _, o := range page.Items {
 				o.Kind, o.APIVersion, o.ManagedFields = kind, rbacv1.SchemeGroupVersion.String(), nil
 				delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 				all = append(all, o)
 			}
 			if len(all) > maxRBACObjects || size > maxRBACBytes {
-				return nil, fmt.Errorf("the cluster has more than %d roles and bindings, or than %d MiB of them", maxRBACObjects, maxRBACBytes>>20)
+				return all, fmt.Errorf("the cluster has more than %d roles and bindings, or than %d MiB of them", maxRBACObjects, maxRBACBytes>>20)
 			}
 			options.Continue, more = page.Metadata.Continue, page.Metadata.Continue != "" && len(page.Items) > 0
 		}
 	}
 	return all, nil
+}
+
+// page lowers the limit of its options until a page fits.
+func (r RBAC) page(ctx context.Context, kind string, options *metav1.ListOptions) (text []byte, err error) {
+	for ; options.Limit > 0; options.Limit /= 4 {
+		if err := r.c.use(ctx, func(ctx context.Context, s *server) error {
+			body, err := s.rbac("GET", kind, "").VersionedParams(options, scheme.ParameterCodec).Stream(ctx)
+			if err != nil {
+				return err
+			}
+			defer body.Close()
+			text, err = io.ReadAll(io.LimitReader(body, maxRBACPage+1))
+			return err
+		}); err != nil || len(text) <= maxRBACPage {
+			return text, err
+		}
+	}
+	return nil, fmt.Errorf("one of them takes more than %d MiB", maxRBACPage>>20)
 }
 
 // Put leaves a role or a binding just as it is given, in the place of any other of its name. A

@@ -31,6 +31,11 @@ const (
 // OwnerLabel is "true" on the objects of one pack.
 func OwnerLabel(name string) string { return ownerPrefix + name }
 
+// Labels are those that a pack's objects get when it is installed.
+func Labels(name string) map[string]string {
+	return map[string]string{MemberLabel: "true", OwnerLabel(name): "true"}
+}
+
 // Owners names the packs that an object belongs to.
 func Owners(object metav1.Object) (names []string) {
 	for _, key := range slices.Sorted(maps.Keys(object.GetLabels())) {

@@ -16,6 +16,7 @@ import (
 
 	"lemnos.dev/lemnos/internal/access"
 	"lemnos.dev/lemnos/internal/compiler/files"
+	"lemnos.dev/lemnos/internal/pack"
 	"lemnos.dev/lemnos/internal/pack/artifact"
 )
 
@@ -45,7 +46,7 @@ func ReadPack(dir string) (artifact.Pack, error) {
 // OfPack returns what the operator wants covered before it applies a pack to a cluster with
 // certain roles and bindings. If those are nil, it knows only a few of Kubernetes' own roles.
 func OfPack(p artifact.Pack, cluster []access.Object) (*Component, error) {
-	shipped, err := access.ObjectsIn(p.Objects, cmp.Or(p.Namespace, metav1.NamespaceDefault))
+	shipped, err := access.ObjectsIn(p.Objects, cmp.Or(p.Namespace, metav1.NamespaceDefault), pack.Labels(p.Name))
 	if err != nil {
 		return nil, err
 	}

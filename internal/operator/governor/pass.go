@@ -28,6 +28,10 @@ import (
 // visitTimeout bounds the work in one cluster.
 const visitTimeout = 2 * time.Minute
 
+// cniPatience is how long the sweep waits for a CNI, so as to make its profile. It must
+// end, since a cniPack that has failed halfway waits for a snapshot, and so for the sweep.
+const cniPatience = 10 * time.Minute
+
 // pass is one reconciliation of one cluster.
 type pass struct {
 	*governor
@@ -143,6 +147,7 @@ func (p *pass) judgeProfiles(ctx context.Context, sets access.Sets) error {
 
 // obstacle returns why a cluster is left alone, or nil. One that has been swept need not be healthy.
 func obstacle(tc *v1alpha1.TalosCluster, swept bool) *condition.State {
+	cni := meta.FindStatusCondition(tc.Status.Conditions, v1alpha1.ConditionCNIPending)
 	switch elsewhere := string(plan.ReasonManagedElsewhere); {
 	case tc.Spec.Suspend:
 		return condition.Idle(v1alpha1.ReasonSuspended, "Nothing is written to a suspended cluster, so no right is given or taken away.")
@@ -150,7 +155,7 @@ func obstacle(tc *v1alpha1.TalosCluster, swept bool) *condition.State {
 		return condition.Idle(elsewhere, "The cluster's RBAC belongs to whoever manages it.")
 	case swept:
 	case tc.Status.Phase == "" || tc.Status.Phase == v1alpha1.ClusterPending || tc.Status.Phase == v1alpha1.ClusterProvisioning,
-		meta.IsStatusConditionTrue(tc.Status.Conditions, v1alpha1.ConditionCNIPending):
+		cni != nil && cni.Status == metav1.ConditionTrue && time.Since(cni.LastTransitionTime.Time) < cniPatience:
 		return condition.Waiting(packsv1.ReasonWaitingForCluster, "The cluster is not up yet.")
 	}
 	return nil

@@ -138,7 +138,7 @@ func (a *answer) stateOn(ctx context.Context, cluster client.ObjectKey) *conditi
 	case refusal != nil:
 		return refusal
 	case missing != nil:
-		return condition.Waiting(packsv1.ReasonWaitingForCluster, "There is no such cluster, or it has yet to be looked at.")
+		return condition.Waiting(packsv1.ReasonWaitingForCluster, "The namespace %s has no such cluster, or it has yet to be looked at.", cluster.Namespace)
 	case result != nil && result.Digest == a.digest:
 		return condition.Ready(accessv1.ReasonProvisioned, "")
 	case result != nil && result.Error != "":
@@ -173,5 +173,10 @@ func (a *answer) refusal(ceiling access.Ceiling) *condition.State {
 		}
 	}
 	first := a.verdicts[key][0]
-	return condition.Stalled(accessv1.ReasonBeyondCeiling, "The RBACPolicy %s does not allow it to %s.", first.Policy, strings.Join(first.Lines(), "; "))
+	const shown = 5
+	lines := first.Lines()
+	if more := len(lines) - shown; more > 0 {
+		lines = append(lines[:shown], fmt.Sprintf("and %d more, which are in status.refusals", more))
+	}
+	return condition.Stalled(accessv1.ReasonBeyondCeiling, "The RBACPolicy %s does not allow it to %s.", first.Policy, strings.Join(lines, "; "))
 }

@@ -25,11 +25,7 @@ type provisioning struct {
 
 // provision records the result of each profile, and returns the first error.
 func (p *pass) provision(ctx context.Context, cluster engine.RBAC, scope access.Scope) error {
-	live, err := cluster.Provisioned(ctx, scope)
-	if err != nil {
-		return err
-	}
-	p.visited = true
+	live, unread := cluster.Provisioned(ctx, scope)
 	work := provisioning{cluster, scope, map[string]*access.Object{}, map[string]*access.Object{}, map[string]error{}}
 	objects := make([][]access.Object, len(p.admitted))
 	for i, rights := range p.admitted {
@@ -41,6 +37,11 @@ func (p *pass) provision(ctx context.Context, cluster engine.RBAC, scope access.
 	for i := range live {
 		work.revoke(ctx, &live[i])
 	}
+	// Anybody who may write Roles can make them too many to read, and the bindings are revoked all the same.
+	if unread != nil {
+		return unread
+	}
+	p.visited = true
 	// Anybody can label a ServiceAccount, so what becomes of those holds up no revocation.
 	accounts, err := cluster.Accounts(ctx, scope)
 	for i := range accounts {

@@ -28,7 +28,7 @@ func (it *item) apply(ctx context.Context, spec v1alpha1.RunnerConfigSpec) (*con
 		switch ended := condition.Of(last.Status.Conditions); {
 		case ended.Reason != accessv1.ReasonWaitingForProfile:
 		case last.Spec.Pack.Profiles == spec.Pack.Profiles:
-			return condition.Waiting(ended.Reason, "%s", ended.Message), nil
+			return condition.Waiting(ended.Reason, "%s It is checked again when the profiles change, or if you delete the run %s.", ended.Message, last.Name), nil
 		default:
 			it.latest = nil
 		}

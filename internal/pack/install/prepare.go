@@ -57,7 +57,7 @@ func prepare(ctx context.Context, c Cluster, p artifact.Pack) (members []*member
 // asApplied marks an object as a pack's, and leaves out what would look like drift at once.
 func asApplied(object *unstructured.Unstructured, name string) *unstructured.Unstructured {
 	want := object.DeepCopy()
-	want.SetLabels(labels.Merge(want.GetLabels(), labels.Set{pack.MemberLabel: "true", pack.OwnerLabel(name): "true"}))
+	want.SetLabels(labels.Merge(want.GetLabels(), pack.Labels(name)))
 	delete(want.Object, "status")
 	for _, field := range []string{"creationTimestamp", "resourceVersion", "uid", "managedFields"} {
 		unstructured.RemoveNestedField(want.Object, "metadata", field)
