@@ -128,7 +128,7 @@ resources:
   requests: {cpu: 10m, memory: 64Mi}
   limits: {cpu: 500m, memory: 128Mi}
 # Keep it below the memory limit, so that Go collects garbage before the kernel kills the pod.
-goMemLimit: 100MiB
+goMemLimit: 108MiB
 
 extraEnv: []
 podAnnotations: {}

@@ -17,7 +17,7 @@ import (
 )
 
 // Describe returns a TalosMachine for each node of the TalosCluster namespace/name.
-func Describe(namespace, name string, c *cluster.Cluster, r *render.Renderer) ([]v1alpha1.TalosMachine, error) {
+func Describe(namespace, name string, c *cluster.Cluster, r *render.Renderer, configs *machineconfig.Cache) ([]v1alpha1.TalosMachine, error) {
 	described := make([]v1alpha1.TalosMachine, 0, len(c.Nodes))
 	nodeOf := map[string]string{}
 	for _, n := range c.Nodes {
@@ -30,7 +30,7 @@ func Describe(namespace, name string, c *cluster.Cluster, r *render.Renderer) ([
 		if err != nil {
 			return nil, err
 		}
-		config, err := machineconfig.Parse(rendered.Bytes)
+		config, err := configs.Parse(rendered.Bytes)
 		if err != nil {
 			return nil, err
 		}

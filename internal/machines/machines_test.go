@@ -12,6 +12,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/diag"
 	"lemnos.dev/lemnos/internal/engine/cluster"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/render"
 	"lemnos.dev/lemnos/internal/machines"
 )
@@ -56,7 +57,7 @@ func describe(t *testing.T) []v1alpha1.TalosMachine {
 	check(t, problems.Err())
 	r, err := render.New(c, nil)
 	check(t, err)
-	described, err := machines.Describe("fleet", "prod", c, r)
+	described, err := machines.Describe("fleet", "prod", c, r, &machineconfig.Cache{})
 	check(t, err)
 	return described
 }

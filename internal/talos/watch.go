@@ -71,21 +71,16 @@ func (s *session) watchAll(ctx context.Context, nodes []netip.Addr, changed func
 		}
 		for _, w := range watched {
 			request := &cosiapi.WatchRequest{Namespace: w.namespace, Type: w.kind, Id: &w.id, Options: &cosiapi.WatchOptions{}, ApiVersion: 1}
-			watches.Go(func() {
-				for wait := leastPause; ; {
-					if s.watch(ctx, request, changed) && ctx.Err() == nil {
-						wait = leastPause
-						changed()
-						select {
-						case broken <- struct{}{}:
-						default:
-						}
-					}
-					if !pause(ctx, &wait) {
-						return
-					}
+			f := &follower{session: s, request: request, changed: changed, broken: broken, wait: leastPause}
+			// A fleet has thousands of these. A goroutine that has decoded a message keeps a
+			// stack of twice the size that waiting takes, so each turn gets a new one.
+			var turn func()
+			turn = func() {
+				if f.advance(ctx) {
+					watches.Go(turn)
 				}
-			})
+			}
+			watches.Go(turn)
 		}
 	}
 	for {
@@ -102,19 +97,42 @@ func (s *session) watchAll(ctx context.Context, nodes []netip.Addr, changed func
 	}
 }
 
-// watch follows one resource, and reports whether the node answered at all. Its
-// first state counts as a change, since nobody has watched until then.
-func (s *session) watch(ctx context.Context, request *cosiapi.WatchRequest, changed func()) (answered bool) {
-	stream, err := s.resources.Watch(ctx, request)
-	if err == nil {
-		// However it ends, it is opened again.
-		_ = each(stream, func(*cosiapi.WatchResponse) error {
-			answered = true
-			changed()
-			return nil
-		})
+// follower follows one resource. Its first state counts as a change, since nobody has watched until then.
+type follower struct {
+	session *session
+	request *cosiapi.WatchRequest
+	changed func()
+	// broken is told when a stream ends that has answered.
+	broken chan<- struct{}
+
+	stream   cosiapi.State_WatchClient
+	answered bool
+	wait     time.Duration
+}
+
+// advance opens the stream or takes its next message, and reports whether ctx lives.
+// However the stream ends, it is opened again.
+func (f *follower) advance(ctx context.Context) bool {
+	var err error
+	if f.stream == nil {
+		f.stream, err = f.session.resources.Watch(ctx, f.request)
+	} else if _, err = f.stream.Recv(); err == nil {
+		f.answered = true
+		f.changed()
 	}
-	return answered
+	if err == nil {
+		return true
+	}
+	if f.answered && ctx.Err() == nil {
+		f.wait = leastPause
+		f.changed()
+		select {
+		case f.broken <- struct{}{}:
+		default:
+		}
+	}
+	f.stream, f.answered = nil, false
+	return pause(ctx, &f.wait)
 }
 
 // pause waits, doubles the wait, and reports whether ctx lives.

@@ -2233,6 +2233,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .spec.cluster
     served: true
     storage: true
     subresources:

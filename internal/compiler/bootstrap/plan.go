@@ -13,6 +13,7 @@ import (
 	"lemnos.dev/lemnos/internal/compiler/files"
 	"lemnos.dev/lemnos/internal/compiler/keyfile"
 	"lemnos.dev/lemnos/internal/diag"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/machines"
 	"lemnos.dev/lemnos/internal/secrets"
 )
@@ -155,7 +156,7 @@ func (o *Output) planMachines(dir string) (changes Changes, err error) {
 			WithFix("Leave out --no-secrets to bring them up to date.").At(dir, 0))
 		return nil, nil
 	}
-	described, err := machines.Describe(o.Cluster.Namespace, o.Cluster.Name, o.project.Cluster, o.project.Renderer)
+	described, err := machines.Describe(o.Cluster.Namespace, o.Cluster.Name, o.project.Cluster, o.project.Renderer, &machineconfig.Cache{})
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func Access(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster) 
 	}
 	access, err := link.ParseKubeconfig(stored.Data[v1alpha1.KubeconfigKey])
 	if err != nil {
-		return nil, condition.Stalled(v1alpha1.ReasonCredentials, "The kubeconfig in the Secret %s cannot be used: %v. Delete it, and it is made again.", name, err)
+		return nil, condition.Stalled(v1alpha1.ReasonCredentialsRefused, "The kubeconfig in the Secret %s cannot be used: %v. Delete it, and it is made again.", name, err)
 	}
 	if access.CA = kept.Bundle.KubernetesCA(); kept.Rotation != nil {
 		access.CA = slices.Concat(kept.Rotation.From.KubernetesCA(), kept.Rotation.To.KubernetesCA())

@@ -12,10 +12,10 @@ import (
 	"lemnos.dev/lemnos/internal/operator/condition"
 )
 
-// NodePools lists those that stand alone and name a cluster.
+// NodePools lists those that stand alone and name a cluster. It needs the API server, since no cache has that index.
 func NodePools(ctx context.Context, from client.Reader, tc *v1alpha1.TalosCluster) ([]v1alpha1.NodePool, error) {
 	var all v1alpha1.NodePoolList
-	if err := from.List(ctx, &all, client.InNamespace(tc.Namespace)); err != nil {
+	if err := from.List(ctx, &all, client.InNamespace(tc.Namespace), client.MatchingFields{"spec.cluster": tc.Name}); err != nil {
 		return nil, fmt.Errorf("list the NodePools: %w", err)
 	}
 	return assemble.PoolsOf(tc, all.Items), nil

@@ -45,7 +45,7 @@ func ExternalAccess(ctx context.Context, e *env.Env, tc *v1alpha1.TalosCluster) 
 	}
 	access, err := link.ParseKubeconfig([]byte(text))
 	if err != nil {
-		return access, condition.Stalled(v1alpha1.ReasonCredentials, "%s: the kubeconfig in the Secret %s cannot be used: %v.", field, ref.Name, err)
+		return access, condition.Stalled(v1alpha1.ReasonCredentialsRefused, "%s: the kubeconfig in the Secret %s cannot be used: %v.", field, ref.Name, err)
 	}
 	return access, nil
 }
