@@ -44,7 +44,7 @@ func TestTheManualListsEveryMetricAndAlert(t *testing.T) {
 	if diff := cmp.Diff(exportedNames(t), listed); diff != "" {
 		t.Errorf("-exported +listed:\n%s", diff)
 	}
-	for _, r := range rules(t) {
+	for _, r := range rules(t, "shards={east}") {
 		if !strings.Contains(string(manual), "`"+r.Alert+"`") {
 			t.Errorf("%s is not listed", r.Alert)
 		}
@@ -56,10 +56,10 @@ func TestInPrometheus(t *testing.T) {
 	server := startPrometheus(t, export(t, fleet()), ruleFile(t, atOnce...))
 	t.Run("these alerts fire, and no others", func(t *testing.T) { testAlerts(t, server) })
 	t.Run("every panel has data", func(t *testing.T) { testPanels(t, server) })
-	t.Run("without a manager, one rule holds", func(t *testing.T) {
-		for _, r := range rules(t) {
+	t.Run("without a manager, only the rules for that hold", func(t *testing.T) {
+		for _, r := range rules(t, "shards={east}") {
 			series, err := query(t, server, r.Expr, time.Now().Add(-day))
-			if check(t, err); (len(series) > 0) != (r.Alert == "LemnosManagerAbsent") {
+			if check(t, err); (len(series) > 0) != strings.HasSuffix(r.Alert, "Absent") {
 				t.Errorf("%s gives %v", r.Alert, series)
 			}
 		}

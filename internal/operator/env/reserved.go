@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/operator/condition"
 	"lemnos.dev/lemnos/internal/signing"
@@ -25,7 +23,8 @@ func (e *Env) CheckSecret(ctx context.Context, namespace, name string) error {
 		return nil
 	}
 	var all v1alpha1.LocationList
-	if err := e.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+	// A shard caches no Locations.
+	if err := e.Client.List(ctx, &all); err != nil {
 		return fmt.Errorf("list the Locations: %w", err)
 	}
 	if name == AutoscalerSecret || name == AgentSecret || name == signing.SecretName || slices.ContainsFunc(all.Items, func(l v1alpha1.Location) bool {

@@ -7,21 +7,28 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/executor"
 )
 
 // inline holds the executors that run in the manager.
 type inline struct {
 	mu      sync.Mutex
-	cancels map[client.ObjectKey]context.CancelFunc
-	// clusters has that of each run in cancels.
-	clusters map[client.ObjectKey]client.ObjectKey
-	closed   bool
-	all      sync.WaitGroup
+	running map[client.ObjectKey]execution
+	closed  bool
+	all     sync.WaitGroup
+}
+
+// execution is the executor of one run.
+type execution struct {
+	cluster client.ObjectKey
+	// resumable means that the next executor can tell which steps have been taken.
+	resumable bool
+	cancel    context.CancelFunc
 }
 
 func newInline() *inline {
-	return &inline{cancels: map[client.ObjectKey]context.CancelFunc{}, clusters: map[client.ObjectKey]client.ObjectKey{}}
+	return &inline{running: map[client.ObjectKey]execution{}}
 }
 
 // Start implements manager.Runnable. A manager that is stopping so keeps its
@@ -30,22 +37,23 @@ func (in *inline) Start(ctx context.Context) error {
 	<-ctx.Done()
 	in.mu.Lock()
 	in.closed = true
-	for _, cancel := range in.cancels {
-		cancel()
+	for _, e := range in.running {
+		e.cancel()
 	}
 	in.mu.Unlock()
 	in.all.Wait()
 	return nil
 }
 
-func (in *inline) launch(run, cluster client.ObjectKey, x *executor.Executor) {
+func (in *inline) launch(run *v1alpha1.RunnerConfig, x *executor.Executor) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	in.cancels[run], in.clusters[run] = cancel, cluster
+	key := client.ObjectKeyFromObject(run)
+	in.running[key] = execution{clusterKey(run), executor.WritesJournal(run.Spec.Operation), cancel}
 	in.all.Go(func() {
 		// A run without an outcome gets another executor.
 		if err := x.Execute(ctx); err != nil && ctx.Err() == nil {
@@ -54,44 +62,47 @@ func (in *inline) launch(run, cluster client.ObjectKey, x *executor.Executor) {
 		cancel()
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		delete(in.cancels, run)
-		delete(in.clusters, run)
+		delete(in.running, key)
 	})
 }
 
 func (in *inline) has(run client.ObjectKey) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.cancels[run] != nil
+	_, found := in.running[run]
+	return found
 }
 
 // stop asks a run's executor to stop, and reports whether there is none.
 func (in *inline) stop(run client.ObjectKey) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	cancel := in.cancels[run]
-	if cancel != nil {
-		cancel()
+	e, found := in.running[run]
+	if found {
+		e.cancel()
 	}
-	return cancel == nil
+	return !found
 }
 
-// stopAll is stop for each run of a cluster. They have no outcome then, and so get other executors.
+// stopAll reports whether a cluster has no executor. It stops those whose runs another can resume.
+// The others, such as a backup, are left to end, since they would begin again.
 func (in *inline) stopAll(cluster client.ObjectKey) (none bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	none = true
-	for run, of := range in.clusters {
-		if of == cluster {
-			in.cancels[run]()
-			none = false
+	for _, e := range in.running {
+		if e.cluster != cluster {
+			continue
+		}
+		if none = false; e.resumable {
+			e.cancel()
 		}
 	}
 	return none
 }
 
 func (t *turn) startInline(ctx context.Context, w *work) {
-	t.inline.launch(client.ObjectKeyFromObject(t.run), clusterKey(t.run), &executor.Executor{
+	t.inline.launch(t.run, &executor.Executor{
 		Run: t.run.Name, ConfigMaps: t.Core.ConfigMaps(t.tenant), PodUID: t.PodUID, Log: log.FromContext(ctx),
 		Files: func(name string) ([]byte, error) {
 			if name == executor.CredentialsFile {

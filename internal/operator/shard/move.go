@@ -33,12 +33,15 @@ type mover struct {
 // Setup adds the reconciler that moves clusters to a manager.
 func (s *Shard) Setup(m manager.Manager, recorder events.EventRecorder) error {
 	s.stranded = map[client.ObjectKey]string{}
-	moved := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, _ := e.ObjectOld.(*v1alpha1.TalosCluster)
-		after, _ := e.ObjectNew.(*v1alpha1.TalosCluster)
-		return before.UID != after.UID || wanted(before) != wanted(after) || before.Status.Shard != after.Status.Shard
-	}}
+	moved := predicate.Funcs{UpdateFunc: Moved}
 	return builder.ControllerManagedBy(m).Named("shard").For(&v1alpha1.TalosCluster{}, builder.WithPredicates(moved)).Complete(mover{s, recorder})
+}
+
+// Moved reports whether a TalosCluster has another keeper than before, or is to have one.
+func Moved(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*v1alpha1.TalosCluster)
+	after, _ := e.ObjectNew.(*v1alpha1.TalosCluster)
+	return before.UID != after.UID || wanted(before) != wanted(after) || before.Status.Shard != after.Status.Shard
 }
 
 // Reconcile costs a cluster that is where it should be only a read of the cache.
@@ -116,8 +119,13 @@ func (m mover) passOn(ctx context.Context, key client.ObjectKey) (time.Duration,
 		}
 		return whileAwaited, nil
 	}
-	// The gates go by the cache, which must have closed them.
-	if m.strand(key, nil); m.Keeps(ctx, key) || !m.quiet(key) {
+	// The gates go by the cache. Until that is current, an earlier label may yet open them.
+	m.strand(key, nil)
+	var cached v1alpha1.TalosCluster
+	if err := m.Cache.Get(ctx, key, &cached, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, client.IgnoreNotFound(err)
+	}
+	if cached.ResourceVersion != tc.ResourceVersion || !m.quiet(key) {
 		return whileStopping, nil
 	}
 	return 0, m.hand(ctx, tc, heir)
@@ -138,6 +146,9 @@ func (m mover) hand(ctx context.Context, tc *v1alpha1.TalosCluster, heir string)
 	tc.Status.Shard = heir
 	if err := m.Client.Status().Patch(ctx, tc, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("write the shard of %s: %w", tc.Name, err)
+	}
+	if tc.Status.Shard != heir {
+		return fmt.Errorf("the API server has dropped status.shard of %s; apply this release's CRDs", tc.Name)
 	}
 	m.events.Eventf(tc, nil, corev1.EventTypeNormal, "Moved", "Move", "It has moved from the shard %s to the shard %s.", cmp.Or(before.Status.Shard, "(main)"), cmp.Or(heir, "(main)"))
 	return nil

@@ -48,7 +48,7 @@ spec:
             - {name: metrics, containerPort: {{ int .Values.metrics.port }}}
             - {name: probes, containerPort: {{ int .Values.probes.port }}}
           {{- include "lemnos.container" . | nindent 10 }}
-      {{- include "lemnos.scheduling" . | nindent 6 }}
+      {{- include "lemnos.scheduling" (list . "app.kubernetes.io/component: access") | nindent 6 }}
 {{- if .Values.networkPolicy.enabled }}
 ---
 apiVersion: networking.k8s.io/v1

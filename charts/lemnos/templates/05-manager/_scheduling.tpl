@@ -1,4 +1,7 @@
+{{/* Takes the context, and the labels that tell a Deployment's replicas, which keep apart. */}}
 {{- define "lemnos.scheduling" -}}
+{{- $replicas := last . }}
+{{- with first . -}}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
   # The manager may have cordoned the only node on which it can run.
@@ -20,7 +23,8 @@ affinity:
           topologyKey: kubernetes.io/hostname
           labelSelector:
             matchLabels:
-              {{- include "lemnos.selector" . | nindent 14 }}
+              app.kubernetes.io/name: lemnos
+              {{- $replicas | nindent 14 }}
   {{- end }}
 {{- with .Values.nodeSelector }}
 nodeSelector:
@@ -28,5 +32,6 @@ nodeSelector:
 {{- end }}
 {{- with .Values.priorityClassName }}
 priorityClassName: {{ quote . }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -70,6 +70,6 @@ spec:
         - {name: tmp, emptyDir: {}}
         {{- end }}
       {{- end }}
-      {{- include "lemnos.scheduling" . | nindent 6 }}
+      {{- include "lemnos.scheduling" (list . (include "lemnos.shardLabels" $shard)) | nindent 6 }}
 {{- end }}
 {{- end }}

@@ -78,4 +78,13 @@ spec:
           annotations:
             summary: No Lemnos manager reports as the leader, so its other alerts cannot fire.
             description: To see its pods, run kubectl -n {{ .Release.Namespace }} get pods
+        {{- range .Values.shards }}
+        - alert: LemnosShardAbsent
+          expr: absent(leader_election_master_status{name="lemnos-manager-{{ . }}"} == 1)
+          for: {{ include "lemnos.seconds" $a.managerAbsent }}s
+          labels: {severity: critical, shard: {{ quote . }}}
+          annotations:
+            summary: The shard {{ . }} has no leader, so nobody keeps its clusters and their status is stale.
+            description: To see its pods, run kubectl -n {{ $.Release.Namespace }} get pods -l lemnos.dev/shard={{ . }}
+        {{- end }}
 {{- end }}
