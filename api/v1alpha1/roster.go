@@ -98,7 +98,7 @@ type Site struct {
 
 // Problem is what stands in a backend's way.
 type Problem struct {
-	// Reason is one word, such as NoCapacity or Quota.
+	// Reason is one word, such as NoCapacity or QuotaExceeded.
 	Reason string `json:"reason"`
 
 	// Message says what to do.

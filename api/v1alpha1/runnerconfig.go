@@ -84,10 +84,10 @@ type RunnerConfigSpec struct {
 	// +optional
 	Store string `json:"store,omitempty"`
 
-	// Approval, if set, says why the run waits for the annotation
+	// ApprovalReason, if set, says why the run waits for the annotation
 	// lemnos.dev/approved: on its request if it has one, and else on itself.
 	// +optional
-	Approval string `json:"approval,omitempty"`
+	ApprovalReason string `json:"approvalReason,omitempty"`
 
 	// Exact keeps the run to the steps that are listed. Any run keeps to them
 	// where it forms a cluster or destroys data.

@@ -121,11 +121,11 @@ type Correction struct {
 	// Node is the machine's name.
 	Node string `json:"node"`
 
-	// Tries is at most 3.
-	Tries int32 `json:"tries"`
+	// Attempts is at most 3.
+	Attempts int32 `json:"attempts"`
 
-	// LastTry is when the latest of those runs began.
-	LastTry metav1.Time `json:"lastTry"`
+	// LastAttemptAt is when the latest of those runs began.
+	LastAttemptAt metav1.Time `json:"lastAttemptAt"`
 
 	// Run names it.
 	Run string `json:"run"`

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -74,7 +73,7 @@ func (s surface) addHelp(help func(words []string) ([]byte, error), words ...str
 	s.add("command", command)
 	for _, m := range flagLine.FindAllStringSubmatch(section("Flags"), -1) {
 		if m[2] != "help" {
-			s.addFlag(command, m[2], m[1], cmp.Or(m[3], "bool"))
+			s.addFlag(command, m[2], m[1], m[3]) // Help shows no type for a boolean.
 		}
 	}
 	for _, m := range commandLine.FindAllStringSubmatch(section("Available Commands"), -1) {

@@ -99,7 +99,7 @@ func TestALossFailsEvenAfterGenerating(t *testing.T) {
 func TestAnAdditionFailsUntilItIsListed(t *testing.T) {
 	list, p := listOf(t, newProduct()), newProduct()
 	p.daemon.Commands()[0].Flags().Bool("fast", false, "hurry")
-	if err := check(list, p.surface(t)); err == nil || !strings.Contains(err.Error(), "lacks these:\n  flag daemon go --fast bool\n") {
+	if err := check(list, p.surface(t)); err == nil || !strings.Contains(err.Error(), "lacks these:\n  flag daemon go --fast\n") {
 		t.Errorf("got %v", err)
 	}
 	if err := errors.Join(grow(list, p.surface(t)), check(list, p.surface(t))); err != nil {

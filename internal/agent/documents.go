@@ -102,7 +102,7 @@ func loadDocuments(ctx context.Context, c client.Client, audit func(reason, subj
 
 func (a *agent) receive(document signing.Document) {
 	if readers[document.Kind] == nil {
-		a.Log.Warn("passing over a document of an unknown kind", "kind", protocol.Clip(document.Kind, protocol.MaxName))
+		a.Log.Warn("passing over a document of an unknown kind", "kind", protocol.OneLine(document.Kind, protocol.MaxName))
 		return
 	}
 	a.documents.mu.Lock()

@@ -22,7 +22,7 @@ import (
 )
 
 func verdict(kind string, holds bool, reason, format string, args ...any) metav1.Condition {
-	c := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: protocol.Clip(fmt.Sprintf(format, args...), protocol.MaxText)}
+	c := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: protocol.OneLine(fmt.Sprintf(format, args...), protocol.MaxText)}
 	if holds {
 		c.Status = metav1.ConditionTrue
 	}

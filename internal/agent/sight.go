@@ -88,7 +88,7 @@ func (s *sight) nodeVersions() (lines []string) {
 		counts[versionsOf(node)]++
 	}
 	for _, versions := range slices.Sorted(maps.Keys(counts)) {
-		lines = append(lines, protocol.Clip(fmt.Sprintf("%d with %s", counts[versions], versions), protocol.MaxName))
+		lines = append(lines, protocol.OneLine(fmt.Sprintf("%d with %s", counts[versions], versions), protocol.MaxName))
 	}
 	return lines[:min(len(lines), protocol.MaxList)]
 }

@@ -65,7 +65,7 @@ func waitingText(w *fleet.Waiting) string {
 	p := w.Plan
 	fmt.Fprintf(&b, "Plan for cluster %s/%s, as the run %s:\n", w.Namespace, p.Cluster, w.Run)
 	for _, fact := range [][2]string{
-		{"Asked by", originText(p.Origin)}, {"Waits because", p.Approval}, {"Backup", p.BackupID}, {"Store", p.Store}, {"Allows", strings.Join(p.Allow, ", ")},
+		{"Asked by", originText(p.Origin)}, {"Waits because", p.ApprovalReason}, {"Backup", p.BackupID}, {"Store", p.Store}, {"Allows", strings.Join(p.Allow, ", ")},
 	} {
 		if fact[1] != "" {
 			fmt.Fprintf(&b, "%s: %s\n", fact[0], fact[1])

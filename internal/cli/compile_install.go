@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 
@@ -8,6 +9,9 @@ import (
 
 	"lemnos.dev/lemnos/internal/compiler/install"
 )
+
+// placeholderRegistry has the chart's default image.
+const placeholderRegistry = "registry.lemnos.dev"
 
 func (a *app) compileLaunchCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -56,6 +60,9 @@ Values files are read in order, then --set, --set-string, and the other flags.`,
 		if err != nil {
 			return err
 		}
+		if bytes.Contains(bundle.Stream(), []byte(placeholderRegistry)) {
+			fmt.Fprintf(a.Err, "warning: no image is published at %s. Give --image, and every other setting of an earlier installation.\n", placeholderRegistry)
+		}
 		return a.emitBundle(bundle, out)
 	}
 	return cmd
@@ -77,9 +84,9 @@ var chartShortcuts = map[string]string{
 
 func addChartFlags(cmd *cobra.Command) *chartFlags {
 	c, f := &chartFlags{}, cmd.Flags()
-	f.StringArrayVar(&c.files, "values", nil, "read the chart's values from `FILE` (can repeat)")
-	f.StringArrayVar(&c.set, "set", nil, "set one of the chart's values, as `KEY=VALUE` (can repeat)")
-	f.StringArrayVar(&c.setString, "set-string", nil, "set a value to text, as `KEY=VALUE` (can repeat)")
+	f.StringArrayVar(&c.files, "values", nil, "read the chart's values from `FILE` (can be repeated)")
+	f.StringArrayVar(&c.set, "set", nil, "set one of the chart's values, as `KEY=VALUE` (can be repeated)")
+	f.StringArrayVar(&c.setString, "set-string", nil, "set a value to text, as `KEY=VALUE` (can be repeated)")
 	f.StringVar(&c.image, "image", "", "run `IMAGE`, given as REPOSITORY[:TAG][@DIGEST]")
 	f.Uint("replicas", 1, "run `N` managers, of which one leads")
 	f.String("executor", "job", "carry out runs in `PLACE`: job or inline")

@@ -41,10 +41,10 @@ LEMNOS_FACTORY_PASSWORD, from LEMNOS_FACTORY_TOKEN, or from "docker login".`,
 	f.StringSliceVar(&o.selection.Pools, "pool", nil, "show only the images of the pool `NAME`, or of controlplane; can be repeated")
 	f.StringVar(&o.selection.Arch, "arch", "", "show boot media for `ARCH`, amd64 or arm64, whatever the cluster file says")
 	f.BoolVar(&o.register, "register", false, "post each schematic to its factory")
-	f.StringVar(&o.client.CAFile, "factory-ca", "", "also trust the PEM certificates in `FILE`")
+	f.StringVar(&o.client.CAFile, "factory-ca-file", "", "also trust the PEM certificates in `FILE`")
 	f.DurationVar(&o.client.Timeout, "timeout", 30*time.Second, "give up on registering a schematic after this long")
 	completeWith(cmd, "arch", "amd64", "arm64")
-	must(cmd.MarkFlagFilename("factory-ca"))
+	must(cmd.MarkFlagFilename("factory-ca-file"))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if o.client.Timeout <= 0 {
 			return usagef("--timeout must be more than zero")

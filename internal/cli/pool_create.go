@@ -52,12 +52,12 @@ nothing, and prints the NodePool, for Git or to add further settings.`,
 	f.StringVar(&o.memory, "memory", "", "give a VirtualMachine without a type this `SIZE` of memory, such as 8Gi")
 	f.StringVar(&o.diskSize, "disk-size", "", "the `SIZE` of the system disk, on KubeVirt or Azure")
 	f.StringVar(&o.zone, "zone", "", "the availability `ZONE`, on Azure")
-	f.StringSliceVar(&o.labels, "label", nil, "label the Nodes with `KEY=VALUE`; can repeat")
-	f.StringSliceVar(&o.taints, "taint", nil, "taint the Nodes with `KEY[=VALUE]:EFFECT`; can repeat")
-	f.StringSliceVar(&o.profiles, "profile", nil, "use the cluster's profile `NAME`; can repeat")
-	f.StringVar(&o.update, "update", "", "the `WAY` in which machines get a new Talos: in-place (the default) or replace")
+	f.StringSliceVar(&o.labels, "label", nil, "label the Nodes with `KEY=VALUE`; can be repeated")
+	f.StringSliceVar(&o.taints, "taint", nil, "taint the Nodes with `KEY[=VALUE]:EFFECT`; can be repeated")
+	f.StringSliceVar(&o.profiles, "profile", nil, "use the cluster's profile `NAME`; can be repeated")
+	f.StringVar(&o.update, "update-strategy", "", "the `WAY` in which machines get a new Talos: in-place (the default) or replace")
 	f.BoolVar(&o.healthCheck, "health-check", false, "replace machines that stay down")
-	completeWith(cmd, "update", string(v1alpha1.UpdateInPlace), string(v1alpha1.UpdateReplace))
+	completeWith(cmd, "update-strategy", string(v1alpha1.UpdateInPlace), string(v1alpha1.UpdateReplace))
 	dryRun := f.Bool("dry-run", false, "print the NodePool, and create nothing")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -194,7 +194,7 @@ func (o *newPool) setUpkeep(pool *v1alpha1.Pool) error {
 	case v1alpha1.UpdateInPlace, v1alpha1.UpdateReplace:
 		pool.UpdateStrategy = &v1alpha1.UpdateStrategy{Type: way}
 	default:
-		return usagef("--update is in-place or replace, not %q", way)
+		return usagef("--update-strategy is in-place or replace, not %q", way)
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func (a *app) runRotate(ctx context.Context, o *applyOptions, keys keyfile.Optio
 		text := fmt.Sprintf("The %s is rotated. Commit %s, and take a new backup.\n", key, filepath.Base(t.project.SecretsFile))
 		switch key {
 		case secrets.TalosCA:
-			text += "Every talosconfig is void, and a caFingerprint in the cluster file has changed. For a new one, run:\n  lemnos talosconfig\n"
+			text += "If the cluster file has a caFingerprint, that has changed, so commit it too.\nEvery talosconfig is void. For a new one, run:\n  lemnos talosconfig\n"
 		case secrets.KubernetesCA:
 			text += "Every kubeconfig is void. For a new one, run:\n  lemnos kubeconfig\n"
 		case secrets.Tokens:

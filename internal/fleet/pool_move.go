@@ -184,5 +184,5 @@ func (h *homes) marked() (direction, base string) {
 
 func digest(spec fields) string {
 	text, _ := json.Marshal(spec) // It was decoded from JSON.
-	return fmt.Sprintf("%x", sha256.Sum256(text))[:16]
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }

@@ -87,7 +87,7 @@ func (g *Group) Revision() string {
 
 func digest[T any](value T) string {
 	text, _ := json.Marshal(value) // These types all marshal.
-	return fmt.Sprintf("%x", sha256.Sum256(text))[:12]
+	return fmt.Sprintf("%.6x", sha256.Sum256(text))
 }
 
 // SiteOf returns the ID of the site that a source leads to.

@@ -118,7 +118,7 @@ func runOf(r *v1alpha1.RunnerConfig) Run {
 		StartedAt: timeOf(r.Status.StartedAt), FinishedAt: timeOf(r.Status.FinishedAt), Allow: r.Spec.Allow, BackupID: r.Spec.BackupID, Store: r.Spec.Store, Done: int(r.Status.Done),
 	}
 	if awaitsApproval(r.Status.Conditions) {
-		run.Approval = cmp.Or(r.Spec.Approval, run.Message)
+		run.Approval = cmp.Or(r.Spec.ApprovalReason, run.Message)
 	}
 	at := map[string]int{}
 	for i, s := range r.Spec.Steps {

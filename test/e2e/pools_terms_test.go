@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
-	"lemnos.dev/lemnos/internal/operator/autoscaler"
+	"lemnos.dev/lemnos/internal/operator/autoscaler/autoscalertest"
 	"lemnos.dev/lemnos/internal/operator/autoscaler/wire"
 	"lemnos.dev/lemnos/internal/sandbox/cloud"
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
@@ -50,7 +50,7 @@ func (c *pooled) keepsToItsLocation(t *testing.T) {
 	terms(`{"namespaces": ["` + team + `"]}`)
 	c.awaitPool(t, "azure", v1alpha1.ReasonNotAllowed, "only the types")
 	terms(`{"limits": {"types": null}}`)
-	c.awaitPool(t, "azure", v1alpha1.ReasonQuota, "has 1 of its 2", "allows a namespace 1 machines")
+	c.awaitPool(t, "azure", v1alpha1.ReasonQuotaExceeded, "has 1 of its 2", "allows a namespace 1 machines")
 	c.m.kubectl(t, 0, "wait", "location/azure", "--for", "jsonpath={.status.machines}=1")
 	c.m.lemnos(t, "pool", "scale", "test", "azure", "1", "--yes")
 	c.expectPool(t, "azure", 1)
@@ -138,7 +138,7 @@ func (c *pooled) provider(t *testing.T) wire.CloudProviderClient {
 	)
 	c.m.until(t, "the autoscaler's Secret", func(ctx context.Context) bool { return c.m.Get(ctx, key("test-autoscaler"), &secret) == nil })
 	check(t, c.m.Get(t.Context(), client.ObjectKey{Namespace: system, Name: c.m.leader(t)}, &pod))
-	conn, err := autoscaler.Dial(&secret, pod.Status.PodIP+":8086")
+	conn, err := autoscalertest.Dial(&secret, pod.Status.PodIP+":8086")
 	check(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return wire.NewCloudProviderClient(conn)

@@ -36,9 +36,9 @@ var (
 	sandbox  = patterns{"internal/sandbox/...", "cmd/lemnos-sandbox/..."}
 	adapters = patterns{"internal/talos/...", "internal/kube/..."}
 	pure     = patterns{
-		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan",
+		"internal/engine/cluster", "internal/engine/render", "internal/engine/plan", "internal/engine/gate", "internal/engine/manifest",
 		"internal/diag", "internal/version", "internal/yamldoc", "internal/tmpl", "internal/request", "internal/calendar",
-		"internal/signer/policy", "internal/access",
+		"internal/signer/policy", "internal/access", "internal/gzipped",
 	}
 	vmBackends  = patterns{"internal/backend/hetzner", "internal/backend/azure", "internal/backend/kubevirt"}
 	inputOutput = patterns{
@@ -116,7 +116,7 @@ var rules = []struct {
 		deny: slices.Concat(ours, patterns{"github.com/...", "google.golang.org/...", "k8s.io/..."}),
 	},
 	{name: "the API types stand alone", in: patterns{"api/..."}, deny: ours, allow: patterns{"api/..."}},
-	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest", "internal/pack/registrytest"}, transitive: true},
+	{name: "programs link no test helper", in: patterns{"cmd/..."}, deny: patterns{"internal/testtool", "internal/store/storetest", "internal/backend/backendtest", "internal/pack/registrytest", "internal/operator/autoscaler/autoscalertest"}, transitive: true},
 }
 
 func TestImportRules(t *testing.T) {

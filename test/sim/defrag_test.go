@@ -58,7 +58,7 @@ func TestNoMemberPausesWhileQuorumDependsOnIt(t *testing.T) {
 		r.killAt("after defragment", "defragment")
 		r.fault(r.calls("EtcdDefragment")[0], "stop-etcd")
 		r.settle()
-		r.blocked(plan.ReasonQuorum, "would lose quorum", "defragment")
+		r.blocked(plan.ReasonWouldLoseQuorum, "would lose quorum", "defragment")
 		if calls := r.calls("EtcdDefragment"); len(calls) != 1 {
 			r.t.Errorf("defragmented %v", calls)
 		}

@@ -39,7 +39,7 @@ func TestThreeToFiveToThreeToOne(t *testing.T) {
 			r.t.Errorf("the removed worker is %s", state)
 		}
 		r.converge()
-		r.blocked(plan.ReasonQuorum, "only member", "replace cp-4", "allow wipe")
+		r.blocked(plan.ReasonWouldLoseQuorum, "only member", "replace cp-4", "allow wipe")
 	})
 }
 
@@ -70,8 +70,8 @@ func TestTheSickMemberCanBeReplacedAndNoOther(t *testing.T) {
 	formed(t, shape{controlPlanes: 3}, func(r *rig) {
 		r.fault("cp-2", "stop-etcd")
 		r.settle()
-		r.blocked(plan.ReasonQuorum, "cp-2", "replace cp-1", "allow wipe")
-		r.blocked(plan.ReasonQuorum, "cp-2", "reboot cp-0", "skip drain=cp-0", "skip node-ready=cp-0")
+		r.blocked(plan.ReasonWouldLoseQuorum, "cp-2", "replace cp-1", "allow wipe")
+		r.blocked(plan.ReasonWouldLoseQuorum, "cp-2", "reboot cp-0", "skip drain=cp-0", "skip node-ready=cp-0")
 
 		r.killAt("after reset", "replace cp-2", "allow wipe=cp-2")
 		r.fault("cp-2", "heal")

@@ -96,7 +96,7 @@ func TestALearnerThatNeverStartedIsRemovedOnlyOnceItsMachineHasForgottenIt(t *te
 		r.declare("cp-1")
 		// It adds itself, and its etcd then crashes before it has any data.
 		r.fault("cp-1", "stop-etcd")
-		r.blocked(plan.ReasonStalled, "restart forever")
+		r.blocked(plan.ReasonStepStalled, "restart forever")
 		r.expectCalls("EtcdRemoveMemberByID")
 
 		r.fault("cp-1", "power-off")

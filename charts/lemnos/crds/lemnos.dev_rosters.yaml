@@ -90,7 +90,7 @@ spec:
                       description: Message says what to do.
                       type: string
                     reason:
-                      description: Reason is one word, such as NoCapacity or Quota.
+                      description: Reason is one word, such as NoCapacity or QuotaExceeded.
                       type: string
                   required:
                   - message
@@ -186,7 +186,7 @@ spec:
                       description: Message says what to do.
                       type: string
                     reason:
-                      description: Reason is one word, such as NoCapacity or Quota.
+                      description: Reason is one word, such as NoCapacity or QuotaExceeded.
                       type: string
                   required:
                   - message
@@ -260,7 +260,7 @@ spec:
                       description: Message says what to do.
                       type: string
                     reason:
-                      description: Reason is one word, such as NoCapacity or Quota.
+                      description: Reason is one word, such as NoCapacity or QuotaExceeded.
                       type: string
                   required:
                   - message

@@ -73,9 +73,9 @@ spec:
                 items:
                   type: string
                 type: array
-              approval:
+              approvalReason:
                 description: |-
-                  Approval, if set, says why the run waits for the annotation
+                  ApprovalReason, if set, says why the run waits for the annotation
                   lemnos.dev/approved: on its request if it has one, and else on itself.
                 type: string
               attempt:

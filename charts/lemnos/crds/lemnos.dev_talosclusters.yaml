@@ -6177,8 +6177,13 @@ spec:
                   description: Correction counts the runs that have set out to undo
                     one node's drift.
                   properties:
-                    lastTry:
-                      description: LastTry is when the latest of those runs began.
+                    attempts:
+                      description: Attempts is at most 3.
+                      format: int32
+                      type: integer
+                    lastAttemptAt:
+                      description: LastAttemptAt is when the latest of those runs
+                        began.
                       format: date-time
                       type: string
                     node:
@@ -6187,15 +6192,11 @@ spec:
                     run:
                       description: Run names it.
                       type: string
-                    tries:
-                      description: Tries is at most 3.
-                      format: int32
-                      type: integer
                   required:
-                  - lastTry
+                  - attempts
+                  - lastAttemptAt
                   - node
                   - run
-                  - tries
                   type: object
                 type: array
               etcd:

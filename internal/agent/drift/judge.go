@@ -49,9 +49,9 @@ func (w *Watches) Judge(ctx context.Context, record pack.Record) (*wire.PackDrif
 		case err != nil:
 			return unjudged, fmt.Errorf("read the %s: %w", s.Ref, err)
 		case live == nil:
-			verdict.Deleted = append(verdict.Deleted, protocol.Clip(s.String(), protocol.MaxName))
+			verdict.Deleted = append(verdict.Deleted, protocol.OneLine(s.String(), protocol.MaxName))
 		case pack.Fingerprint(live, record.Name) != s.Fingerprint:
-			verdict.Changed = append(verdict.Changed, protocol.Clip(s.String(), protocol.MaxName))
+			verdict.Changed = append(verdict.Changed, protocol.OneLine(s.String(), protocol.MaxName))
 		}
 	}
 	return verdict, nil

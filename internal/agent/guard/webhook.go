@@ -72,7 +72,7 @@ func (g *Guard) admit(r *admissionv1.AdmissionRequest) (*admissionv1.AdmissionRe
 			"%s (RBACPolicy %s). Ask for the rights with an RBACProfile, or be named in the policy's exempt.", why, strings.Join(s.Policies, ", "))}
 	}
 	if r.DryRun == nil || !*r.DryRun {
-		g.audit.record(verdict, object.String(), fmt.Sprintf("%s asked to %s it: %s.", protocol.Clip(write.User.Name, protocol.MaxName), strings.ToLower(string(r.Operation)), why))
+		g.audit.record(verdict, object.String(), fmt.Sprintf("%s asked to %s it: %s.", protocol.OneLine(write.User.Name, protocol.MaxName), strings.ToLower(string(r.Operation)), why))
 	}
 	return response, nil
 }

@@ -41,8 +41,8 @@ const (
 	CapabilityEvents = "Events"
 )
 
-// Clip returns at most some bytes of a text, as one line with nothing that a terminal would obey.
-func Clip(text string, most int) string {
+// OneLine returns at most some bytes of a text, as one line with nothing that a terminal would obey.
+func OneLine(text string, most int) string {
 	text = strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '

@@ -108,7 +108,7 @@ func (s *Spool) Add(reason, subject, message string) error {
 	defer s.mu.Unlock()
 	return s.append(&wire.Event{
 		Sequence: s.last + 1, UnixSeconds: time.Now().Unix(), Reason: reason,
-		Subject: protocol.Clip(subject, protocol.MaxName), Message: protocol.Clip(message, protocol.MaxText),
+		Subject: protocol.OneLine(subject, protocol.MaxName), Message: protocol.OneLine(message, protocol.MaxText),
 	})
 }
 

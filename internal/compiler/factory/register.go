@@ -41,7 +41,7 @@ type Client struct {
 func (c *Client) Register(ctx context.Context, images []*Image) diag.List {
 	client, err := c.httpClient()
 	if err != nil {
-		return diag.List{diag.Errorf("--factory-ca", "%v", err).WithFix("Name a file of PEM certificates.")}
+		return diag.List{diag.Errorf("--factory-ca-file", "%v", err).WithFix("Name a file of PEM certificates.")}
 	}
 	defer client.CloseIdleConnections()
 	problems := c.checkAudience(images)
@@ -167,7 +167,7 @@ func (c *Client) explain(err error, image *Image, login credentials) (cause, fix
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return "it serves no TLS", "Write http:// before the host in image.factory."
 	case untrusted:
-		return "its certificate is from an unknown authority", "Pass that authority's certificate with --factory-ca FILE."
+		return "its certificate is from an unknown authority", "Pass that authority's certificate with --factory-ca-file FILE."
 	case !refused:
 	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden:
 		return err.Error(), login.advice(image)

@@ -90,7 +90,7 @@ func TestAPrivateAuthorityMustBeNamed(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	client, images := newClient(t, nil), imagesAt(t, server.URL)
-	if problems := client.Register(t.Context(), images); !strings.Contains(problems.Error(), "--factory-ca") {
+	if problems := client.Register(t.Context(), images); !strings.Contains(problems.Error(), "--factory-ca-file") {
 		t.Errorf("without the authority: %v", problems)
 	}
 	client.CAFile = filepath.Join(t.TempDir(), "ca.pem")

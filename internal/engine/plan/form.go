@@ -87,7 +87,7 @@ func (v *view) predecessor() *Blocker {
 	keepers := v.where(func(n *node) bool { return n.controlPlane() && n.machine.KeepsData })
 
 	var b *Blocker
-	fix := "To get its data back, restore from a backup. To start an empty cluster in its place, allow that."
+	fix := "To get its data back, restore from a backup: lemnos restore --store STORE. Only to start an empty cluster in its place, allow that."
 	switch {
 	case v.outlived():
 		b = block(ReasonClusterExisted, "", "No control plane holds etcd data, but the journal says that this cluster was bootstrapped before.")

@@ -105,7 +105,7 @@ func (v *view) quorumRisk(n *node, leaving bool) *Blocker {
 		return nil
 	}
 	if voters == 1 {
-		return block(ReasonQuorum, n.Name, "It is etcd's only member, so removing it would destroy the cluster.").fix("Add another control plane first.")
+		return block(ReasonWouldLoseQuorum, n.Name, "It is etcd's only member, so removing it would destroy the cluster.").fix("Add another control plane first.")
 	}
 
 	var down []string
@@ -114,7 +114,7 @@ func (v *view) quorumRisk(n *node, leaving bool) *Blocker {
 			down = append(down, v.describe(m))
 		}
 	}
-	return block(ReasonQuorum, n.Name, "Without it etcd would lose quorum, because %s is not seen voting.", list(down)).
+	return block(ReasonWouldLoseQuorum, n.Name, "Without it etcd would lose quorum, because %s is not seen voting.", list(down)).
 		fix("Repair or remove what is down first. This check cannot be skipped.")
 }
 

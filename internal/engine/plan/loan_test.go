@@ -58,7 +58,7 @@ func TestALoanIsHeldToTheRulesOfAStep(t *testing.T) {
 		"nor with an EPHEMERAL partition":    {func(w *world) { w.wipe("w-0"); w.machines["w-0"].KeepsData = true }, "w-0", deliver, "WrongMachine"},
 		"nor on a Talos too old for it":      {reset("1.11.5"), "cp-2", deliver, "ConfigTooNew"},
 		"a member is upgraded with a quorum": {func(*world) {}, "cp-2", upgrade, "upgrade"},
-		"but not while another is down":      {func(w *world) { w.silence("cp-1") }, "cp-2", upgrade, "Quorum"},
+		"but not while another is down":      {func(w *world) { w.silence("cp-1") }, "cp-2", upgrade, "WouldLoseQuorum"},
 		"nor before it has joined":           {left, "cp-2", upgrade, "EtcdNotReady"},
 	} {
 		w := newWorld(t)

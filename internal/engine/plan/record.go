@@ -158,7 +158,7 @@ func edit(n *node, change func(*journal.Machine)) func(*journal.Journal) {
 func GiveUp(s Step, j journal.Journal, cause string) Move {
 	n := &node{Node: cluster.Node{Name: s.Node}}
 	if p := j.Machines[s.Node].Pending; !Action(p.Action).rolling() || !disturbed(p) {
-		return stop(block(ReasonStalled, s.Node, "The step %s got nowhere: %s.", s.Action, cause).fix("Put that right, and run this again."))
+		return stop(block(ReasonStepStalled, s.Node, "The step %s got nowhere: %s.", s.Action, cause).fix("Put that right, and run this again."))
 	}
 	return stop(held(n, cause)).also(edit(n, func(record *journal.Machine) { record.Pending.Failure = cause }))
 }

@@ -88,7 +88,7 @@ func failure(pool *v1alpha1.RosterPool, m *v1alpha1.RosterMachine) *wire.Failure
 		return nil
 	}
 	f := &wire.Failure{Code: problem.Reason, Message: problem.Message, Class: wire.Class_CLASS_OTHER}
-	if slices.Contains([]string{v1alpha1.ReasonNoCapacity, v1alpha1.ReasonQuota}, problem.Reason) {
+	if slices.Contains([]string{v1alpha1.ReasonNoCapacity, v1alpha1.ReasonQuotaExceeded}, problem.Reason) {
 		f.Class = wire.Class_CLASS_OUT_OF_RESOURCES
 	}
 	return f

@@ -101,11 +101,11 @@ func TestEdits(t *testing.T) {
 
 func TestInstancesCarryTheProblemsOfThoseNotMade(t *testing.T) {
 	for reason, want := range map[string]string{
-		v1alpha1.ReasonNoCapacity:       "NoCapacity CLASS_OUT_OF_RESOURCES",
-		v1alpha1.ReasonQuota:            "Quota CLASS_OUT_OF_RESOURCES",
-		v1alpha1.ReasonCredentials:      v1alpha1.ReasonCredentials + " CLASS_OTHER",
-		v1alpha1.ReasonRateLimited:      "",
-		v1alpha1.ReasonTooManyUnhealthy: "",
+		v1alpha1.ReasonNoCapacity:         "NoCapacity CLASS_OUT_OF_RESOURCES",
+		v1alpha1.ReasonQuotaExceeded:      "QuotaExceeded CLASS_OUT_OF_RESOURCES",
+		v1alpha1.ReasonCredentialsRefused: v1alpha1.ReasonCredentialsRefused + " CLASS_OTHER",
+		v1alpha1.ReasonRateLimited:        "",
+		v1alpha1.ReasonTooManyUnhealthy:   "",
 	} {
 		r, problem := sample(0), &v1alpha1.Problem{Reason: reason}
 		r.Pool("burst").Problem, r.Machine("b0").Problem, r.Machine("b3").Problem = problem, problem, problem

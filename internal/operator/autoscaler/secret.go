@@ -82,7 +82,7 @@ func (k *keeper) putCluster(ctx context.Context, s *corev1.Secret, tc *v1alpha1.
 		return err
 	}
 	user := &config.AuthInfos[0].AuthInfo
-	signer := fmt.Sprintf("%x", sha256.Sum256(kept.Bundle.KubernetesCA()))[:16]
+	signer := fmt.Sprintf("%.8x", sha256.Sum256(kept.Bundle.KubernetesCA()))
 	if env.Due(s) || s.Annotations[signedAnnotation] != signer || (pair{s.Data[kubeCertKey], s.Data[kubeKeyKey]}).parse() == nil {
 		s.Data[kubeCertKey], s.Data[kubeKeyKey] = user.ClientCertificateData, user.ClientKeyData
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, signedAnnotation, signer)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/operator/autoscaler/autoscalertest"
 )
 
 // A message is built and compared by its fields' numbers, without the generated code.
@@ -62,7 +63,7 @@ type stock struct {
 }
 
 func dial(t *testing.T, s *corev1.Secret, address string) stock {
-	conn, err := Dial(s, address)
+	conn, err := autoscalertest.Dial(s, address)
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return stock{conn, t}
@@ -96,7 +97,7 @@ func TestTheProtocol(t *testing.T) {
 	r := f.roster(t, tc)
 	pool := r.Pool("burst")
 	pool.Autoscaling.Min, pool.Size, r.Machines = 1, 2, slices.Concat(r.Machines[:2], r.Machines[5:6], r.Machines[7:])
-	pool.Problem = &v1alpha1.Problem{Reason: "Quota", Message: "Full."}
+	pool.Problem = &v1alpha1.Problem{Reason: "QuotaExceeded", Message: "Full."}
 	pool.Template = &v1alpha1.NodeTemplate{Capacity: v1alpha1.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 20}, Arch: "amd64"}
 	must(t, f.Client.Update(t.Context(), r))
 
@@ -114,7 +115,7 @@ func TestTheProtocol(t *testing.T) {
 	c.answers(nested(1), "NodeGroupForNode")
 	c.answers(slices.Concat(
 		nested(1, text(1, "vm://0"), nested(2, integer(1, 1))),
-		nested(1, text(1, "lemnos-pending://b1"), nested(2, integer(1, 2), nested(2, text(1, "Quota"), text(2, "Full."), integer(3, 1)))),
+		nested(1, text(1, "lemnos-pending://b1"), nested(2, integer(1, 2), nested(2, text(1, "QuotaExceeded"), text(2, "Full."), integer(3, 1)))),
 		nested(1, text(1, "vm://5"), nested(2, integer(1, 3))),
 	), "NodeGroupNodes", burst)
 	node, err := templateNode("burst", pool.Template).Marshal()

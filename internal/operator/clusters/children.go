@@ -22,7 +22,7 @@ import (
 
 // ensureChildren keeps a TalosMachine for each node and a NodePool for each pool.
 func (p *pass) ensureChildren(ctx context.Context) error {
-	described, err := machines.Describe(p.tc.Namespace, p.tc.Name, p.desired.Cluster, p.desired.Renderer)
+	described, err := machines.Describe(p.tc.Namespace, p.tc.Name, p.desired.Cluster, p.desired.Renderer, &p.configs)
 	if err != nil {
 		return p.checked(condition.Stalled(v1alpha1.ReasonInvalidSpec, "%v", err))
 	}

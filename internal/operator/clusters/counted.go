@@ -12,7 +12,7 @@ import (
 
 // stateOf is for a pool that has something left to do.
 func stateOf(p *roster.Progress) *condition.State {
-	if p.Stalled || slices.Contains([]string{v1alpha1.ReasonCredentials, v1alpha1.ReasonImageMissing, v1alpha1.ReasonNotAllowed, v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonNameTaken}, p.Reason) {
+	if p.Stalled || slices.Contains([]string{v1alpha1.ReasonCredentialsRefused, v1alpha1.ReasonImageMissing, v1alpha1.ReasonNotAllowed, v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonNameTaken}, p.Reason) {
 		return condition.Stalled(p.Reason, "%s", p.Message)
 	}
 	return condition.Waiting(p.Reason, "%s", p.Message)

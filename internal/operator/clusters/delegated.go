@@ -175,7 +175,7 @@ func (p *pass) decideWithCAPI(ctx context.Context) (*condition.State, error) {
 		case p.tc.Spec.Mode == v1alpha1.ModeImport:
 			return condition.Stalled(v1alpha1.ReasonNothingToImport, "No Host is a machine of this cluster, and the mode import forms none. Add their Hosts, or set spec.mode to bootstrap."), nil
 		case anew:
-			p.allow, spec.Approval = []string{string(plan.AllowNewCluster)}, "It forms an empty cluster, in place of any that was there."
+			p.allow, spec.ApprovalReason = []string{string(plan.AllowNewCluster)}, "It forms an empty cluster, in place of any that was there."
 		case p.copy.Current.Formed:
 			return condition.Stalled(string(plan.ReasonClusterExisted), "The cluster has existed, and no Host is one of its machines. To form an empty one, add %q to spec.allow.", plan.AllowNewCluster), nil
 		}

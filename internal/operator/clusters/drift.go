@@ -57,7 +57,7 @@ func (p *pass) correctionOf(node string) int {
 
 func (p *pass) gaveUp(node string) bool {
 	i := p.correctionOf(node)
-	return i >= 0 && p.tc.Status.Corrections[i].Tries >= maxTries && (p.active == nil || p.active.Name != p.tc.Status.Corrections[i].Run)
+	return i >= 0 && p.tc.Status.Corrections[i].Attempts >= maxTries && (p.active == nil || p.active.Name != p.tc.Status.Corrections[i].Run)
 }
 
 // countTries counts a run against each node that it has begun to correct, once.
@@ -66,8 +66,8 @@ func (p *pass) countTries(run *v1alpha1.RunnerConfig) {
 		return
 	}
 	for i, c := range p.tc.Status.Corrections {
-		if slices.Contains(run.Spec.Allow, overwrite(c.Node).String()) && run.Name != c.Run && !run.Status.StartedAt.Before(&c.LastTry) {
-			p.tc.Status.Corrections[i] = v1alpha1.Correction{Node: c.Node, Tries: c.Tries + 1, LastTry: *run.Status.StartedAt, Run: run.Name}
+		if slices.Contains(run.Spec.Allow, overwrite(c.Node).String()) && run.Name != c.Run && !run.Status.StartedAt.Before(&c.LastAttemptAt) {
+			p.tc.Status.Corrections[i] = v1alpha1.Correction{Node: c.Node, Attempts: c.Attempts + 1, LastAttemptAt: *run.Status.StartedAt, Run: run.Name}
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (p *pass) signalDrift(ctx context.Context) error {
 			}
 		}
 	}
-	p.tc.Status.Corrections = slices.DeleteFunc(p.tc.Status.Corrections, func(c v1alpha1.Correction) bool { return gone(c.Node) && time.Since(c.LastTry.Time) > triesLast })
+	p.tc.Status.Corrections = slices.DeleteFunc(p.tc.Status.Corrections, func(c v1alpha1.Correction) bool { return gone(c.Node) && time.Since(c.LastAttemptAt.Time) > triesLast })
 	return nil
 }
 
@@ -118,7 +118,7 @@ func (p *pass) signal(ctx context.Context, d plan.Drift) error {
 	spec.State, spec.Message = p.judge(d)
 	if spec.State == v1alpha1.DriftCorrecting {
 		if p.correctionOf(d.Node) < 0 {
-			p.tc.Status.Corrections = append(p.tc.Status.Corrections, v1alpha1.Correction{Node: d.Node, LastTry: metav1.NewTime(time.Now().Truncate(time.Second))})
+			p.tc.Status.Corrections = append(p.tc.Status.Corrections, v1alpha1.Correction{Node: d.Node, LastAttemptAt: metav1.NewTime(time.Now().Truncate(time.Second))})
 		}
 		if p.idle && !slices.Contains(p.allow, overwrite(d.Node).String()) {
 			p.again = time.Second

@@ -46,7 +46,7 @@ func (p *pass) engine(ctx context.Context) (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Dial = p.place.dial
+	config.Dial, config.Configs = p.place.dial, &p.configs
 	config.Options.Allow = slices.Concat(p.unspent(), p.corrections(ctx))
 	// Leaving the spec asks for the removal, and its approval is the consent.
 	for _, name := range p.departed(p.copy.Current) {

@@ -14,6 +14,7 @@ import (
 	"lemnos.dev/lemnos/api/v1alpha1"
 	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/journal"
+	"lemnos.dev/lemnos/internal/engine/machineconfig"
 	"lemnos.dev/lemnos/internal/engine/plan"
 	"lemnos.dev/lemnos/internal/engine/run"
 	"lemnos.dev/lemnos/internal/executor"
@@ -56,6 +57,7 @@ type pass struct {
 	declared *desired.Declared
 	assigned roster.Assignment
 	desired  *desired.Desired
+	configs  machineconfig.Cache
 	provided provided
 	// capi is set if the cluster is built on Cluster API.
 	capi delegated

@@ -40,7 +40,8 @@ type reconciler struct {
 // Setup adds the reconciler of TalosClusters to a manager.
 func Setup(m manager.Manager, e *env.Env) error {
 	r := &reconciler{Env: e, watches: &watches{}, places: make(places, e.Concurrency)}
-	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.Funcs{UpdateFunc: nodesMoved})
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+		predicate.Funcs{UpdateFunc: nodesMoved}, predicate.Funcs{UpdateFunc: shard.Moved})
 	deleted := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },

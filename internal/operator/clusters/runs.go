@@ -127,7 +127,7 @@ func (p *pass) decide(ctx context.Context) (*condition.State, error) {
 	}
 
 	spec := runs.SpecOf(p.tc, p.desired.Cluster, p.review.Plan, p.review.Status.Machines)
-	spec.Digest, spec.Approval = p.desired.Digest, p.approval(spec.Steps)
+	spec.Digest, spec.ApprovalReason = p.desired.Digest, p.approval(spec.Steps)
 	return p.start(ctx, spec, p.follow)
 }
 

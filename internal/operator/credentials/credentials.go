@@ -43,7 +43,7 @@ type Keeper struct {
 	Secrets *secrets.Bundle
 }
 
-func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text))[:16] }
+func digest(text []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(text)) }
 
 // Ensure issues them for a spec if they are due, and returns when they expire.
 func (k Keeper) Ensure(ctx context.Context, c *cluster.Cluster) (expires time.Time, err error) {

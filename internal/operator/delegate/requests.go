@@ -30,9 +30,9 @@ func Refusal(r v1alpha1.Request, in *request.Intent) string {
 	switch o := in.Operation; {
 	case o == v1alpha1.OperationRotate:
 		return prefix + "whose Talos providers cannot take machines through a rotation. Make a new cluster, and move the workloads there."
-	case o == v1alpha1.OperationReplace || o == v1alpha1.Operation(v1alpha1.NodeForget):
+	case o == v1alpha1.OperationReplace || o == v1alpha1.OperationForget:
 		return prefix + "which keeps the record of its machines. Delete the node's Machine, and it is replaced."
-	case o == v1alpha1.OperationRestoreConfigs || o == v1alpha1.Operation(v1alpha1.NodeRollback):
+	case o == v1alpha1.OperationRestoreConfigs || o == v1alpha1.OperationRollback:
 		return prefix + "which changes no machine in place. Put the earlier spec back, and the machines are replaced."
 	case in.Bundle != nil && Takes(in):
 		return prefix + "which plans its own rollouts. Make an UpgradePolicy."

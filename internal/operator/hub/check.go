@@ -43,10 +43,10 @@ func checkCount(what string, n, most int) error {
 	return nil
 }
 
-// checkText takes only what protocol.Clip would leave as it is.
+// checkText takes only what protocol.OneLine would leave as it is.
 func checkText(what string, most int, texts ...string) error {
 	for _, text := range texts {
-		if len(text) > most || protocol.Clip(text, most) != text {
+		if len(text) > most || protocol.OneLine(text, most) != text {
 			return fmt.Errorf("%s must be one printable line of at most %d bytes", what, most)
 		}
 	}

@@ -74,7 +74,7 @@ func (h *service) Connect(stream wire.Hub_ConnectServer) error {
 	if err = context.Cause(ctx); errors.Is(err, io.EOF) {
 		return nil
 	} else if code := status.Code(err); code != codes.Canceled && code != codes.Unknown {
-		log.Log.Info("an agent's stream has ended", "cluster", c.cluster.String(), "why", protocol.Clip(status.Convert(err).Message(), protocol.MaxText))
+		log.Log.Info("an agent's stream has ended", "cluster", c.cluster.String(), "why", protocol.OneLine(status.Convert(err).Message(), protocol.MaxText))
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func (cp *ControlPlane) object() (*unstructured.Unstructured, error) {
 
 func (cp *ControlPlane) digest() string {
 	text, _ := json.Marshal(cp.Spec) // Every API type marshals.
-	return fmt.Sprintf("%x", sha256.Sum256(text))[:16]
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 
 // Differs reports whether Apply would change a control plane.
@@ -139,7 +139,7 @@ func (cp *ControlPlane) Access(ctx context.Context, c client.Reader) (access eng
 		return access, condition.Waiting(v1alpha1.ReasonWaitingForControlPlane, "The hosted control plane is %s, and has no kubeconfig yet.", cp.State())
 	}
 	if access, err = link.ParseKubeconfig([]byte(text)); err != nil {
-		return access, condition.Stalled(v1alpha1.ReasonCredentials, "Kamaji's kubeconfig in the Secret %s cannot be used: %v.", name, err)
+		return access, condition.Stalled(v1alpha1.ReasonCredentialsRefused, "Kamaji's kubeconfig in the Secret %s cannot be used: %v.", name, err)
 	}
 	access.Server = "https://" + cp.Status.Endpoint
 	return access, nil

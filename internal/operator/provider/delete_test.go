@@ -13,7 +13,7 @@ func TestWithNoWaitForVolumesADrainMustStillEnd(t *testing.T) {
 		m.Annotations = map[string]string{clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation: ""}
 		m.Status.Deletion = &clusterv1.MachineDeletionStatus{NodeDrainStartTime: metav1.Now()}
 		m.Status.Conditions = []metav1.Condition{{Type: clusterv1.MachineDeletingCondition, Reason: stage}}
-		if got := (&turn{machine: &m}).wasDrained(); got != want {
+		if got := (&turn{machine: m}).wasDrained(); got != want {
 			t.Errorf("at %s, it counts as drained: %t", stage, got)
 		}
 	}

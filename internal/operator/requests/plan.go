@@ -116,7 +116,7 @@ func (t *turn) preview(ctx context.Context, parts []plan.Options) (p *planning, 
 	}
 	defer e.Close()
 	if p.Preview, err = e.Preview(ctx, parts); errors.As(err, new(plan.OptionError)) {
-		if p.intent.Operation == v1alpha1.Operation(v1alpha1.NodeDecommission) {
+		if p.intent.Operation == v1alpha1.OperationDecommission {
 			err = fmt.Errorf("%w. One that Lemnos does not own can only be taken out of the spec", err)
 		}
 		return nil, refuse(v1alpha1.ReasonReferenceMissing, "It names what is not there: %v.", err)
@@ -225,7 +225,7 @@ func (p *planning) checkBundle() error {
 func (p *planning) runSpec() v1alpha1.RunnerConfigSpec {
 	in, c := p.intent, p.desired.Cluster
 	spec := runs.SpecOf(p.tc, c, p.Plan, p.Status.Machines)
-	spec.Approval = cmp.Or(in.Approval, runs.Destruction(spec.Steps), runs.Manual(c, p.Plan, p.Status.Machines))
+	spec.ApprovalReason = cmp.Or(in.Approval, runs.Destruction(spec.Steps), runs.Manual(c, p.Plan, p.Status.Machines))
 	// What a restore does once etcd is back cannot be listed before.
 	spec.Exact = spec.Exact && !in.Operation.TakesOver() && in.Operation != v1alpha1.OperationReplace && !p.blind || in.Bundle != nil && int(spec.StepCount) == len(spec.Steps)
 
@@ -234,7 +234,7 @@ func (p *planning) runSpec() v1alpha1.RunnerConfigSpec {
 	}
 	if in.FollowsSpec() {
 		if spec.Digest = p.desired.Digest; runs.Imports(p.tc) {
-			spec.Approval = cmp.Or(spec.Approval, "The running cluster differs from the spec, and this may carry some of that along.")
+			spec.ApprovalReason = cmp.Or(spec.ApprovalReason, "The running cluster differs from the spec, and this may carry some of that along.")
 		}
 	}
 	if in.Source != nil {
@@ -242,12 +242,12 @@ func (p *planning) runSpec() v1alpha1.RunnerConfigSpec {
 	}
 	if p.blind {
 		if spec.Summary = "the configs of " + spec.BackupID; runs.HasManual(c) {
-			spec.Approval = "It changes running nodes, by steps that only a Job can read from the volume, and the rollout's approval is manual."
+			spec.ApprovalReason = "It changes running nodes, by steps that only a Job can read from the volume, and the rollout's approval is manual."
 		}
 	}
 	// What follows a step that was left half way is planned afterwards, and is approved then.
-	if !in.Operation.TakesOver() && !p.blind && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Action != plan.Finish }) && spec.Approval != "" {
-		spec.Approval, spec.Exact = "", true
+	if !in.Operation.TakesOver() && !p.blind && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Action != plan.Finish }) && spec.ApprovalReason != "" {
+		spec.ApprovalReason, spec.Exact = "", true
 	}
 	return spec
 }

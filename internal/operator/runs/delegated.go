@@ -21,7 +21,7 @@ import (
 func DelegatedSpec(tc *v1alpha1.TalosCluster, target *delegate.Target, p *delegate.Plan) v1alpha1.RunnerConfigSpec {
 	return v1alpha1.RunnerConfigSpec{
 		Cluster: tc.Name, Summary: Summary(&p.Plan), TalosVersion: target.Cluster().Talos.String(), Digest: target.Digest,
-		Delegated: true, Exact: true, Approval: p.Approval, StepCount: int32(len(p.Steps)), Steps: executor.Describe(&p.Plan),
+		Delegated: true, Exact: true, ApprovalReason: p.Approval, StepCount: int32(len(p.Steps)), Steps: executor.Describe(&p.Plan),
 	}
 }
 

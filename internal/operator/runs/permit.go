@@ -58,7 +58,7 @@ func (t *turn) approver() string {
 func (t *turn) awaitApproval() *condition.State {
 	subject := t.subject()
 	return condition.Stalled(v1alpha1.ReasonAwaitingApproval, "%s To see the plan and go ahead, run: lemnos approve -n %s %s/%s",
-		t.run.Spec.Approval, t.run.Namespace, strings.ToLower(v1alpha1.KindOf(subject)), subject.GetName())
+		t.run.Spec.ApprovalReason, t.run.Namespace, strings.ToLower(v1alpha1.KindOf(subject)), subject.GetName())
 }
 
 // window says when the run may begin steps. It logs an emergency that opens a closed one.

@@ -85,7 +85,7 @@ func Summary(p *plan.Plan) string {
 // passing are the blockers that time may lift.
 var passing = []plan.Reason{
 	plan.ReasonUnreachable, plan.ReasonKubernetesUnavailable, plan.ReasonEtcdNotReady, plan.ReasonNodeNotReady,
-	plan.ReasonQuorum, plan.ReasonGateShut, plan.ReasonLocked,
+	plan.ReasonWouldLoseQuorum, plan.ReasonGateShut, plan.ReasonLocked,
 }
 
 // Lasts reports whether it takes a person to lift a blocker.

@@ -20,7 +20,7 @@ import (
 // admit lets a run out of the queue, or says what it waits for.
 func (t *turn) admit(ctx context.Context) (*condition.State, error) {
 	run := t.run
-	if run.Status.ApprovedBy = t.approver(); run.Spec.Approval != "" && run.Status.ApprovedBy == "" {
+	if run.Status.ApprovedBy = t.approver(); run.Spec.ApprovalReason != "" && run.Status.ApprovedBy == "" {
 		return t.awaitApproval(), nil
 	}
 	if state := t.awaitExecutor(); state != nil {

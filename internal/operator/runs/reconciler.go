@@ -177,7 +177,7 @@ func (t *turn) advance(ctx context.Context) (*condition.State, error) {
 		why = "Its request was cancelled."
 	case t.tc.Spec.Suspend && Suspends(t.run.Spec.Operation):
 		why = "The cluster is suspended."
-	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.Approval != "" && t.approver() == "":
+	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.ApprovalReason != "" && t.approver() == "":
 		why = "Its approval was withdrawn."
 	case t.run.Status.Phase == v1alpha1.RunRunning && t.run.Spec.Delegated:
 		return t.delegate(ctx)

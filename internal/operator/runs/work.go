@@ -42,7 +42,7 @@ func (t *turn) prepare(ctx context.Context) (*work, error) {
 	w := executor.Work{
 		Format: executor.Format, Cluster: t.tc.Name, Spec: d.Spec, Inputs: d.Inputs, Store: d.Store, Manager: ManagerOf(t.tc), Awaited: d.Assigned.Awaited, Leaving: d.Assigned.Leaving,
 		Operation: spec.Operation, Needs: spec.Needs, Listed: executor.Listed{Steps: spec.Steps, Exact: spec.Exact},
-		BackupID: spec.BackupID, Approval: spec.Approval, ApprovedBy: t.approver(), Kubernetes: d.Link.Kubernetes(), Delegates: t.tc.Spec.UsesCAPI(),
+		BackupID: spec.BackupID, Approval: spec.ApprovalReason, ApprovedBy: t.approver(), Kubernetes: d.Link.Kubernetes(), Delegates: t.tc.Spec.UsesCAPI(),
 	}
 	if err := t.assign(ctx, &w, d); err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func newRequest(s v1alpha1.BackupSchedule, due time.Time, others []v1alpha1.Requ
 
 func digest(s v1alpha1.BackupSchedule) string {
 	text, _ := json.Marshal(s.Template()) // Every API type marshals.
-	return fmt.Sprintf("%x", sha256.Sum256(text))[:16]
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 
 // dueTime reads it from the name of a schedule's request.

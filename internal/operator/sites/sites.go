@@ -155,12 +155,12 @@ func (s *Site) Permit(namespace string, source v1alpha1.MachineSource, rosters [
 	}
 	if most := limits.MachinesPerNamespace; most != nil {
 		if want = min(want, int(*most)-used(rosters, name, namespace)); want <= 0 {
-			return 0, condition.Waiting(v1alpha1.ReasonQuota, "The Location %s allows a namespace %d machines.", name, *most)
+			return 0, condition.Waiting(v1alpha1.ReasonQuotaExceeded, "The Location %s allows a namespace %d machines.", name, *most)
 		}
 	}
 	if most := limits.Machines; most != nil {
 		if want = min(want, int(*most)-used(rosters, name, "")); want <= 0 {
-			return 0, condition.Waiting(v1alpha1.ReasonQuota, "The Location %s allows %d machines in all.", name, *most)
+			return 0, condition.Waiting(v1alpha1.ReasonQuotaExceeded, "The Location %s allows %d machines in all.", name, *most)
 		}
 	}
 	return want, nil
@@ -180,7 +180,7 @@ func used(rosters []v1alpha1.Roster, location, namespace string) (n int) {
 }
 
 var reasons = map[error]string{
-	backend.ErrNoCapacity: v1alpha1.ReasonNoCapacity, backend.ErrQuota: v1alpha1.ReasonQuota, backend.ErrCredentials: v1alpha1.ReasonCredentials,
+	backend.ErrNoCapacity: v1alpha1.ReasonNoCapacity, backend.ErrQuota: v1alpha1.ReasonQuotaExceeded, backend.ErrCredentials: v1alpha1.ReasonCredentialsRefused,
 	backend.ErrNoImage: v1alpha1.ReasonImageMissing, backend.ErrNameTaken: v1alpha1.ReasonNameTaken, backend.ErrInvalid: v1alpha1.ReasonInvalidSpec,
 }
 

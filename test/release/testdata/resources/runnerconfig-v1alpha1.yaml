@@ -3,7 +3,7 @@ kind: RunnerConfig
 metadata: {name: stored, namespace: team}
 spec:
   allow: [test-allow]
-  approval: test-approval
+  approvalReason: test-approval
   attempt: 3
   backupID: test-backup-id
   cluster: prod

@@ -721,7 +721,7 @@ status:
   - {lastTransitionTime: '2026-03-01T12:00:00Z', message: test-message, observedGeneration: 3, reason: AsDeclared, status: Unknown, type: test-type}
   controlPlaneReady: true
   corrections:
-  - {lastTry: '2026-03-01T12:00:00Z', node: test-node, run: test-run, tries: 3}
+  - {lastAttemptAt: '2026-03-01T12:00:00Z', node: test-node, run: test-run, attempts: 3}
   etcd: {margin: 3, voters: 3}
   kubernetesVersion: test-kubernetes-version
   layers: [test-layers]

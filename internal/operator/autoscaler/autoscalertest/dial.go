@@ -1,4 +1,5 @@
-package autoscaler
+// Package autoscalertest connects to the manager as cluster-autoscaler does.
+package autoscalertest
 
 import (
 	"cmp"
@@ -13,12 +14,12 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Dial returns a connection, for wire.NewCloudProviderClient, like that of an autoscaler with
-// a cluster's Secret. It goes to address, if that is set, in place of the one in the Secret.
+// Dial goes by a cluster's Secret. It goes to address, if that is set, in place of the one in there.
 func Dial(s *corev1.Secret, address string) (*grpc.ClientConn, error) {
-	var config cloudConfig
-	own, roots := tlsPair(s).parse(), x509.NewCertPool()
-	if own == nil || !roots.AppendCertsFromPEM(s.Data[caCertKey]) || yaml.Unmarshal(s.Data[cloudConfigKey], &config) != nil {
+	var config struct{ Address string }
+	roots := x509.NewCertPool()
+	own, err := tls.X509KeyPair(s.Data[corev1.TLSCertKey], s.Data[corev1.TLSPrivateKeyKey])
+	if err != nil || !roots.AppendCertsFromPEM(s.Data["ca.crt"]) || yaml.Unmarshal(s.Data["cloud-config"], &config) != nil {
 		return nil, fmt.Errorf("the Secret %s is not an autoscaler's", s.Name)
 	}
 	host, _, err := net.SplitHostPort(config.Address)
@@ -26,6 +27,6 @@ func Dial(s *corev1.Secret, address string) (*grpc.ClientConn, error) {
 		return nil, fmt.Errorf("read the address in the Secret %s: %w", s.Name, err)
 	}
 	return grpc.NewClient("passthrough:///"+cmp.Or(address, config.Address), grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{
-		MinVersion: tls.VersionTLS13, ServerName: host, RootCAs: roots, Certificates: []tls.Certificate{*own},
+		MinVersion: tls.VersionTLS13, ServerName: host, RootCAs: roots, Certificates: []tls.Certificate{own},
 	})))
 }
