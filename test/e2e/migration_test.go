@@ -115,7 +115,7 @@ func (m *migrating) needsAWayIn(t *testing.T) {
 
 		admin := m.read(t, "kubeconfig")
 		m.giveKubeconfig(t, strings.Replace(admin, "    client-key-data:", "    exec: {command: touch}\n    client-key-data:", 1))
-		contains(t, messageOf(m.m.await(t, "test", v1alpha1.ReasonCredentials)), "runs none")
+		contains(t, messageOf(m.m.await(t, "test", v1alpha1.ReasonCredentialsRefused)), "runs none")
 
 		m.giveKubeconfig(t, admin)
 		contains(t, messageOf(m.m.await(t, "test", v1alpha1.ReasonSubnetConflict)), "10.96.0.1")
