@@ -14,8 +14,9 @@ const (
 	// ScopeLabel has the Scope of what Lemnos has provisioned.
 	ScopeLabel = "access.lemnos.dev/scope"
 	// OwnerAnnotation is OwnerLemnos on that, and OwnerPreexisting on what the sweep has found.
-	OwnerAnnotation               = "access.lemnos.dev/owner"
-	OwnerLemnos, OwnerPreexisting = "lemnos", "preexisting"
+	OwnerAnnotation  = "access.lemnos.dev/owner"
+	OwnerLemnos      = "lemnos"
+	OwnerPreexisting = "preexisting"
 )
 
 // Scope keeps apart the two sets of profiles of a management cluster that is a TalosCluster too.

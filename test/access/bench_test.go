@@ -56,6 +56,7 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 func snapshotOf(b *testing.B, caller accessv1.Principal, rules int) *access.Snapshot {
+	b.Helper()
 	s := access.Snapshot{Expires: time.Now().Add(time.Hour)}
 	for i := range rules {
 		if i%100 == 0 {
@@ -72,6 +73,7 @@ func snapshotOf(b *testing.B, caller accessv1.Principal, rules int) *access.Snap
 }
 
 func serve(b *testing.B, c cluster, s *access.Snapshot) permissionv1.PermissionServiceClient {
+	b.Helper()
 	cert, key, err := certs.Sign(&x509.Certificate{DNSNames: []string{protocol.AccessHost}, NotAfter: time.Now().Add(time.Hour)}, nil, nil, time.Now())
 	must(b, err)
 	g, listeners := guard.New(c, nil), make([]net.Listener, 2)

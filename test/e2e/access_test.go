@@ -27,13 +27,13 @@ func TestAccessIsGoverned(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, sandboxtest.Options{Hosts: 1, Management: true}, 1, 0)
 	g := &governed{packed: &packed{asked: &asked{project: p, m: connect(t, p.sandbox.Kubeconfig), git: map[string]string{}}, registry: registrytest.Start(t)}}
+	whole := t // A connection must outlast its stage.
 	inStages(t, []namedStage{
 		{"the manager starts only once its profile is provisioned", g.awaitsItsProfile},
-		{"with no policy the cluster has nothing of this", func(stage *testing.T) {
-			g.forms(stage)
-			// The connection outlasts the stage.
-			g.tenant = connect(t, filepath.Join(g.dir, "admin.kubeconfig"))
-			g.isUngoverned(stage)
+		{"with no policy the cluster has nothing of this", func(t *testing.T) {
+			g.forms(t)
+			g.tenant = connect(whole, filepath.Join(g.dir, "admin.kubeconfig"))
+			g.isUngoverned(t)
 		}},
 		{"a policy sweeps, and provisions what is within its ceiling", g.provisions},
 		{"nobody raises their own ceiling", g.raisesNoCeiling},

@@ -50,9 +50,9 @@ func BenchmarkFleet(b *testing.B) {
 			b.FailNow()
 		}
 	}
-	stage("first", func(b *testing.B) { f.grow(b, min(10, *fleetSize)) })
+	stage("first", f.growTo(min(10, *fleetSize)))
 	if f.size < *fleetSize {
-		stage("others", func(b *testing.B) { f.grow(b, *fleetSize) })
+		stage("others", f.growTo(*fleetSize))
 	}
 	stage("killed", f.killed)
 	stage("idle", f.idle)
@@ -62,9 +62,17 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
+func (f *measuredFleet) growTo(size int) func(*testing.B) {
+	return func(b *testing.B) {
+		b.Helper()
+		f.grow(b, size)
+	}
+}
+
 // grow times new clusters until all are ready. The floor is ⌈clusters ÷ maxRuns⌉ × 3 boots,
 // since control planes join etcd one at a time. The workers boot beside the second.
 func (f *measuredFleet) grow(b *testing.B, size int) {
+	b.Helper()
 	floor := math.Ceil(float64(size-f.size)/float64(f.MaxRuns)) * fleetControlPlanes * fleetBoot.Seconds()
 	pid, before, passes, began := f.pid(b), f.spent(b), f.passes(b), time.Now()
 	b.ReportMetric(peakMiB(pid, func() {
@@ -89,6 +97,7 @@ func (f *measuredFleet) grow(b *testing.B, size int) {
 
 // killed times the statuses from a SIGKILL, with every spec edited while nobody leads.
 func (f *measuredFleet) killed(b *testing.B) {
+	b.Helper()
 	holder, began := f.holder(b), time.Now()
 	f.sandbox.KillPod(b, system, f.m.leader(b))
 	f.edit(b)
@@ -108,6 +117,7 @@ func (f *measuredFleet) killed(b *testing.B) {
 // The interval is shortened for it. The first half minute gives the cost of waiting, and
 // what is spent above that rate is the cost of a round, which the chart's interval spreads.
 func (f *measuredFleet) idle(b *testing.B) {
+	b.Helper()
 	const lull = 30 * time.Second
 	f.setInterval(b, *fleetInterval)
 	writes, calls, passes := f.apiWrites(b), len(f.sandbox.Report(b).Writes()), f.passes(b)
@@ -140,6 +150,7 @@ func (f *measuredFleet) idle(b *testing.B) {
 // blackholed edits every cluster, and times the statuses of four in five: with the fifth
 // well, as it falls silent, and once the manager knows that.
 func (f *measuredFleet) blackholed(b *testing.B) {
+	b.Helper()
 	var well, silent []int
 	for i := range f.size {
 		if i%5 == 0 {

@@ -68,7 +68,7 @@ func (s *soak) editLabel(t *testing.T, c *soakCluster) string {
 
 func (s *soak) editSysctl(t *testing.T, c *soakCluster) string {
 	c.sysctl = max(c.sysctl, 262144) + 1
-	s.merge(t, c, `{"spec": {"patches": [{"inline": {"machine": {"sysctls": {"vm.max_map_count": "%d"}}}}]}}`, c.sysctl)
+	s.merge(t, c, `{"spec": {"patches": [{"inline": "machine: {sysctls: {vm.max_map_count: '%d'}}"}]}}`, c.sysctl)
 	return fmt.Sprint(c.sysctl)
 }
 

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// ConditionSnapshotCurrent, under status.agent of a TalosCluster, is the Ready of its PermissionSnapshotReceipt.
+// ConditionSnapshotCurrent is the Ready of a cluster's PermissionSnapshotReceipt, under status.agent of its TalosCluster.
 const ConditionSnapshotCurrent = "SnapshotCurrent"
 
 // Reasons of the condition Ready, beside those that all of Lemnos's kinds have.

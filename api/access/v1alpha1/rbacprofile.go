@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// RBACProfileKind is the kind of an RBACProfile.
 	RBACProfileKind = "RBACProfile"
-	// ComponentLabel, on a profile that the sweep or the compiler has made, names its component.
+	// ComponentLabel names the component of a profile that the sweep or the compiler has made.
 	ComponentLabel = "access.lemnos.dev/component"
 	// ManagerProfile names the manager's own profile and PermissionSet.
 	ManagerProfile = "lemnos-manager"

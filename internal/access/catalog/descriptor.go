@@ -13,7 +13,7 @@ import (
 const (
 	// Kind is that of a Descriptor. It is a file, and no cluster knows it.
 	Kind = "ComponentDescriptor"
-	// OwnNamespace, among a grant's namespaces, stands for the one that the component is installed in.
+	// OwnNamespace stands, among a grant's namespaces, for the one that the component is installed in.
 	OwnNamespace = "$namespace"
 )
 

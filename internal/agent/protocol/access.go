@@ -12,7 +12,8 @@ const (
 	// AccessHost is in that certificate.
 	AccessHost = AccessName + "." + Namespace + ".svc"
 	// WebhookPort and PermissionPort are those of the agent's pod.
-	WebhookPort, PermissionPort = 8443, 8444
+	WebhookPort    = 8443
+	PermissionPort = 8444
 	// Audience must be that of a token for the PermissionService, so that the agent never holds one for the API.
 	Audience = "access.lemnos.dev"
 )

@@ -132,7 +132,7 @@ func (a *answer) stateOn(ctx context.Context, cluster client.ObjectKey) *conditi
 	if progress.IsReady() || progress.Reason == "" || progress.Reason == accessv1.ReasonNoAgent {
 		progress = condition.Waiting(v1alpha1.ReasonQueued, "It has yet to be looked at.")
 	}
-	switch refusal := cmp.Or(a.invalid, a.refusal(a.policies.Ceiling(cluster))); {
+	switch refusal := a.refusal(a.policies.Ceiling(cluster)); {
 	case refusal != nil && result != nil:
 		return condition.Waiting(accessv1.ReasonWithdrawing, "Its rights may still exist. %s %s", cmp.Or(result.Error, progress.Message), refusal.Message)
 	case refusal != nil:
@@ -150,10 +150,10 @@ func (a *answer) stateOn(ctx context.Context, cluster client.ObjectKey) *conditi
 
 // refusal returns why a ceiling gives the profile nothing, or nil. It adds the rules to the status.
 func (a *answer) refusal(ceiling access.Ceiling) *condition.State {
-	if len(ceiling) == 0 {
+	if a.invalid != nil {
+		return a.invalid
+	} else if len(ceiling) == 0 {
 		return condition.Idle(accessv1.ReasonNoPolicy, "No RBACPolicy governs it, so nothing is provisioned there.")
-	} else if a.invalid != nil {
-		return nil
 	}
 	key, status := strings.Join(ceiling.Names(), "/"), &a.profile.Status
 	if _, judged := a.verdicts[key]; !judged {

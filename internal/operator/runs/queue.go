@@ -172,8 +172,8 @@ func untilTurn(run *v1alpha1.RunnerConfig, all []v1alpha1.RunnerConfig, most int
 			earlier++
 		}
 	}
-	waves := time.Duration(earlier / most)
-	return min((1+3*waves)*whileQueued, whileWaiting)
+	waves := earlier / most
+	return min(time.Duration(1+3*waves)*whileQueued, whileWaiting)
 }
 
 // competes reports whether two runs count against one cap. Packs have their own, so that none

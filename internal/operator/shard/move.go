@@ -155,7 +155,7 @@ func (m mover) hand(ctx context.Context, tc *v1alpha1.TalosCluster, heir string)
 }
 
 // runs reports whether a shard's Lease has been renewed within some of its terms.
-func (m mover) runs(ctx context.Context, shard string, terms time.Duration) (bool, error) {
+func (m mover) runs(ctx context.Context, shard string, terms int32) (bool, error) {
 	var lease coordinationv1.Lease
 	if len(validation.IsDNS1123Subdomain(LeaseName(shard))) > 0 {
 		return false, nil
@@ -168,5 +168,5 @@ func (m mover) runs(ctx context.Context, shard string, terms time.Duration) (boo
 	}
 	held := lease.Spec
 	return held.HolderIdentity != nil && *held.HolderIdentity != "" && held.RenewTime != nil && held.LeaseDurationSeconds != nil &&
-		time.Since(held.RenewTime.Time) < terms*time.Duration(*held.LeaseDurationSeconds)*time.Second, nil
+		time.Since(held.RenewTime.Time) < time.Duration(*held.LeaseDurationSeconds*terms)*time.Second, nil
 }
