@@ -77,6 +77,7 @@ func (r RBAC) list(ctx context.Context, selector string, kinds ...string) (all [
 			if len(all) > maxRBACObjects || size > maxRBACBytes {
 				return all, fmt.Errorf("the cluster has more than %d roles and bindings, or than %d MiB of them", maxRBACObjects, maxRBACBytes>>20)
 			}
+			options.Limit = min(2*options.Limit, rbacPerPage)
 			options.Continue, more = page.Metadata.Continue, page.Metadata.Continue != "" && len(page.Items) > 0
 		}
 	}

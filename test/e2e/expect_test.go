@@ -10,7 +10,7 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/referee"
 )
 
-func contains(t *testing.T, text string, parts ...string) {
+func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {

@@ -32,7 +32,7 @@ type measuredFleet struct {
 }
 
 // BenchmarkFleet grows one fleet and measures it in stages, each of which needs those
-// before it. It takes -benchtime 1x.
+// before it. It fails on memory and on needless writes, and only reports times. It takes -benchtime 1x.
 func BenchmarkFleet(b *testing.B) {
 	f := &measuredFleet{fleet: newFleet(b, *fleetSize, *fleetBoot)}
 	values, err := os.ReadFile("../../charts/lemnos/values.yaml")
@@ -75,12 +75,12 @@ func (f *measuredFleet) grow(b *testing.B, size int) {
 	b.Helper()
 	floor := math.Ceil(float64(size-f.size)/float64(f.MaxRuns)) * fleetControlPlanes * fleetBoot.Seconds()
 	pid, before, passes, began := f.pid(b), f.spent(b), f.passes(b), time.Now()
-	b.ReportMetric(peakMiB(pid, func() {
+	reportPeak(b, peakMiB(pid, func() {
 		for f.size < size {
 			f.add(b)
 		}
 		f.await(b, f.clusters(), true)
-	}), "peak-MiB")
+	}))
 	b.ReportMetric(time.Since(began).Seconds(), "s")
 	b.ReportMetric(time.Since(began).Seconds()/floor, "×floor")
 
@@ -103,12 +103,12 @@ func (f *measuredFleet) killed(b *testing.B) {
 	f.edit(b)
 	f.m.until(b, "another leader", func(context.Context) bool { return f.holder(b) != holder })
 	b.ReportMetric(time.Since(began).Seconds(), "lease-s")
-	b.ReportMetric(peakMiB(f.pid(b), func() {
+	reportPeak(b, peakMiB(f.pid(b), func() {
 		f.await(b, f.clusters(), true)
 		b.ReportMetric(time.Since(began).Seconds(), "current-s")
 		b.ReportMetric(f.spent(b).manager, "manager-cpu-s")
 		f.rest(b)
-	}), "peak-MiB")
+	}))
 	b.ReportMetric(f.passes(b), "passes")
 }
 
@@ -120,30 +120,32 @@ func (f *measuredFleet) idle(b *testing.B) {
 	b.Helper()
 	const lull = 30 * time.Second
 	f.setInterval(b, *fleetInterval)
-	writes, calls, passes := f.apiWrites(b), len(f.sandbox.Report(b).Writes()), f.passes(b)
+	writes, inside, calls, passes := f.apiWrites(b), f.ownObjects(b), len(f.sandbox.Report(b).Writes()), f.passes(b)
 	pid, before, began := f.pid(b), f.spent(b).manager, time.Now()
 	var waiting float64
-	b.ReportMetric(peakMiB(pid, func() {
+	reportPeak(b, peakMiB(pid, func() {
 		time.Sleep(lull)
 		waiting = (f.spent(b).manager - before) / time.Since(began).Seconds()
 		time.Sleep(*fleetInterval - lull)
 		f.rest(b)
-	}), "peak-MiB")
+	}))
 	spent, window := f.spent(b).manager-before, time.Since(began).Seconds()
 
 	b.ReportMetric((f.passes(b)-passes)/float64(f.size), "looks/cluster")
 	b.ReportMetric(100*spent/window, "%core")
 	b.ReportMetric(100*(waiting+(spent-waiting*window)/f.ReconcileInterval.Seconds()), "%core-at-default")
 	b.ReportMetric(anonymousMiB(pid), "idle-MiB")
-	b.ReportMetric(float64(len(f.sandbox.Report(b).Writes())-calls), "talos-writes")
-	var all float64
+	if made := f.sandbox.Report(b).Writes()[calls:]; len(made) > 0 {
+		b.Errorf("the machines were sent %+v", made)
+	}
 	for what, n := range f.apiWrites(b) {
 		if n -= writes[what]; n > 0 {
-			b.Logf("%s: %v", what, n)
-			all += n
+			b.Errorf("the management cluster has served %v × %s", n, what)
 		}
 	}
-	b.ReportMetric(all, "api-writes")
+	if now := f.ownObjects(b); now != inside {
+		b.Errorf("a cluster had\n%s\nand now has\n%s", inside, now)
+	}
 	f.setInterval(b, f.ReconcileInterval.Duration)
 }
 
@@ -171,7 +173,7 @@ func (f *measuredFleet) blackholed(b *testing.B) {
 		slices.Sort(took)
 		return took[rounds/2]
 	}
-	b.ReportMetric(peakMiB(f.pid(b), func() {
+	reportPeak(b, peakMiB(f.pid(b), func() {
 		alone := median(3, true)
 		for _, i := range silent {
 			for _, host := range f.hosts(i) {
@@ -181,5 +183,5 @@ func (f *measuredFleet) blackholed(b *testing.B) {
 		b.ReportMetric(alone, "well-s")
 		b.ReportMetric(median(1, false)/alone, "×at-first")
 		b.ReportMetric(median(3, false)/alone, "×thereafter")
-	}), "peak-MiB")
+	}))
 }

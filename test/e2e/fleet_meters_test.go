@@ -125,3 +125,21 @@ func (f *fleet) apiWrites(t testing.TB) map[string]float64 {
 	}
 	return writes
 }
+
+// reportPeak holds a reading against the chart's limit.
+func reportPeak(b *testing.B, mib float64) {
+	b.Helper()
+	if b.ReportMetric(mib, "peak-MiB"); mib == 0 || mib > 128 {
+		b.Errorf("the manager had %.0f MiB", mib)
+	}
+}
+
+// ownObjects lists the versions of the journal and its neighbours in the first cluster.
+func (f *fleet) ownObjects(t testing.TB) string {
+	t.Helper()
+	p := &project{dir: t.TempDir()}
+	p.write(t, "kubeconfig", f.m.secret(t, fleetName(0)+"-kubeconfig", "value"))
+	versions := p.kubectl(t, "-n", "kube-system", "get", "configmaps,secrets", "-o", "custom-columns=NAME:.metadata.name,VERSION:.metadata.resourceVersion")
+	contains(t, versions, "lemnos-journal")
+	return versions
+}

@@ -14,11 +14,20 @@ import (
 	"lemnos.dev/lemnos/internal/sandbox/sandboxtest"
 )
 
-// The executors are inline, so that each move stops one in the middle of its step.
+// Each move stops an inline executor in the middle of its step, and a Job is followed by another manager.
 func TestAClusterMovesBetweenShardsInMidRun(t *testing.T) {
 	t.Parallel()
+	for _, executor := range []string{"inline", "job"} {
+		t.Run(executor, func(t *testing.T) {
+			t.Parallel()
+			movesInMidRun(t, executor)
+		})
+	}
+}
+
+func movesInMidRun(t *testing.T, executor string) {
 	p := newProject(t, sandboxtest.Options{Hosts: 4, Light: true, Management: true}, 1, 3)
-	m := install(t, p.sandbox.Kubeconfig, "--executor", "inline", "--set", "shards={east}")
+	m := install(t, p.sandbox.Kubeconfig, "--executor", executor, "--set", "shards={east}")
 	m.submit(t, p)
 	m.await(t, "test", v1alpha1.ReasonHealthy)
 	label := func(shard string) {

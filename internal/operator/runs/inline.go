@@ -22,7 +22,7 @@ type inline struct {
 // execution is the executor of one run.
 type execution struct {
 	cluster client.ObjectKey
-	// resumable means that the next executor can tell which steps have been taken.
+	// resumable means that the next executor does not do again what has been done.
 	resumable bool
 	cancel    context.CancelFunc
 }
@@ -53,7 +53,7 @@ func (in *inline) launch(run *v1alpha1.RunnerConfig, x *executor.Executor) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	key := client.ObjectKeyFromObject(run)
-	in.running[key] = execution{clusterKey(run), executor.WritesJournal(run.Spec.Operation), cancel}
+	in.running[key] = execution{clusterKey(run), executor.WritesJournal(run.Spec.Operation) || run.Spec.Operation.IsPack(), cancel}
 	in.all.Go(func() {
 		// A run without an outcome gets another executor.
 		if err := x.Execute(ctx); err != nil && ctx.Err() == nil {
