@@ -162,6 +162,22 @@ func TestASecondRunWaitsAndASuccessorFirstSeesOutTheStep(t *testing.T) {
 	})
 }
 
+// Its own reboot takes away the Kubernetes API, which is back later than Talos.
+func TestTheRebootOfAnOnlyControlPlaneIsResumedAtAnyTime(t *testing.T) {
+	t.Parallel()
+	const boot = 10 * time.Second
+	formed(t, shape{controlPlanes: 1, workers: 1, rebootTime: boot}, func(r *rig) {
+		var reboots []string
+		for after := time.Second; after < 2*boot; after += 2 * time.Second {
+			r.killAt("after reboot", "reboot cp-0")
+			time.Sleep(after)
+			r.converge("reboot cp-0")
+			reboots = append(reboots, "cp-0")
+			r.expectCalls("Reboot", reboots...)
+		}
+	})
+}
+
 func TestMembersWhoseNamesAreNotTheSpecsAreNotRemoved(t *testing.T) {
 	t.Parallel()
 	scenario(t, shape{controlPlanes: 3}, func(r *rig) {

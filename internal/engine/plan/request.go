@@ -166,12 +166,13 @@ func (b *builder) bootRequest(s Step, n *node) (Step, *Blocker) {
 	if n.stored() != n.machine.Config.Hash() {
 		s.Warnings = append(s.Warnings, "It has a staged config, which takes effect with this boot.")
 	}
-	if s = b.brief(s, n); s.Drain && !b.facts.Kubernetes.Reachable {
+	// A boot that has been asked for may itself be why the Kubernetes API is away.
+	if s = b.brief(s, n); n.begun(s) && n.record.Pending.Boot.ID != "" && !s.Retry {
+		return s, nil
+	}
+	if s.Drain && !b.facts.Kubernetes.Reachable {
 		return s, block(ReasonKubernetesUnavailable, n.Name, "It cannot be drained, because the Kubernetes API does not answer.").
 			fix("Wait for it, or pass --skip drain=%s.", n.Name)
-	}
-	if n.begun(s) && n.record.Pending.Boot.ID != "" && !s.Retry {
-		return s, nil
 	}
 	if s.Action == Rollback {
 		var blocker *Blocker
