@@ -49,7 +49,7 @@ func removesAWorker(t *testing.T, p *project) {
 	p.withoutWrites(t, func() {
 		contains(t, p.lemnos(t, 3, "apply", "--yes"), "--allow wipe=test-general-1")
 		// The pods have nowhere to go.
-		contains(t, p.lemnos(t, 3, "apply", "--yes", "--allow", "wipe=test-general-1", "--timeout", "15s"), "disruption budget default/web")
+		contains(t, p.lemnos(t, 3, "apply", "--yes", "--allow", "wipe=test-general-1", "--timeout", "30s"), "disruption budget default/web")
 	})
 
 	p.lemnos(t, 0, "node", "uncordon", "test-general-0", "--yes")

@@ -1,13 +1,17 @@
 package sim
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"lemnos.dev/lemnos/api/v1alpha1"
+	"lemnos.dev/lemnos/internal/engine"
 	"lemnos.dev/lemnos/internal/engine/plan"
+	"lemnos.dev/lemnos/internal/engine/run"
 )
 
 // failBesideADrain upgrades w-1, which will fail, while a budget holds w-2.
@@ -55,6 +59,34 @@ func TestAStepThatIsStillDrainingStopsWhenAnotherNodeFails(t *testing.T) {
 			r.t.Errorf("the run ended with %v %+v", o.err, o.blockers)
 		}
 		r.expectCalls("Upgrade", "w-0", "w-1")
+	})
+}
+
+// stallingLock stops answering at some time.
+type stallingLock struct {
+	run.Lock
+
+	from time.Time
+}
+
+func (l stallingLock) Hold(ctx context.Context) error {
+	if time.Now().Before(l.from) {
+		return l.Lock.Hold(ctx)
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestADeadlineNamesTheBudgetEvenWhileTheLockIsConfirmed(t *testing.T) {
+	t.Parallel()
+	formed(t, small, func(r *rig) {
+		r.deploy("db", "w-0", 1, 1)
+		r.intercept = func(e *engine.Engine) { e.Lock = stallingLock{e.Lock, time.Now().Add(time.Minute)} }
+		ctx, cancel := context.WithTimeoutCause(r.t.Context(), 2*time.Minute, errors.New("the time ran out"))
+		defer cancel()
+		if o := r.run(ctx, "reboot w-0"); o.err != nil || len(o.blockers) != 1 || o.blockers[0].Reason != plan.ReasonDrainBlocked {
+			r.t.Errorf("the run ended with %v %+v", o.err, o.blockers)
+		}
 	})
 }
 

@@ -68,12 +68,16 @@ func (a *attempt) step(ctx context.Context, step plan.Step, canYield bool) error
 		if !s.begun && a.options.MayBegin != nil && !a.options.MayBegin() {
 			return ErrPaused
 		}
+		last := move
 		move = a.Planner.Next(step, f, a.Journal.Current(), s.memory)
 		if s.memory = move.Attempt; move.Done && step.ID == a.concluding && a.options.Fulfilled != nil {
 			move.Record = both(move.Record, a.options.Fulfilled)
 		}
 
 		again, err := s.advance(ctx, f, move)
+		if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+			return s.stopped(ctx, last)
+		}
 		if s.done || err != nil {
 			return err
 		}
