@@ -42,11 +42,18 @@ type homes struct {
 // again is a reason to look once more, which is reported only if it lasts.
 type again struct{ error }
 
+// poolPatience outlasts a change of the leading manager, which has to let go of a merged NodePool.
+const poolPatience = time.Minute
+
 // editPool calls edit with fresh copies until none of its writes conflicts.
 func (c *Client) editPool(ctx context.Context, cluster, pool string, edit func(*homes) error) (*PoolChange, error) {
 	change := &PoolChange{Namespace: c.Namespace, Cluster: cluster, Pool: pool}
 	var last error
-	err := wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.4, Jitter: 0.2, Steps: 18}, func(ctx context.Context) (bool, error) {
+	// Only the waiting ends with this, so that the last attempt says what is in the way.
+	waiting, cancel := context.WithTimeout(ctx, poolPatience)
+	defer cancel()
+	pauses := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.4, Jitter: 0.2, Steps: 10}
+	err := pauses.DelayFunc().Until(waiting, true, true, func(context.Context) (bool, error) {
 		h := &homes{Client: c, change: change}
 		if last = h.read(ctx); last == nil {
 			last = edit(h)

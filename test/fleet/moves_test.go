@@ -52,9 +52,14 @@ func (m *moving) run(t *testing.T, kubeconfig, verb string, more ...string) (std
 // disturbed returns a kubeconfig whose nth write is preceded by a call, and fails unless that returns true.
 func (m *moving) disturbed(t *testing.T, n int32, before func() bool) string {
 	var writes atomic.Int32
+	return m.guarded(t, func(r *http.Request) bool { return r.Method == http.MethodGet || writes.Add(1) != n || before() })
+}
+
+// guarded returns a kubeconfig whose requests fail unless admit returns true.
+func (m *moving) guarded(t *testing.T, admit func(*http.Request) bool) string {
 	proxy := proxyTo(t, m.admin)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && writes.Add(1) == n && !before() {
+		if !admit(r) {
 			http.Error(w, "interrupted", http.StatusBadGateway)
 			return
 		}
@@ -98,6 +103,12 @@ func (m *moving) scaleNodePool(t *testing.T) {
 	}
 }
 
+func (m *moving) setFinalizers(t *testing.T, list string) {
+	if _, err := m.nodePools.Patch(t.Context(), m.name+"-a", types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{}); err != nil {
+		t.Error(err)
+	}
+}
+
 // testMoves disturbs each of the three writes of a split and of a merge.
 func testMoves(t *testing.T, admin string) {
 	for _, verb := range []string{"split", "merge"} {
@@ -131,6 +142,19 @@ func testMoves(t *testing.T, admin string) {
 	if m.hasMoved(t, "split", 2); !strings.Contains(refusal, "has not finished") {
 		t.Errorf("a merge during a split says %q", refusal)
 	}
+
+	// No manager leads, so the merged NodePool stays for many looks.
+	m = newMoving(t, admin, "held", "merge")
+	m.setFinalizers(t, `["example.com/held"]`)
+	m.run(t, admin, "merge")
+	var looks atomic.Int32
+	m.run(t, m.guarded(t, func(r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/held-a") && looks.Add(1) == 20 {
+			m.setFinalizers(t, "null")
+		}
+		return true
+	}), "split")
+	m.hasMoved(t, "split", 2)
 
 	m = newMoving(t, admin, "both", "merge")
 	m.run(t, m.disturbed(t, 3, func() bool { m.scaleNodePool(t); return false }), "merge")
