@@ -11,8 +11,9 @@ const (
 	AccessName = "lemnos-access"
 	// AccessHost is in that certificate.
 	AccessHost = AccessName + "." + Namespace + ".svc"
-	// WebhookPort and PermissionPort are those of the agent's pod.
-	WebhookPort    = 8443
+	// WebhookPort is on the agent's pod.
+	WebhookPort = 8443
+	// PermissionPort is that of the PermissionService, on the same pod.
 	PermissionPort = 8444
 	// Audience must be that of a token for the PermissionService, so that the agent never holds one for the API.
 	Audience = "access.lemnos.dev"
