@@ -116,11 +116,10 @@ func (r *racks) discovers(t *testing.T) {
 }
 
 func (r *racks) compete(t *testing.T) {
+	// A worker that does not become Ready keeps red's run going, however long blue's keys take to make.
+	r.sandbox.Fault(t, r.host(3), "unready-on", "v1.12.6")
 	r.m.apply(t, r.cluster("red", 0, 2, "{generate: true}"))
 	run := r.m.await(t, "red", v1alpha1.ReasonRunning).Status.Run
-	// A silent worker keeps red's run going, however long blue's keys take to make.
-	r.m.awaitStep(t, run, 1)
-	r.sandbox.Fault(t, r.host(3), "blackhole")
 	// Hosts that belong to somebody else are no reason to doubt that blue is new.
 	r.m.apply(t, r.cluster("blue", 1, 2, "{generate: true}"))
 	queued := r.m.await(t, "blue", v1alpha1.ReasonQueued).Status.Run
@@ -129,7 +128,7 @@ func (r *racks) compete(t *testing.T) {
 	})
 
 	// An executor in the manager dies with it.
-	r.m.awaitStep(t, run, 2)
+	r.m.awaitStep(t, run, 4)
 	r.sandbox.KillPod(t, system, r.m.leader(t))
 	r.sandbox.Fault(t, r.host(3), "heal")
 	r.m.await(t, "red", v1alpha1.ReasonHealthy)
