@@ -34,7 +34,7 @@ func managerCommand() *cobra.Command {
 	flags.DurationVar(&o.RunCredentialTTL, "run-credential-ttl", time.Hour, "the life of the certificates that a snapshot or a defragmentation is given")
 	flags.StringVar(&o.Shard, "shard", "", "keep only the TalosClusters whose label lemnos.dev/shard has this value")
 	flags.BoolVar(&o.AwaitProfile, "await-profile", false, "start only once the RBACProfile lemnos-manager is provisioned")
-	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which an inline run never evicts")
+	flags.StringVar(&o.PodUID, "pod-uid", "", "the UID of the manager's pod, which holds the Lease, and which an inline run never evicts")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch o.Inline = *mode == "inline"; {

@@ -161,9 +161,14 @@ func newManager(config *rest.Config, o Options) (manager.Manager, error) {
 	if o.WatchNamespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{o.WatchNamespace: {}}
 	}
+	lease, err := leaseOfPod(config, o)
+	if err != nil {
+		return nil, err
+	}
 	return manager.New(config, manager.Options{
 		Scheme: scheme, Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
 		LeaderElection: o.LeaderElect, LeaderElectionID: o.name(), LeaderElectionNamespace: o.Namespace, LeaderElectionReleaseOnCancel: true,
+		LeaderElectionResourceLockInterface: lease, RenewDeadline: new(renewDeadline),
 		GracefulShutdownTimeout: new(shutdownTime),
 		Cache:                   options,
 	})

@@ -95,13 +95,14 @@ func (f *measuredFleet) grow(b *testing.B, size int) {
 	b.ReportMetric(f.metric(b, "go_goroutines"), "goroutines")
 }
 
-// killed times the statuses from a SIGKILL, with every spec edited while nobody leads.
+// killed times the statuses from a SIGKILL, with every spec edited right after it.
 func (f *measuredFleet) killed(b *testing.B) {
 	b.Helper()
-	holder, began := f.holder(b), time.Now()
+	began := time.Now()
 	f.sandbox.KillPod(b, system, f.m.leader(b))
+	renewed := f.m.lease(b).RenewTime
 	f.edit(b)
-	f.m.until(b, "another leader", func(context.Context) bool { return f.holder(b) != holder })
+	f.m.until(b, "it to lead again", func(context.Context) bool { return !f.m.lease(b).RenewTime.Equal(renewed) })
 	b.ReportMetric(time.Since(began).Seconds(), "lease-s")
 	reportPeak(b, peakMiB(f.pid(b), func() {
 		f.await(b, f.clusters(), true)

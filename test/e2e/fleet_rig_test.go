@@ -12,7 +12,6 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/generate/secrets"
 	talosyaml "go.yaml.in/yaml/v4"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -142,14 +141,6 @@ func (f *fleet) rest(t testing.TB) {
 		time.Sleep(2 * time.Second)
 		return f.passes(t) == before
 	})
-}
-
-// holder names the process that has the manager's Lease, or had it last.
-func (f *fleet) holder(t testing.TB) string {
-	t.Helper()
-	var lease coordinationv1.Lease
-	check(t, f.m.Get(t.Context(), client.ObjectKey{Namespace: system, Name: "lemnos-manager"}, &lease))
-	return *cmp.Or(lease.Spec.HolderIdentity, new(""))
 }
 
 // setInterval returns once a manager with that reconcileInterval has looked at every cluster.

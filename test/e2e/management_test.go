@@ -193,6 +193,14 @@ func (m *management) awaitStep(t testing.TB, name string, n int) {
 	}
 }
 
+// lease returns the terms of the manager's Lease, once there is one.
+func (m *management) lease(t testing.TB) coordinationv1.LeaseSpec {
+	t.Helper()
+	var lease coordinationv1.Lease
+	check(t, m.Get(t.Context(), client.ObjectKey{Namespace: system, Name: "lemnos-manager"}, &lease))
+	return lease.Spec
+}
+
 // leader returns the pod that holds the manager's Lease.
 func (m *management) leader(t testing.TB) (pod string) {
 	t.Helper()

@@ -129,9 +129,13 @@ func (r *racks) compete(t *testing.T) {
 
 	// An executor in the manager dies with it.
 	r.m.awaitStep(t, run, 4)
+	terms := *r.m.lease(t).LeaseTransitions
 	r.sandbox.KillPod(t, system, r.m.leader(t))
 	r.sandbox.Fault(t, r.host(3), "heal")
 	r.m.await(t, "red", v1alpha1.ReasonHealthy)
+	if lease := r.m.lease(t); *lease.LeaseTransitions != terms {
+		t.Errorf("the restarted manager had to win its own Lease: %+v", lease)
+	}
 	blue := r.m.await(t, "blue", v1alpha1.ReasonWaitingForHosts)
 	if holds(blue, v1alpha1.ConditionMachinesCreated) || !blue.Status.ControlPlaneReady || blue.Status.WorkersReady {
 		t.Errorf("blue: %+v", blue.Status)
