@@ -139,6 +139,8 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 		g.m.patch(t, "test", `{"suspend": false, "executor": {"image": "registry.lemnos.dev/missing"}}`)
 		g.m.await(t, "test", v1alpha1.ReasonRunning)
 	})
+	// No run can finish before it is stopped.
+	g.sandbox.Fault(t, g.host(1), "unready-on", "v1.12.6")
 	g.m.patch(t, "test", `{"executor": {"image": "registry.lemnos.dev/own"}}`)
 	run := g.m.await(t, "test", v1alpha1.ReasonRunning).Status.Run
 	// A suspension stops it half way, and the run after it goes on from there.
@@ -154,6 +156,7 @@ func (g *guarded) waitsToBegin(t *testing.T) {
 	g.m.awaitStep(t, run, 1)
 	g.m.patch(t, "test", `{"dnsDomain": "not a domain"}`)
 	g.m.awaitRun(t, run, "to stop", func(run *v1alpha1.RunnerConfig) bool { return run.Status.Phase == v1alpha1.RunCancelled })
+	g.sandbox.Fault(t, g.host(1), "heal")
 	g.m.patch(t, "test", `{"dnsDomain": null}`)
 	g.m.await(t, "test", v1alpha1.ReasonHealthy)
 	var ends []string
