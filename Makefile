@@ -14,6 +14,10 @@ MUTATIONS := TestTheSimulationFindsAMissingCheck
 # Build tags for tests, separated by commas.
 TEST_TAGS ?=
 
+# The end-to-end tests that `make test` runs, as a pattern. With E2E=. it runs them all, as .ci/run and `make soak` do.
+E2E ?= Readme|OneCluster|LostBootstrap|ImportLive|BackupsInS3|CNIPack|DashboardOfAFile|KeepsAClusterTrue
+RUN_E2E = $(GO) test -parallel 5 -timeout 45m ./test/e2e
+
 # The image's Linux architectures, separated by commas, and its tag, which is the chart's default.
 IMAGE_ARCH ?= amd64
 IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' charts/lemnos/Chart.yaml)
@@ -58,9 +62,9 @@ tools: ## Install the pinned programs that the tests and the demo run into .tool
 # The sandbox's tests look at short windows of real time, so the two suites that
 # take all the CPU there is run after them, one at a time. With more clusters at once
 # than this, two cores starve etcd past the engine's deadlines.
-test: tools ## Run all tests.
+test: tools ## Run the tests, with a choice of the end-to-end ones. With E2E=., run all of those.
 	$(GO) test -p 2 -parallel 6 -timeout 30m -tags '$(TEST_TAGS)' $$($(GO) list ./... | grep -vE '/test/(e2e|sim)$$')
-	$(GO) test -parallel 5 -timeout 45m ./test/e2e
+	$(RUN_E2E) -run '$(E2E)'
 	$(GO) test -timeout 30m ./test/sim -skip '^$(MUTATIONS)$$'
 
 e2e: tools ## Run the operator's suite on the cluster of MGMT_KUBECONFIG. It erases the machines in INVENTORY.
@@ -72,7 +76,8 @@ simulate: ## Run 500 seeds of the simulation, and see it fail without each safet
 	$(GO) test -timeout 60m ./test/sim -run '^TestSimulation$$' -seeds 500
 	$(GO) test -timeout 60m ./test/sim -run '^$(MUTATIONS)$$'
 
-soak: ## Kill long jobs around every write, run 20,000 seeds of the simulation, fuzz the signer, and soak the operator.
+soak: tools ## Run every end-to-end test, kill long jobs around every write, run 20,000 seeds of the simulation, fuzz the signer, and soak the operator.
+	$(RUN_E2E)
 	$(GO) test -timeout 0 ./test/sim -run 'Killed' -every-write
 	$(GO) test -timeout 0 ./test/sim -run '^TestSimulation$$' -seeds 20000
 	$(GO) test -timeout 0 ./internal/signer/policy -run '^$$' -fuzz '^FuzzCSR$$' -fuzztime 10m -fuzzminimizetime 100x
