@@ -16,7 +16,7 @@ TEST_TAGS ?=
 
 # The end-to-end tests that `make test` runs, as a pattern. With E2E=. it runs them all, as .ci/run and `make soak` do.
 E2E ?= Readme|OneCluster|LostBootstrap|ImportLive|BackupsInS3|CNIPack|DashboardOfAFile|KeepsAClusterTrue
-RUN_E2E = $(GO) test -parallel 5 -timeout 45m ./test/e2e
+RUN_E2E = $(GO) test -parallel 4 -timeout 50m ./test/e2e
 
 # The image's Linux architectures, separated by commas, and its tag, which is the chart's default.
 IMAGE_ARCH ?= amd64

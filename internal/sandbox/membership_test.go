@@ -33,7 +33,7 @@ func TestJoiningAndLeaving(t *testing.T) { inBothTiers(t, testJoiningAndLeaving)
 
 func testJoiningAndLeaving(t *testing.T, light bool) {
 	r := newRig(t, sandboxtest.Options{Hosts: 3, Containers: true, Light: light}).withoutKubernetes(t)
-	r.Fault(t, r.at(1), "never-promote")
+	r.Fault(t, r.at(1), "stop-etcd") // The learner is added, and does not start.
 	nodes := []*client.Client{r.configure(t, 0, r.controlPlane(t, 0)), r.configure(t, 1, r.controlPlane(t, 1)), r.admin(t, r.at(2))}
 	bootstrap(t, nodes[0])
 
@@ -48,6 +48,9 @@ func testJoiningAndLeaving(t *testing.T, light bool) {
 		}
 	})
 	t.Run("a learner runs, unhealthy", func(t *testing.T) {
+		r.Fault(t, r.at(1), "heal")
+		r.Fault(t, r.at(1), "never-promote")
+		r.withoutKubernetes(t)
 		wantEqual(t, etcdStatus(t, nodes[1]).GetIsLearner(), true)
 		wantStatus(t, send(t, nodes[1], "EtcdMemberList"), codes.Unknown, "etcdserver: rpc not supported for learner")
 		awaitService(t, nodes[1], "etcd", "Running", false)

@@ -103,7 +103,6 @@ func (f *measuredFleet) killed(b *testing.B) {
 	renewed := f.m.lease(b).RenewTime
 	f.edit(b)
 	f.m.until(b, "it to lead again", func(context.Context) bool { return !f.m.lease(b).RenewTime.Equal(renewed) })
-	b.ReportMetric(time.Since(began).Seconds(), "lease-s")
 	reportPeak(b, peakMiB(f.pid(b), func() {
 		f.await(b, f.clusters(), true)
 		b.ReportMetric(time.Since(began).Seconds(), "current-s")

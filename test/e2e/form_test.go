@@ -55,6 +55,9 @@ func TestALostBootstrapReplyNeverMovesToAnotherNode(t *testing.T) {
 		p.elsewhere(t).lemnos(t, 3, "apply", "--yes")
 	})
 
+	// No join ends before its run is stopped.
+	p.sandbox.Fault(t, p.host(1), "never-promote")
+	p.sandbox.Fault(t, p.host(2), "never-promote")
 	p.sandbox.Fault(t, p.host(0), "heal")
 	r = p.start(t, binary, "apply", "--yes")
 	r.await(t, "join test-cp-1: sending its config")
@@ -64,11 +67,14 @@ func TestALostBootstrapReplyNeverMovesToAnotherNode(t *testing.T) {
 		t.Errorf("after Ctrl-C the lock is held by %s", holder)
 	}
 
+	p.sandbox.Fault(t, p.host(1), "heal")
+
 	// A run that is killed with the lock in hand keeps others out only for a while.
 	r = p.start(t, binary, "apply", "--yes")
 	r.await(t, "join test-cp-2: sending its config")
 	check(t, r.cmd.Process.Kill())
 	r.wait(t, -1)
+	p.sandbox.Fault(t, p.host(2), "heal")
 	other := p.elsewhere(t)
 	contains(t, other.lemnos(t, 3, "apply", "--yes", "--lock-wait", "0"), "Another run is working on this cluster: tester@")
 	other.lemnos(t, 0, "apply", "--yes")

@@ -193,6 +193,14 @@ func (m *management) awaitStep(t testing.TB, name string, n int) {
 	}
 }
 
+// holdJobs keeps the cluster's new Jobs from getting a pod.
+func (m *management) holdJobs(t testing.TB) (release func()) {
+	t.Helper()
+	m.apply(t, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: hold, namespace: `+tenantNamespace+`}, spec: {hard: {pods: "0"}}}`)
+	m.kubectl(t, 0, "-n", tenantNamespace, "wait", "resourcequota/hold", "--for", "jsonpath={.status.hard.pods}=0")
+	return func() { m.kubectl(t, 0, "-n", tenantNamespace, "delete", "resourcequota/hold") }
+}
+
 // lease returns the terms of the manager's Lease, once there is one.
 func (m *management) lease(t testing.TB) coordinationv1.LeaseSpec {
 	t.Helper()

@@ -91,8 +91,10 @@ func (g *guarded) givesLesserRoles(t *testing.T) {
 	g.m.kubectl(t, 1, account, "-n", team, "auth", "can-i", "get", "secret/test-lemnos-secrets")
 
 	// A snapshot holds up nothing.
+	release := g.m.holdJobs(t)
 	defragment := runOf("defrag")
 	second := g.role(t, defragment)
+	release()
 	if roles := slices.Concat(first.Subject.Organization, second.Subject.Organization); !slices.Equal(roles, []string{"os:etcd:backup", "os:operator"}) {
 		t.Errorf("the roles are %v", roles)
 	}

@@ -184,8 +184,7 @@ func (k *packed) deliversNowhereElse(t *testing.T) {
 
 func (k *packed) queues(t *testing.T) {
 	// The quota holds the Job until the test has suspended it, as Kueue's webhook would.
-	k.m.apply(t, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: hold, namespace: `+tenantNamespace+`}, spec: {hard: {pods: "0"}}}`)
-	k.m.kubectl(t, 0, "-n", tenantNamespace, "wait", "resourcequota/hold", "--for", "jsonpath={.status.hard.pods}=0")
+	release := k.m.holdJobs(t)
 	k.publish(t, "queued", "1", "shared", namespaceNamed("shared"), configMap("queued", "x"))
 	k.deliver(t, "queued", "pack: queued-1, clusters: [test], queue: add-ons")
 	var job string
@@ -194,7 +193,7 @@ func (k *packed) queues(t *testing.T) {
 		return job != ""
 	})
 	k.m.kubectl(t, 0, "-n", tenantNamespace, "patch", job, "-p", `{"spec": {"suspend": true}}`)
-	k.m.kubectl(t, 0, "-n", tenantNamespace, "delete", "resourcequota/hold")
+	release()
 	k.m.until(t, "word of the queue", func(context.Context) bool {
 		return strings.Contains(k.pack(t, 0, "status", "-n", team), "is suspended")
 	})

@@ -92,8 +92,12 @@ func (c *pooled) replacesTheDead(t *testing.T) {
 	})
 	dead := map[string]corev1.Node{}
 	for _, name := range backends {
-		if dead[name] = c.nodes(t, name)["test-"+name+"-1"]; isReady(dead[name]) || dead[name].UID == "" {
-			t.Fatalf("the silent Node of %s is %+v", name, dead[name])
+		eventually(t, "the silent Node of "+name, func() bool {
+			dead[name] = c.nodes(t, name)["test-"+name+"-1"]
+			return !isReady(dead[name])
+		})
+		if dead[name].UID == "" {
+			t.Fatalf("the silent Node of %s is gone", name)
 		}
 		c.editPool(t, name, `{"healthCheck": {"unhealthyTimeout": "1s", "maxUnhealthy": 0}}`)
 		c.awaitPool(t, name, v1alpha1.ReasonTooManyUnhealthy)

@@ -116,9 +116,11 @@ func (a *asked) keepsSchedules(t *testing.T) {
 	})
 	for _, name := range []string{etcd, configs} {
 		a.m.kubectl(t, 0, "-n", team, "patch", name, "--type", "merge", "-p", `{"spec": {"suspend": true}}`)
+		a.m.kubectl(t, 0, "-n", team, "wait", name, "--timeout", "1m", "--for", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+v1alpha1.ReasonSuspended)
 	}
+	// A new request has no phase yet, and must count.
 	eventually(t, "one request of each to be left", func() bool {
-		return a.m.kubectl(t, 0, "-n", team, "get", "em,mcb", "-l", v1alpha1.ScheduleLabel, "-o", "jsonpath={.items[*].status.phase}") == "Succeeded Succeeded"
+		return a.m.kubectl(t, 0, "-n", team, "get", "em,mcb", "-l", v1alpha1.ScheduleLabel, "-o", "jsonpath={range .items[*]}{.status.phase},{end}") == "Succeeded,Succeeded,"
 	})
 	var listed struct{ Backups []backup.Entry }
 	check(t, json.Unmarshal([]byte(a.start(t, binary, "backup", "list", "--store", dir, "-o", "json").wait(t, 0)), &listed))
@@ -149,6 +151,7 @@ func (a *asked) rotates(t *testing.T) {
 	}
 	works("second", 0)
 
+	a.sandbox.Fault(t, a.host(1), "hang", "ApplyConfiguration") // The rotation lasts until its executor is killed.
 	name, _ := a.approve(t, example(t, "requests/rotate"))
 	pod := a.m.executor(t, a.awaitThat(t, name, "to be half way", func(o outcome) bool { return len(o.CurrentNodes) > 0 }).Run)
 	a.sandbox.KillPod(t, pod.Namespace, pod.Name)

@@ -55,11 +55,13 @@ func (a *asked) saysWhatIsMissing(t *testing.T) {
 func (a *asked) reboots(t *testing.T) {
 	var first, second outcome
 	a.expectCalls(t, "Reboot", []int{1, 2}, func() {
+		a.sandbox.Fault(t, a.host(1), "unready-on", "v1.12.6") // The step lasts until its executor is killed.
 		one, two := a.put(t, example(t, "requests/reboot")), a.put(t, manifest("NodeOperation", "then-the-other", "operation: reboot, nodes: [test-general-1]"))
 		// Neither a new executor nor a new manager takes the step again.
 		run := a.awaitThat(t, one, "to reach its node", func(o outcome) bool { return len(o.CurrentNodes) > 0 }).Run
 		pod := a.m.executor(t, run)
 		a.sandbox.KillPod(t, pod.Namespace, pod.Name)
+		a.sandbox.Fault(t, a.host(1), "heal")
 		first = a.succeeds(t, one)
 		a.m.kubectl(t, 0, "-n", system, "delete", "pod", a.m.leader(t))
 		second = a.succeeds(t, two)
